@@ -1,0 +1,31 @@
+"""Bayes' decision rule done fully Bayesian."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that the command's help needs no numerical library.
+_HOMES = {
+    "BayesianDiscriminant": "classifier",
+    "InputError": "core.errors",
+    "Prior": "exact.priors",
+    "TrainingData": "mcmc",
+    "compare": "evaluation",
+    "evaluate": "evaluation",
+    "learning_curve": "evaluation",
+    "load": "storage",
+    "model_pcc": "evaluation",
+    "read_table": "tables",
+    "rows_needed": "evaluation",
+    "score": "evaluation",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bayes_pp' has no attribute {name!r}")
+    return getattr(import_module(f"bayes_pp.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, size limits, training rows and the engines' contract."""

@@ -1,0 +1,15 @@
+"""Size limits, checked before anything large is allocated."""
+
+from bayes_pp.core.errors import InputError
+
+MAX_CLASSES = 1_000
+MAX_ARRAY_BYTES = 2 * 10**9
+
+
+def require_room(numbers: float, what: str, remedy: str) -> None:
+    """Refuse `what` if its float64 `numbers` exceed the limit for one request."""
+    if numbers * 8 > MAX_ARRAY_BYTES:
+        raise InputError(
+            f"{what} would take {numbers * 8 / 1e9:,.1f} GB, over the limit of "
+            f"{MAX_ARRAY_BYTES / 1e9:g} GB. {remedy}"
+        )
