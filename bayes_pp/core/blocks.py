@@ -1,0 +1,53 @@
+"""Work on large arrays in cache-sized blocks, on as many threads as the user allows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import Lock
+
+from threadpoolctl import ThreadpoolController
+
+from bayes_pp.core.types import Floats
+
+BLOCK_NUMBERS = 500_000
+
+_threads_in_use = Lock()
+
+
+def row_blocks(rows: int, numbers_per_row: int, at_least: int = 1) -> list[slice]:
+    size = max(BLOCK_NUMBERS // max(numbers_per_row, 1), at_least)
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def map_blocks[Block, Result](
+    function: Callable[[Block], Result], blocks: Sequence[Block], threaded: bool = True
+) -> Iterator[Result]:
+    """Yield `function` of each block, in order.
+
+    The threads that BLAS may use go to whole blocks instead, so the element-wise steps run in
+    parallel too. That limit is process-wide, so a nested or concurrent call runs serially.
+    """
+    if not (threaded and len(blocks) > 1 and _threads_in_use.acquire(blocking=False)):
+        yield from map(function, blocks)
+        return
+    try:
+        threads = min((library["num_threads"] for library in _blas().info()), default=1)
+        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+            yield from pool.map(function, blocks)
+    finally:
+        _threads_in_use.release()
+
+
+def fill_blocks(out: Floats, function: Callable[[slice], Floats], blocks: list[slice]) -> None:
+    """Write `function(block)` into `out[block]` for each block."""
+
+    def fill(block: slice) -> None:
+        out[block] = function(block)
+
+    for _ in map_blocks(fill, blocks):
+        pass

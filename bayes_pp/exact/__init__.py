@@ -1,0 +1,1 @@
+"""The exact engine: conjugate posteriors in closed form, with NumPy and SciPy alone."""

@@ -1,0 +1,105 @@
+"""The conjugate prior and posterior of the three exact models."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bayes_pp.core.blocks import map_blocks, row_blocks
+from bayes_pp.core.types import Floats
+from bayes_pp.exact.statistics import ClassStatistics
+
+type Structure = Literal["qda", "lda", "naive"]
+STRUCTURES = ("qda", "lda", "naive")
+
+
+@dataclass(frozen=True)
+class NormalWishart:
+    """class_prior ~ Dirichlet(class_counts), cov ~ InverseWishart(dof, scale) and
+    mu | cov ~ Normal(mean, cov / mean_weight), in the data's units.
+
+    `qda` has a covariance per class and `lda` one for all. `naive` has a one-dimensional
+    inverse-Wishart, InverseGamma(dof / 2, scale / 2), per class and feature.
+    """
+
+    structure: Structure
+    class_counts: Floats  # (class,)
+    mean: Floats  # (class, feature)
+    mean_weight: Floats  # (class,)
+    dof: Floats  # (class,); lda: (1,)
+    scale: Floats  # (class, feature, feature); lda: (1, feature, feature); naive: (class, feature)
+
+    @property
+    def proper(self) -> bool:
+        """False for the reference prior."""
+        return bool((self.mean_weight > 0).all())
+
+    @property
+    def matrix_size(self) -> int:
+        return matrix_size(self.structure, self.mean.shape[1])
+
+    def update(self, statistics: ClassStatistics) -> "NormalWishart":
+        """The posterior: the prior mean joins each class as `mean_weight` further rows."""
+        scatter = statistics.diagonal if self.structure == "naive" else statistics.scatter
+        pseudo_rows = ClassStatistics(self.mean_weight, self.mean, np.zeros_like(scatter))
+        merged = ClassStatistics(statistics.counts, statistics.means, scatter).merge(pseudo_rows)
+        return NormalWishart(
+            self.structure,
+            self.class_counts + statistics.counts,
+            merged.means,
+            merged.counts,
+            self.dof + pooled(self.structure, statistics.counts),
+            self.scale + pooled(self.structure, merged.scatter),
+        )
+
+    def draw(self, size: int, rng: np.random.Generator) -> dict[str, Floats]:
+        """Independent draws of class_prior, mu and cov, with the draw as first axis."""
+        classes, features = self.mean.shape
+        mu = np.empty((size, classes, features))
+        cov = np.zeros((size, classes, features, features))
+        blocks = row_blocks(size, 4 * features**2)
+        tasks = [(matrix, block) for matrix in range(len(self.scale)) for block in blocks]
+
+        def fill(task: tuple[tuple[int, slice], np.random.Generator]) -> None:
+            (matrix, block), stream = task
+            own = slice(None) if self.structure == "lda" else slice(matrix, matrix + 1)
+            count = block.stop - block.start
+            noise = stream.standard_normal(mu[block, own].shape)
+            if self.structure == "naive":
+                variance = self.scale[matrix] / stream.chisquare(self.dof[matrix], noise.shape)
+                np.einsum("...ii->...i", cov[block, own])[:] = variance
+                noise *= np.sqrt(variance)
+            else:
+                roots = _inverse_wishart_roots(self.dof[matrix], self.scale[matrix], count, stream)
+                upper = np.ascontiguousarray(roots.transpose(2, 1, 0))
+                cov[block, own] = (np.ascontiguousarray(roots.transpose(2, 0, 1)) @ upper)[:, None]
+                noise = noise @ upper
+            mu[block, own] = self.mean[own] + noise / np.sqrt(self.mean_weight[own, None])
+
+        streams = rng.spawn(len(tasks))
+        list(map_blocks(fill, list(zip(tasks, streams, strict=True)), threaded=cov.size > 1e5))
+        return {"class_prior": rng.dirichlet(self.class_counts, size), "mu": mu, "cov": cov}
+
+
+def matrix_size(structure: Structure, features: int) -> int:
+    """The side of each inverse-Wishart matrix."""
+    return 1 if structure == "naive" else features
+
+
+def pooled(structure: Structure, by_class: Floats) -> Floats:
+    """Sum over the classes where they share a covariance."""
+    return by_class.sum(axis=0, keepdims=True) if structure == "lda" else by_class
+
+
+def _inverse_wishart_roots(
+    dof: float, scale: Floats, count: int, rng: np.random.Generator
+) -> Floats:
+    """(feature, feature, draw) Cholesky factors, by inverting Bartlett's factor row by row."""
+    size = len(scale)
+    inverse = np.zeros((size, size, count))
+    for row in range(size):
+        normals = rng.standard_normal((row, count))
+        np.einsum("jn,jkn->kn", normals, inverse[:row, :row], out=inverse[row, :row])
+        inverse[row, row] = 1.0
+        inverse[row, : row + 1] /= np.sqrt(rng.chisquare(dof - size + 1 + row, count))
+    return (np.linalg.cholesky(scale) @ inverse.reshape(size, -1)).reshape(inverse.shape)
