@@ -1,0 +1,82 @@
+"""Column names: making them unique, finding them, and what they say about a column."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from bayes_pp.core.errors import InputError, suggestion
+
+type Names = str | Sequence[str]
+
+LABEL_NAME = re.compile(
+    r"(.+_)?(label|class|target|species|diagnosis|outcome)|y|labels|classes|category|response"
+)
+IDENTIFIER_NAME = re.compile(
+    r"(.+_)?id|id_.+|(row|case|obs|record|sample|subject|patient|participant|specimen)"
+    r"_?(names?|id|no|nr|num|number|code|code_number)?|index|idx|no|nr|#|unnamed:_\d+"
+)
+DATE_NAME = re.compile(r"year|yr|(.+_)?(date|timestamp)")
+
+
+def clean(text: str) -> str:
+    """Text without outer spaces and invisible padding, with each accent stored in one way."""
+    return unicodedata.normalize("NFC", text).strip().strip("\0\ufeff\u200b").strip()
+
+
+def is_named(pattern: re.Pattern[str], name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s.-]+", "_", name)
+    return pattern.fullmatch(words.lower().strip("_")) is not None
+
+
+def placeholder(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def unique_names(header: Sequence[str]) -> list[str]:
+    """Number every copy of a repeated name, so that the bare name picks none by accident."""
+    names = [clean(cell) or placeholder(position) for position, cell in enumerate(header)]
+    counts = Counter(names)
+    while repeated := {name for name, count in counts.items() if count > 1}:
+        names = [f"{name}#{at + 1}" if name in repeated else name for at, name in enumerate(names)]
+        counts = Counter(names)
+    return names
+
+
+def split(typed: Names | None, known: Iterable[str] = ()) -> list[str]:
+    """A list as given, or the parts of "a,b". A known name may itself hold a comma."""
+    if not isinstance(typed, str):
+        return [] if typed is None else [str(name) for name in typed]
+    with_comma = {name for name in known if "," in name}
+    parts, names = typed.split(","), []
+    while parts:
+        ends = range(len(parts), 1, -1) if with_comma else ()
+        end = next((end for end in ends if clean(",".join(parts[:end])) in with_comma), 1)
+        names.append(clean(",".join(parts[:end])))
+        del parts[:end]
+    return [name for name in names if name]
+
+
+def loose(name: str) -> str:
+    """What "Sepal Length", "Sepal.Length" and "sepal_length" share. 1.5 stays apart from 15."""
+    spaced = re.sub(r"[\s_.]+", " ", clean(name).casefold())
+    return re.sub(r"(?<!\d) | (?!\d)", "", spaced)
+
+
+def find(wanted: Sequence[str], known: Sequence[str], what: str, where: str) -> list[str]:
+    """The known name for each wanted one: the same, or else the only one spelt alike."""
+    exact = set(known)
+    if exact.issuperset(wanted):
+        return list(wanted)
+    alike = defaultdict(list)
+    unclaimed = exact.difference(wanted)
+    for name in unclaimed:
+        alike[loose(name)].append(name)
+    found = []
+    for name in wanted:
+        matches = [name] if name in exact else alike.pop(loose(name), [])
+        if len(matches) != 1:
+            others = [other for other in known if other in unclaimed] or known
+            raise InputError(f"{where} has no {what} {name!r}. {suggestion(name, others)}")
+        found.append(matches[0])
+    return found

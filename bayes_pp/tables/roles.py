@@ -1,0 +1,86 @@
+"""Which column is the label, and which are features, when the user has not said."""
+
+import shlex
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.types import Floats
+from bayes_pp.tables.grid import Cells
+from bayes_pp.tables.labels import Labels
+from bayes_pp.tables.names import DATE_NAME, IDENTIFIER_NAME, LABEL_NAME, is_named, placeholder
+from bayes_pp.tables.numbers import Parsed, is_word
+
+_SAMPLE_ROWS = 2_000
+
+
+def choose_label(cells: Cells, free: Sequence[str]) -> str:
+    """The last column, unless another is plainly the label. Two likely ones stop the run."""
+    source = cells.grid.source
+    if not free:
+        raise InputError(f"{source} has no column left for the label. Name it with --label.")
+    if len(cells) > _SAMPLE_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(len(cells), _SAMPLE_ROWS, replace=False))
+        cells = Cells(cells.grid, cells.table.take(rows), cells.rows[rows])
+    # In a very wide table, the label is near one end or is named as one.
+    ends = {*free[:30], *free[-30:]}
+    columns = [Labels.read(cells, n) for n in free if n in ends or is_named(LABEL_NAME, n)]
+    possible = [labels for labels in columns if _could_be_classes(labels)]
+    named = [labels.column for labels in possible if is_named(LABEL_NAME, labels.column)]
+    worded = [labels.column for labels in possible if any(map(is_word, labels.counts))]
+    last = next((labels for labels in reversed(columns) if labels.counts), columns[-1])
+    if last.column in named or (last.column in worded and not named):
+        return last.column
+    likely = named or worded
+    if any(labels is last for labels in possible):
+        likely = [*likely, last.column]
+    if len(likely) == 1:
+        return likely[0]
+    if likely:
+        raise InputError(
+            f"{source}: the label could be any of {listing(likely)}. "
+            f"Name it, as in --label {shlex.quote(likely[0])}."
+        )
+    return last.column
+
+
+def _could_be_classes(labels: Labels) -> bool:
+    if is_named(DATE_NAME, labels.column) or is_named(IDENTIFIER_NAME, labels.column):
+        return False
+    counts = labels.counts
+    repeated = len(counts) > 1 and counts.total() > max(len(counts), len(labels.codes) / 4)
+    return (repeated or is_named(LABEL_NAME, labels.column)) and labels.objection() is None
+
+
+def reason_to_leave_out(cells: Cells, name: str, parsed: Parsed) -> str | None:
+    """Why a column is no feature. One that is mostly numbers is, so that a typo is reported."""
+    values = parsed.values[~np.isnan(parsed.values)]
+    if parsed.words.any():
+        words = cells.text(name).filter(parsed.words)
+        few_numbers = len(np.unique(values)) <= max(len(pc.unique(words)), 2)
+        if len(values) < len(words) and few_numbers:
+            return f"text, such as {words[0].as_py().strip()[:20]!r}"
+    if not len(values):
+        return "empty"
+    if np.any(values[:50] != np.round(values[:50])) or np.any(values != np.round(values)):
+        return None
+    if is_named(DATE_NAME, name) and values.min() > 1000:
+        return "a date"
+    if _counts_rows(values, cells, name):
+        return "a row counter"
+    return "an identifier" if is_named(IDENTIFIER_NAME, name) else None
+
+
+def _counts_rows(values: Floats, cells: Cells, name: str) -> bool:
+    """In a file that was ever sorted by class, a counter gives the answer away."""
+    rows, steps = len(values), np.diff(values)
+    if rows >= 6 and max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.75:
+        return True
+    first = name == cells.grid.names[0]
+    if first and rows >= 20 and np.all(steps > 0):
+        return True
+    unnamed = first and name == placeholder(0) and any(cells.grid.header)
+    shuffled = rows >= 12 and np.ptp(values) == rows - 1
+    return (unnamed or shuffled) and len(np.unique(values)) == rows
