@@ -1,0 +1,121 @@
+"""`evaluate` and `compare`: fit on some rows, measure on the others."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.types import Seed
+from bayes_pp.evaluation.comparison import Comparison, check_rope
+from bayes_pp.evaluation.fitting import check_classifier
+from bayes_pp.evaluation.jobs import Runner
+from bayes_pp.evaluation.plans import make_plan
+from bayes_pp.evaluation.rates import prevalence_shares
+from bayes_pp.evaluation.result import Evaluation
+
+
+def evaluate(
+    classifier: Any,
+    X: Any,
+    y: Any,
+    *,
+    test: Any = None,
+    cv: Any = None,
+    repeats: int = 1,
+    groups: Any = None,
+    prevalence: Mapping[Any, float] | None = None,
+    check_model: bool = False,
+    random_state: Seed = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> Evaluation:
+    """Fit clones of a classifier on training rows, and measure them on the other rows.
+
+    Parameters
+    ----------
+    classifier : any scikit-learn classifier or pipeline. It is left untouched.
+    X, y : features, (row, feature), and labels, (row,).
+    test : the share (0.5 unless `cv` is given) or number of rows to hold out, stratified by
+        class; or `(X_test, y_test)`; or `(X_test, y_test, groups_test)`.
+    cv : a number of stratified folds, "loo", or a scikit-learn splitter.
+    repeats : how many times to deal the folds afresh.
+    groups : (row,) subjects. One's rows stay on one side, and count as one in the intervals.
+    prevalence : {label: share}, to report also the PCC in a population with those shares.
+    check_model : also simulate the PCC that the model expects, and hold it against the holdout.
+    random_state : seeds the splits, and whatever in the classifier has no seed of its own.
+    n_jobs, progress : joblib's workers for repeated fits, and a bar on a terminal.
+    """
+    check_classifier(classifier)
+    plan = make_plan(
+        X, y, test=test, cv=cv, repeats=repeats, groups=groups, random_state=random_state
+    )
+    if prevalence is not None:
+        prevalence_shares(plan.labels, prevalence)
+    (result,) = Runner(n_jobs, progress, tolerant=False).run({"": classifier}, plan).values()
+    assert isinstance(result, Evaluation)
+    return replace(result, prevalence=prevalence)
+
+
+def named_rules[T](rules: Mapping[Any, T], least: int = 2) -> dict[str, T]:
+    if not isinstance(rules, Mapping) or len({str(name) for name in rules}) < max(
+        least, len(rules)
+    ):
+        raise InputError(f"Give a dict of {least} or more rules, each under a name of its own.")
+    return {str(name): rule for name, rule in rules.items()}
+
+
+def compare(
+    classifiers: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    test: Any = None,
+    cv: Any = None,
+    repeats: int = 1,
+    groups: Any = None,
+    rope: float = 0.01,
+    random_state: Seed = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """Evaluate {name: classifier} on the same rows, and give the paired differences.
+
+    The first rule is the baseline. A rule that cannot be fitted is reported with the reason, and
+    the others still run. `rope` is the largest difference, in PCC or in log loss, that is of no
+    practical importance. The other parameters are those of `evaluate`.
+    """
+    classifiers = named_rules(classifiers)
+    for classifier in classifiers.values():
+        check_classifier(classifier)
+    check_rope(rope)
+    plan = make_plan(
+        X, y, test=test, cv=cv, repeats=repeats, groups=groups, random_state=random_state
+    )
+    results = Runner(n_jobs, progress, tolerant=True).run(classifiers, plan)
+    fitted = {name: found for name, found in results.items() if isinstance(found, Evaluation)}
+    failures = {name: found for name, found in results.items() if isinstance(found, str)}
+    if not fitted:
+        reasons = {why: f"{name}: {why}" for name, why in reversed(failures.items())}
+        raise InputError(f"No rule could be fitted. {' '.join(reversed(reasons.values()))}")
+    return Comparison(fitted, failures, rope)
+
+
+def default_rules(model: Any = "qda", prior: Any = "auto", **settings: Any) -> dict[str, Any]:
+    """Four rules that separate what the prior, integrating and stacking each gain.
+
+    `model` and `prior` are those of the single-model rules. `settings` (class_prior, costs and
+    so on) go to every `BayesianDiscriminant`, but `inference` only to the two under `prior`.
+    """
+    from bayes_pp.classifier import BayesianDiscriminant
+
+    model = "qda" if model == "stacked" else model
+    textbook = model if model in ("qda", "lda", "naive") else "qda"
+    exact = {
+        name: value for name, value in settings.items() if name not in ("inference", "sampler")
+    }
+    return {
+        "textbook": BayesianDiscriminant(textbook, prior="reference", rule="plug-in", **exact),
+        "plug-in": BayesianDiscriminant(model, prior=prior, rule="plug-in", **settings),
+        "predictive": BayesianDiscriminant(model, prior=prior, rule="predictive", **settings),
+        "stacked": BayesianDiscriminant("stacked", **exact),
+    }

@@ -1,0 +1,191 @@
+"""`score`: the same report for predictions that came from anywhere."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from bayes_pp.core.errors import InputError, listing, suggestion
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.evaluation.comparison import Comparison, check_rope
+from bayes_pp.evaluation.design import Design
+from bayes_pp.evaluation.labels import factorise, factorise_complete, merge_labels, recode
+from bayes_pp.evaluation.predictions import Predictions
+from bayes_pp.evaluation.rates import prevalence_shares
+from bayes_pp.evaluation.result import Evaluation
+from bayes_pp.evaluation.running import named_rules
+
+# Probabilities that were written with two decimals may each be off by this much.
+ROUNDING = 0.005
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """One rule's output: decisions, or probabilities, over its own labels."""
+
+    labels: list[Any]
+    decided: Integers | None = None
+    proba: Floats | None = None
+
+
+def score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    labels: Sequence[Any] | None = None,
+    groups: Any = None,
+    costs: Mapping[tuple[Any, Any], float] | None = None,
+    prevalence: Mapping[Any, float] | None = None,
+    rope: float = 0.01,
+) -> Any:
+    """Measure predictions of rows that their rule was not trained on.
+
+    Parameters
+    ----------
+    y_true : (row,) labels.
+    y_pred : (row,) labels, where None or NaN declines a row; or (row, class) probabilities; or
+        (row,) probabilities of the second of two classes. A dict of {name: predictions} gives a
+        paired `Comparison` in place of an `Evaluation`.
+    labels : the class of each column of probabilities. By default a table's column names, or
+        else the sorted labels of `y_true`.
+    groups : (row,) subjects; one's rows count as one in the intervals.
+    costs : {(true, decided): cost}; other errors cost 1. Probabilities then decide by least cost.
+    prevalence, rope : as in `evaluate` and `compare`.
+    """
+    known, truth = factorise_complete(y_true, "y_true", None)
+    known, n_rows = merge_labels(known), len(truth)
+    several = isinstance(y_pred, Mapping)
+    rules = named_rules(y_pred) if several else {"": y_pred}
+    answers = {name: _read(found, known, labels, n_rows) for name, found in rules.items()}
+    everything = merge_labels(known, *(found.labels for found in answers.values()))
+    truth = recode(truth, known, everything)
+    names, units = ([], None) if groups is None else factorise_complete(groups, "groups", n_rows)
+    design = Design("predictions", "Given predictions", n_groups=len(names) or None)
+    matrix = None if costs is None else _cost_matrix(costs, everything)
+    if prevalence is not None:
+        prevalence_shares(everything, prevalence)
+    check_rope(rope)
+    results = {}
+    for name, found in answers.items():
+        predicted, proba = _spread(found, everything, matrix)
+        held = Predictions(everything, truth, predicted, proba, np.arange(n_rows), units)
+        unknown = [] if proba is None else [each for each in known if each not in found.labels]
+        results[name] = Evaluation(
+            held, design, costs=matrix, prevalence=prevalence, untrained=unknown
+        )
+    return Comparison(results, {}, rope) if several else results[""]
+
+
+def _read(y_pred: Any, known: list[Any], labels: Sequence[Any] | None, n_rows: int) -> _Answers:
+    if not hasattr(y_pred, "__len__") or len(y_pred) != n_rows:
+        raise InputError(f"y_true has {n_rows:,} rows, but y_pred does not. Give one for each row.")
+    columns = None if labels is None else _in_given_order(labels)
+    if hasattr(y_pred, "shape"):
+        is_matrix = len(y_pred.shape) == 2 and y_pred.shape[1] > 1
+    else:
+        is_matrix = np.ndim(y_pred[0]) == 1 and len(y_pred[0]) > 1 and not _is_in(y_pred[0], known)
+    if is_matrix:
+        return _probabilities(y_pred, columns or _named_columns(y_pred, known) or known)
+    distinct, codes = factorise(y_pred, "y_pred")
+    classes = set(columns or known)
+    strange = [value for value in distinct if value not in classes]
+    fractions = any(isinstance(value, float) and not value.is_integer() for value in strange)
+    if not fractions:
+        if strange and len(strange) == len(distinct) and _is_text(strange[0]) != _is_text(known[0]):
+            raise InputError(
+                f"y_pred holds {listing(strange)}, but y_true holds {listing(known)}. "
+                "Spell the labels alike."
+            )
+        return _Answers(distinct, decided=codes)
+    if len(classes) != 2:
+        raise InputError(
+            f"One column of probabilities needs two classes, not {len(classes):,}. Give a column "
+            "for each class, or name the two in labels."
+        )
+    second = _numbers(y_pred).reshape(-1)
+    return _probabilities(np.column_stack([1 - second, second]), columns or known)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _is_in(value: Any, known: list[Any]) -> bool:
+    return isinstance(value, tuple) and value in known
+
+
+def _in_given_order(labels: Sequence[Any]) -> list[Any]:
+    distinct, codes = factorise_complete(labels, "labels", None)
+    if len(distinct) != len(codes):
+        raise InputError("labels names a class twice. Name each column's class once.")
+    return [distinct[code] for code in codes]
+
+
+def _named_columns(table: Any, known: list[Any]) -> list[Any] | None:
+    """The classes that a table's column names stand for; pandas' default numbers name none."""
+    if not nw.dependencies.is_into_dataframe(table):
+        return None
+    names = list(table.columns)
+    spelled = {str(label): label for label in known}
+    columns = [spelled.get(str(name), name) for name in names]
+    if names == list(range(len(names))) and not set(known) <= set(columns):
+        return None
+    if not set(known) & set(columns):
+        raise InputError(
+            f"The columns {listing(names)} name none of the classes {listing(known)}. "
+            "Rename them, or give their classes in labels."
+        )
+    return _in_given_order(columns)
+
+
+def _numbers(values: Any) -> Floats:
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The probabilities are not all numbers: {error}.") from error
+
+
+def _probabilities(values: Any, columns: list[Any]) -> _Answers:
+    proba = _numbers(values)
+    if proba.shape[1] != len(columns):
+        raise InputError(
+            f"There are {proba.shape[1]:,} columns of probabilities for the {len(columns):,} "
+            f"classes {listing(columns)}. Give each column's class in labels."
+        )
+    totals = proba @ np.ones(len(columns))
+    tolerance = min(ROUNDING * len(columns), 0.1) + 1e-9
+    if not (proba.min() >= 0 and np.abs(totals - 1).max() <= tolerance):
+        row = np.argmin((proba >= 0).all(axis=1) & (np.abs(totals - 1) <= tolerance))
+        raise InputError(
+            f"Row {row:,} (from 0) holds {listing(proba[row])}. Probabilities lie between 0 and 1 "
+            "and sum to 1; give those, or predicted labels."
+        )
+    return _Answers(columns, proba=proba / totals[:, None])
+
+
+def _spread(
+    answers: _Answers, labels: list[Any], costs: Floats | None
+) -> tuple[Integers, Floats | None]:
+    """Decisions and probabilities over all the `labels`."""
+    if answers.decided is not None:
+        return recode(answers.decided, answers.labels, labels), None
+    proba = answers.proba
+    assert proba is not None
+    if answers.labels != labels:
+        proba = np.zeros((len(proba), len(labels)))
+        proba[:, [labels.index(label) for label in answers.labels]] = answers.proba
+    return (proba.argmax(axis=1) if costs is None else (proba @ costs).argmin(axis=1)), proba
+
+
+def _cost_matrix(costs: Mapping[tuple[Any, Any], float], labels: list[Any]) -> Floats:
+    matrix = 1 - np.eye(len(labels))
+    for pair, cost in costs.items():
+        if not (isinstance(pair, tuple) and len(pair) == 2 and np.isfinite(cost)):
+            raise InputError("Give costs as {(true, decided): a finite cost}.")
+        for label in pair:
+            if label not in labels:
+                raise InputError(f"costs names no class {label!r}. {suggestion(label, labels)}")
+        matrix[labels.index(pair[0]), labels.index(pair[1])] = cost
+    return matrix
