@@ -3,7 +3,10 @@
 from bayes_pp.evaluation.comparison import Comparison
 from bayes_pp.evaluation.content import Result, Section, Table
 from bayes_pp.evaluation.estimates import Estimate
+from bayes_pp.evaluation.learning import LearningCurve, learning_curve
+from bayes_pp.evaluation.model_check import ModelPCC, model_pcc
 from bayes_pp.evaluation.paired import Difference
+from bayes_pp.evaluation.planning import rows_needed
 from bayes_pp.evaluation.predictions import Predictions
 from bayes_pp.evaluation.result import Evaluation
 from bayes_pp.evaluation.running import compare, default_rules, evaluate
@@ -14,6 +17,8 @@ __all__ = [
     "Difference",
     "Estimate",
     "Evaluation",
+    "LearningCurve",
+    "ModelPCC",
     "Predictions",
     "Result",
     "Section",
@@ -21,5 +26,8 @@ __all__ = [
     "compare",
     "default_rules",
     "evaluate",
+    "learning_curve",
+    "model_pcc",
+    "rows_needed",
     "score",
 ]

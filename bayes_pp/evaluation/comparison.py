@@ -16,6 +16,7 @@ from bayes_pp.evaluation.labels import json_label
 from bayes_pp.evaluation.paired import METRIC_NAMES, Difference, Metric
 from bayes_pp.evaluation.result import Evaluation
 
+DEFAULT_ROPE = 0.01
 MOST_LISTED_IN_FULL = 200
 
 
@@ -47,6 +48,10 @@ class Comparison(Result):
         if name not in self.evaluations:
             raise InputError(f"There is no rule {name!r}. {suggestion(name, self.evaluations)}")
         return self.evaluations[name]
+
+    def nothing_fitted(self) -> InputError:
+        reasons = " ".join(dict.fromkeys(self.failures.values()))
+        return InputError(f"No rule could be fitted. {reasons}")
 
     def difference(self, first: str, second: str, metric: Metric = "pcc") -> Difference:
         """The first rule's "pcc" or "log_loss" less the second's."""
@@ -231,7 +236,6 @@ class Comparison(Result):
                 | {"predicted": {k: json_label(v) for k, v in found["predicted"].items()}}
                 for found in self.disagreements()
             ],
-            "notes": self.notes,
         }
 
     def _variables(self, full: bool) -> list[Variable]:

@@ -103,6 +103,11 @@ class Result(ABC):
     def warnings(self) -> list[str]:
         """One line for each fit that did not converge."""
 
+    @property
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """Whatever else the reader must know."""
+
     @abstractmethod
     def _context(self) -> list[str]:
         """The sentences that follow the headline."""
@@ -138,7 +143,7 @@ class Result(ABC):
     def to_dict(self, full: bool = False) -> dict[str, Any]:
         """Strict JSON values: whatever is undefined is None, with the reason beside it."""
         state = {"headline": self.headline, "converged": self.converged, "warnings": self.warnings}
-        return state | self._fields(full)
+        return state | {"notes": self.notes} | self._fields(full)
 
     @property
     def idata(self) -> "DataTree":

@@ -9,6 +9,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.progress import track
+from bayes_pp.evaluation.comparison import Comparison
+from bayes_pp.evaluation.content import printable
 from bayes_pp.evaluation.fitting import Fit, fit_leave_one_out, fit_split
 from bayes_pp.evaluation.plans import Plan
 from bayes_pp.evaluation.predictions import Predictions
@@ -17,34 +19,29 @@ from bayes_pp.evaluation.result import Evaluation
 
 @dataclass(frozen=True)
 class Runner:
-    """With `tolerant`, a rule that fails gives the reason in place of its evaluation."""
-
     n_jobs: int | None
     progress: bool
-    tolerant: bool
 
-    def run(
-        self, classifiers: Mapping[str, Any], plan: Plan, title: str = "Fitting"
-    ) -> dict[str, Evaluation | str]:
+    def evaluate(self, classifier: Any, plan: Plan, title: str = "Fitting") -> Evaluation:
+        return gather(plan, self._fits(classifier, plan, title))
+
+    def compare(self, classifiers: Mapping[str, Any], plan: Plan, rope: float) -> Comparison:
+        evaluations, failures = {}, {}
+        for name, classifier in classifiers.items():
+            try:
+                evaluations[name] = self.evaluate(classifier, plan, f"Fitting {printable(name)}")
+            except Exception as error:  # Any classifier may fail in any way; the reason is shown.
+                failures[name] = " ".join(str(error).split()) or type(error).__name__
+        return Comparison(evaluations, failures, rope)
+
+    def _fits(self, classifier: Any, plan: Plan, title: str) -> list[Fit]:
         require_room(
-            len(plan.rows) * len(plan.labels) * len(classifiers),
+            len(plan.rows) * len(plan.labels),
             "The held-out probabilities",
-            "Use fewer repeats, rules or test rows.",
+            "Use fewer repeats or test rows.",
         )
         # Seeds belong to splits, so neither the workers nor the other rules change a result.
         seeds = np.random.SeedSequence(plan.seed).generate_state(len(plan.splits)).tolist()
-        results: dict[str, Evaluation | str] = {}
-        for name, classifier in classifiers.items():
-            try:
-                fits = self._fits(classifier, plan, seeds, f"{title} {name}".strip())
-                results[name] = gather(plan, fits)
-            except Exception as error:
-                if not self.tolerant:
-                    raise
-                results[name] = " ".join(str(error).split()) or type(error).__name__
-        return results
-
-    def _fits(self, classifier: Any, plan: Plan, seeds: list[int], title: str) -> list[Fit]:
         if plan.leaves_each_row_out and (
             whole := fit_leave_one_out(classifier, plan.training, plan.rows, seeds[0])
         ):

@@ -146,12 +146,7 @@ class Evaluation(Result):
 
     @property
     def warnings(self) -> list[str]:
-        total = len(self.diagnostics)
-        return [
-            (f"Fit {number} of {total}: " if total > 1 else "") + " ".join(str(found).split())
-            for number, found in enumerate(self.diagnostics, 1)
-            if found is not None and not found.converged
-        ]
+        return wording.unconverged(self.diagnostics)
 
     @property
     def notes(self) -> list[str]:
@@ -171,7 +166,6 @@ class Evaluation(Result):
         fields |= {
             "confusion": self.confusion.tolist(),
             "design": self.design.to_dict(),
-            "notes": self.notes,
             "diagnostics": [found.to_dict() for found in self.diagnostics if found is not None],
         }
         if self.model_pcc is not None:

@@ -6,9 +6,10 @@ from typing import Any
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Seed
-from bayes_pp.evaluation.comparison import Comparison, check_rope
+from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison, check_rope
 from bayes_pp.evaluation.fitting import check_classifier
 from bayes_pp.evaluation.jobs import Runner
+from bayes_pp.evaluation.model_check import check_against, require_posterior
 from bayes_pp.evaluation.plans import make_plan
 from bayes_pp.evaluation.rates import prevalence_shares
 from bayes_pp.evaluation.result import Evaluation
@@ -51,9 +52,13 @@ def evaluate(
     )
     if prevalence is not None:
         prevalence_shares(plan.labels, prevalence)
-    (result,) = Runner(n_jobs, progress, tolerant=False).run({"": classifier}, plan).values()
-    assert isinstance(result, Evaluation)
-    return replace(result, prevalence=prevalence)
+    if check_model:
+        require_posterior(classifier)
+        if len(plan.splits) > 1:
+            raise InputError("The model check is of one fitted rule. Use a holdout, not cv.")
+    result = Runner(n_jobs, progress).evaluate(classifier, plan)
+    check = check_against(result.classifier, result.predictions, plan.seed) if check_model else None
+    return replace(result, prevalence=prevalence, model_pcc=check)
 
 
 def named_rules[T](rules: Mapping[Any, T], least: int = 2) -> dict[str, T]:
@@ -73,7 +78,7 @@ def compare(
     cv: Any = None,
     repeats: int = 1,
     groups: Any = None,
-    rope: float = 0.01,
+    rope: float = DEFAULT_ROPE,
     random_state: Seed = None,
     n_jobs: int | None = None,
     progress: bool = True,
@@ -91,13 +96,10 @@ def compare(
     plan = make_plan(
         X, y, test=test, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     )
-    results = Runner(n_jobs, progress, tolerant=True).run(classifiers, plan)
-    fitted = {name: found for name, found in results.items() if isinstance(found, Evaluation)}
-    failures = {name: found for name, found in results.items() if isinstance(found, str)}
-    if not fitted:
-        reasons = {why: f"{name}: {why}" for name, why in reversed(failures.items())}
-        raise InputError(f"No rule could be fitted. {' '.join(reversed(reasons.values()))}")
-    return Comparison(fitted, failures, rope)
+    result = Runner(n_jobs, progress).compare(classifiers, plan, rope)
+    if not result.evaluations:
+        raise result.nothing_fitted()
+    return result
 
 
 def default_rules(model: Any = "qda", prior: Any = "auto", **settings: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.comparison import Comparison, check_rope
+from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison, check_rope
 from bayes_pp.evaluation.design import Design
 from bayes_pp.evaluation.labels import factorise, factorise_complete, merge_labels, recode
 from bayes_pp.evaluation.predictions import Predictions
@@ -38,7 +38,7 @@ def score(
     groups: Any = None,
     costs: Mapping[tuple[Any, Any], float] | None = None,
     prevalence: Mapping[Any, float] | None = None,
-    rope: float = 0.01,
+    rope: float = DEFAULT_ROPE,
 ) -> Any:
     """Measure predictions of rows that their rule was not trained on.
 

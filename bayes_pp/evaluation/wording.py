@@ -1,7 +1,7 @@
 """The sentences and tables of one rule's evaluation."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -63,6 +63,15 @@ def context(result: "Evaluation") -> list[str]:
     if result.model:
         lines.append(f"Classifier: {result.model}")
     return lines + sampling(result) + result.notes
+
+
+def unconverged(diagnostics: list[Any]) -> list[str]:
+    total = len(diagnostics)
+    return [
+        (f"Fit {number} of {total}: " if total > 1 else "") + " ".join(str(found).split())
+        for number, found in enumerate(diagnostics, 1)
+        if found is not None and not found.converged
+    ]
 
 
 def sampling(result: "Evaluation") -> list[str]:

@@ -1,0 +1,207 @@
+"""How rules improve as the training set grows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from bayes_pp.core.errors import InputError, suggestion
+from bayes_pp.core.progress import track
+from bayes_pp.core.types import Integers, Seed
+from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison
+from bayes_pp.evaluation.content import Result, Section, Table, count
+from bayes_pp.evaluation.draws import Variable
+from bayes_pp.evaluation.estimates import Estimate
+from bayes_pp.evaluation.fitting import check_classifier
+from bayes_pp.evaluation.jobs import Runner
+from bayes_pp.evaluation.plans import Plan, make_plan
+from bayes_pp.evaluation.running import named_rules
+from bayes_pp.evaluation.splits import Split, require_count, shuffled_ranks, strata
+from bayes_pp.evaluation.wording import TITLES, reasons
+
+METRICS = ("pcc", "log_loss", "balanced_accuracy", "brier", "auc")
+DEFAULT_POINTS = 6
+FEWEST_PER_CLASS = 2
+NOT_FITTED = Estimate(None, withheld="the rule could not be fitted")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearningCurve(Result):
+    """One cross-validated comparison for each size of training set."""
+
+    sizes: list[int]
+    unit: str  # what the sizes count: "rows" or "groups"
+    names: list[str]
+    points: list[Comparison]
+
+    def curve(self, name: str, metric: str = "pcc") -> list[Estimate]:
+        """One rule's metric at each size; the intervals form a pointwise band."""
+        if name not in self.names:
+            raise InputError(f"There is no rule {name!r}. {suggestion(name, self.names)}")
+        if metric not in METRICS:
+            raise InputError(f"There is no metric {metric!r}. {suggestion(metric, METRICS)}")
+        return [
+            NOT_FITTED if name in point.failures else getattr(point[name], metric)
+            for point in self.points
+        ]
+
+    @property
+    def headline(self) -> str:
+        def course(name: str) -> str:
+            found = zip(self.sizes, self.curve(name), strict=True)
+            known = [f"{pcc.estimate:.3f} at {size:,}" for size, pcc in found if not pcc.withheld]
+            return f"{name} {' to '.join(known[:1] + known[1:][-1:]) or 'not fitted'}"
+
+        return f"PCC by training {self.unit}: {'; '.join(map(course, self.names))}."
+
+    @property
+    def warnings(self) -> list[str]:
+        sized = zip(self.sizes, self.points, strict=True)
+        return [f"{size:,} {self.unit}, {line}" for size, at in sized for line in at.warnings]
+
+    @property
+    def notes(self) -> list[str]:
+        """Why a rule is missing, at the largest size at which it is."""
+        largest = {
+            name: f"{name} could not be fitted to {size:,} {self.unit}: {why}"
+            for size, point in zip(self.sizes, self.points, strict=True)
+            for name, why in point.failures.items()
+        }
+        return list(largest.values())
+
+    def _context(self) -> list[str]:
+        point = next(point for point in self.points if point.evaluations)
+        tested = count(point[point.baseline].n_test, "row")
+        return [f"{point.design.name}: every size is tested on the same {tested}.", *self.notes]
+
+    def _details(self, full: bool) -> list[Section]:
+        return [self._table(metric) for metric in self._shown(full)]
+
+    def _shown(self, full: bool) -> Sequence[str]:
+        return METRICS if full else METRICS[:2]
+
+    def _table(self, metric: Any) -> Section:
+        columns: dict[str, list[Any]] = {name: self.curve(name, metric) for name in self.names}
+        missing = reasons(
+            (f"{name} at {size:,}", value)
+            for name, values in columns.items()
+            for size, value in zip(self.sizes, values, strict=True)
+        )
+        header = [self.unit, *columns]
+        cells = [[count(size) for size in self.sizes], *columns.values()]
+        if len(self.names) == 2 and metric in METRICS[:2]:
+            first, second = self.names
+            header.append("paired verdict")
+            cells.append(
+                [
+                    "-" if point.failures else point.difference(second, first, metric).outcome
+                    for point in self.points
+                ]
+            )
+        title = f"{TITLES[metric][0].upper()}{TITLES[metric][1:]}, with 95% intervals"
+        return Section(title, missing, Table(header, zip(*cells, strict=True)))
+
+    def _fields(self, full: bool) -> dict[str, Any]:
+        curves = {
+            metric: {name: [at.to_dict() for at in self.curve(name, metric)] for name in self.names}
+            for metric in self._shown(full)
+        }
+        failures = [point.failures for point in self.points]
+        return {"sizes": self.sizes, "unit": self.unit, "failures": failures} | curves
+
+    def _variables(self, full: bool) -> list[Variable]:
+        return [
+            Variable(
+                metric,
+                [value for name in self.names for value in self.curve(name, metric)],
+                {"rule": self.names, "train_size": self.sizes},
+            )
+            for metric in self._shown(full)
+        ]
+
+
+def learning_curve(
+    classifiers: Any,
+    X: Any,
+    y: Any,
+    *,
+    sizes: Sequence[int] | None = None,
+    cv: Any = 5,
+    repeats: int | None = None,
+    groups: Any = None,
+    random_state: Seed = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> LearningCurve:
+    """Cross-validate on growing, nested, stratified subsets of each fold's training rows.
+
+    `classifiers` is {name: classifier} or one classifier; one that has a `rule` runs as both
+    plug-in and predictive. `sizes` counts training rows, or groups if there are groups; by default
+    six sizes run from two of each class to all. A number of folds is dealt 4 times unless
+    `repeats` is given. The other parameters are those of `evaluate`.
+    """
+    rules = _rules(classifiers)
+    if repeats is None:
+        repeats = 4 if isinstance(cv, int) else 1
+    plan = make_plan(
+        X, y, test=None, cv=cv, repeats=repeats, groups=groups, random_state=random_state
+    )
+    unit = "rows" if groups is None else "groups"
+    orders = _training_orders(plan)
+    chosen = _sizes(sizes, len(plan.labels), min(map(len, orders)), unit)
+    runner, units = Runner(n_jobs, progress=False), plan.training.units
+    points = []
+    for size in track(chosen, len(chosen), "Training sizes", progress):
+        splits = [
+            Split(split.test, np.flatnonzero(np.isin(units, order[:size])))
+            for split, order in zip(plan.splits, orders, strict=True)
+        ]
+        points.append(runner.compare(rules, replace(plan, splits=splits), DEFAULT_ROPE))
+    if not any(point.evaluations for point in points):
+        raise points[-1].nothing_fitted()
+    return LearningCurve(chosen, unit, list(rules), points)
+
+
+def _rules(classifiers: Any) -> dict[str, Any]:
+    if isinstance(classifiers, Mapping):
+        for classifier in classifiers.values():
+            check_classifier(classifier)
+        return named_rules(classifiers, least=1)
+    check_classifier(classifiers)
+    for name, value in classifiers.get_params().items():
+        if name.rpartition("__")[2] == "rule" and value in ("plug-in", "predictive"):
+            rules = "plug-in", "predictive"
+            return {rule: clone(classifiers).set_params(**{name: rule}) for rule in rules}
+    return {type(classifiers).__name__: classifiers}
+
+
+def _training_orders(plan: Plan) -> list[Integers]:
+    """Each split's training units, in an order whose every beginning is stratified."""
+    sample, rng = plan.training, np.random.default_rng([plan.seed, 1])
+    every_stratum = strata(sample.codes, sample.units)
+    orders = []
+    for split in plan.splits:
+        units = np.unique(sample.units[split.train(len(sample.codes))])
+        stratum = every_stratum[units]
+        ranks = shuffled_ranks(stratum, rng)
+        place = (ranks + rng.random(len(units))) / np.bincount(stratum)[stratum]
+        orders.append(units[np.lexsort((place, np.minimum(ranks, FEWEST_PER_CLASS)))])
+    return orders
+
+
+def _sizes(sizes: Sequence[int] | None, n_classes: int, most: int, unit: str) -> list[int]:
+    if sizes is None:
+        spread = np.geomspace(min(FEWEST_PER_CLASS * n_classes, most), most, DEFAULT_POINTS)
+        return sorted({round(size) for size in spread})
+    if not np.iterable(sizes) or not len(sizes):
+        raise InputError(f"sizes is {sizes!r}. Give a list of numbers of training {unit}.")
+    for size in sizes:
+        require_count(size, "A training size", n_classes)
+    if max(sizes) > most:
+        raise InputError(
+            f"A training size is {max(sizes):,}, but a fold has only {most:,} training {unit}. "
+            "Give smaller sizes, or more folds."
+        )
+    return sorted({int(size) for size in sizes})
