@@ -36,7 +36,7 @@ def open_bundled(name: str, hints: Hints) -> Grid:
     return Grid(
         name,
         header,
-        lambda: by_column(rows, len(header)),
+        lambda *_: by_column(rows, len(header)),
         lambda row: f"row {row + 1}",
         hints.notation(),
     )

@@ -1,7 +1,7 @@
 """What every file format is turned into: named columns of cells, read a block at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -48,11 +48,11 @@ class Hints:
 
 @dataclass
 class Grid:
-    """An open table. Cells are text, or numbers where the format stores them as such."""
+    """An open table. A column is text, or numbers where there is no doubt about any of them."""
 
     source: str
     header: Sequence[str]  # as typed; all empty if the file has none
-    read: Callable[[], Iterator[Columns]]
+    read: Callable[[Collection[int], bool], Iterator[Columns]]  # with the arguments of `blocks`
     place: Callable[[int], str]  # where a data row stands in the file, such as "line 7"
     notation: Notation
     notices: list[str] = field(default_factory=list)
@@ -64,19 +64,26 @@ class Grid:
     def find(self, typed: Names | None) -> list[str]:
         return find(split(typed, self.names), self.names, "column", self.source)
 
-    def blocks(self) -> Iterator["Cells"]:
-        start = 0
-        for columns in self.read():
+    def blocks(self, as_typed: Collection[str], at_once: bool = False) -> Iterator["Cells"]:
+        """Columns named in `as_typed` keep their spelling: 007 does not become 7."""
+        start, wanted = 0, set(as_typed)
+        positions = [at for at, name in enumerate(self.names) if name in wanted]
+        for columns in self.read(positions, at_once):
             rows = np.arange(start, start := start + len(columns[0]))
             if len(rows):
                 yield Cells(self, pa.table(list(columns), names=self.names), rows)
         if not start:
-            raise InputError(f"{self.source} has column names but no rows. Export it again.")
+            raise self.no_rows()
 
-    def whole(self) -> "Cells":
-        tables = [block.table for block in self.blocks()]
-        table = pa.concat_tables(tables)
-        return Cells(self, table, np.arange(len(table))).without_blank_rows()
+    def whole(self, as_typed: Collection[str]) -> "Cells":
+        table = pa.concat_tables(block.table for block in self.blocks(as_typed, at_once=True))
+        cells = Cells(self, table, np.arange(len(table))).without_blank_rows()
+        if not len(cells):
+            raise self.no_rows()
+        return cells
+
+    def no_rows(self) -> InputError:
+        return InputError(f"{self.source} has column names but no rows. Export it again.")
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,10 @@ class Cells:
         return len(self.rows)
 
     def text(self, name: str) -> pa.ChunkedArray:
-        return pc.cast(self.table[name], pa.string()).fill_null("")
+        cells = self.table[name]
+        if pa.types.is_floating(cells.type):
+            cells = pc.if_else(pc.is_nan(cells), None, cells)
+        return pc.cast(cells, pa.string()).fill_null("")
 
     def keep(self, rows: Mask) -> Self:
         if rows.all():
@@ -101,8 +111,13 @@ class Cells:
     def without_blank_rows(self) -> Self:
         blank = np.ones(len(self), bool)
         for name in self.grid.names:
-            if blank.any():
-                blank &= np.asarray(pc.equal(pc.utf8_trim_whitespace(self.text(name)), ""))
+            cells = self.table[name]
+            if pa.types.is_string(cells.type):
+                blank &= np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), ""))
+            else:
+                blank &= np.asarray(pc.is_null(cells, nan_is_null=True))
+            if not blank.any():
+                break
         return self.keep(~blank)
 
     def parse(self, names: Sequence[str]) -> Iterator[Parsed]:

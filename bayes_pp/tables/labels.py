@@ -1,14 +1,16 @@
 """Labels stay text, as typed. Where two spellings may be one class, the user decides."""
 
+import difflib
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import MAX_CLASSES
@@ -38,7 +40,7 @@ class Labels:
         values = ["" if value in missing else value for value in values]
         return cls(column, values, encoded.indices.to_numpy())
 
-    @property
+    @cached_property
     def counts(self) -> Counter[str]:
         counts: Counter[str] = Counter()
         sizes = np.bincount(self.codes, minlength=len(self.values)).tolist()
@@ -54,8 +56,8 @@ class Labels:
     def keep(self, rows: Mask) -> "Labels":
         return Labels(self.column, self.values, self.codes[rows])
 
-    def to_numpy(self) -> NDArray[np.object_]:
-        return np.array(self.values, object)[self.codes]
+    def to_series(self) -> pd.Series:
+        return pd.Series(pd.array(self.values, dtype="str").take(self.codes), name=self.column)
 
     def objection(self) -> str | None:
         """Why these cannot be classes, if they cannot."""
@@ -117,6 +119,14 @@ class Labels:
             cells.grid.notices.append(
                 f"Read {marker!r} as a class; --missing={marker!r} leaves its rows out."
             )
+
+    def note_typos(self, cells: Cells) -> None:
+        counts = self.counts
+        common = [value for value, count in counts.items() if count > 2]
+        for lone in [value for value, count in counts.items() if count == 1][:3]:
+            near = "".join(f" Is it {v!r}?" for v in difflib.get_close_matches(lone, common, n=1))
+            place = cells.grid.place(int(cells.rows[self.among([lone]).argmax()]))
+            cells.grid.notices.append(f"The class {lone!r} has one row only ({place}).{near}")
 
     def require_classes(self, source: str) -> None:
         if not self.counts:

@@ -1,5 +1,6 @@
 """Where the table starts among titles, comments and units, and whether it has a header."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from bayes_pp.tables.names import LABEL_NAME, is_named
 from bayes_pp.tables.numbers import is_gap, is_number, is_word
 
 SAMPLE_ROWS = 300
-SAMPLE_CELLS = 30_000
+SAMPLE_CELLS = 3_000
 
 
 class Record(NamedTuple):
@@ -21,7 +22,7 @@ class Record(NamedTuple):
 
     @property
     def filled(self) -> int:
-        return sum(1 for cell in self.cells if cell.strip())
+        return sum(map(bool, map(str.strip, self.cells)))
 
     @property
     def is_comment(self) -> bool:
@@ -32,6 +33,7 @@ class Record(NamedTuple):
 class Layout:
     header: list[str]
     first_line: int  # of the data
+    worded: list[int]  # columns that do not start with numbers
     notices: list[str]
 
 
@@ -40,10 +42,10 @@ def sample(records: Iterable[Record]) -> list[Record]:
     taken: list[Record] = []
     cells = 0
     for record in records:
-        if record.filled:
+        if filled := record.filled:
             taken.append(record)
-            cells += len(record.cells)
-        if len(taken) >= SAMPLE_ROWS or (cells > SAMPLE_CELLS and len(taken) >= 12):
+            cells += min(filled, SAMPLE_CELLS // 20)
+        if len(taken) >= SAMPLE_ROWS or cells >= SAMPLE_CELLS:
             break
     return taken
 
@@ -51,7 +53,8 @@ def sample(records: Iterable[Record]) -> list[Record]:
 def usual_width(records: Sequence[Record]) -> int:
     rows = [record for record in records if not record.is_comment] or records
     widths = Counter(len(record.cells) for record in rows)
-    return max(widths, key=lambda width: (widths[width] * min(width, 2), width))
+    # Many short lines of details above a wide table must not outvote it, nor one long line any.
+    return max(widths, key=lambda width: ((widths[width] - 0.9) * min(width, 20), width))
 
 
 def find_layout(records: Sequence[Record], hints: Hints, source: str, unit: str) -> Layout:
@@ -74,7 +77,7 @@ def find_layout(records: Sequence[Record], hints: Hints, source: str, unit: str)
         for name, count in typed.items()
         if count > 1
     ][:3]
-    return Layout(names, below, notices)
+    return Layout(names, below, [at for at in body.columns if at not in body.numeric], notices)
 
 
 class _Body:
@@ -87,11 +90,7 @@ class _Body:
         # The two ends of a very wide table say as much as all of it.
         ends = sorted({*range(self.width)[:40], *range(self.width)[-40:]})
         self.columns = {at: [row[at].strip() for row in rows] for at in ends}
-        self.numeric = [
-            at
-            for at, cells in self.columns.items()
-            if sum(map(is_number, cells)) >= max(sum(map(is_word, cells[1:])), 1)
-        ]
+        self.numeric = [at for at, cells in self.columns.items() if _holds_numbers(cells)]
         self.categorical = [
             at
             for at, cells in self.columns.items()
@@ -117,21 +116,17 @@ class _Body:
             for record in self.records
             if 2 * record.filled > self.filled and len(self.align(record)) == self.width
         ]
-        headings = []
+        headings: list[Record] = []
         for record in full:
-            if not self._is_wordy(record) or (headings and self._recurs(record)):
+            if not self._is_wordy(record) or (headings and self._is_mistyped_data(record)):
                 break
             headings.append(record)
         if hints.header is not False and not headings:
             earlier = [r for r in self.records if r.line < full[0].line and not r.is_comment]
-            if (
-                earlier
-                and sum(map(is_word, earlier[-1].cells)) > 1
-                and not self._is_header(full[0], hints)
-            ):
-                headings = earlier[-1:]  # of another width, which is then reported
-            elif hints.header or self._is_header(full[0], hints):
+            if self._is_header(full[0], hints):
                 headings = full[:1]
+            elif earlier and sum(map(is_word, earlier[-1].cells)) > 1:
+                headings = earlier[-1:]  # of another width, which is then reported
         if hints.header is False or not headings:
             partial = (r for r in self.records if len(r.cells) == self.width and self._is_data(r))
             return None, min(next(partial, full[0]).line, full[0].line)
@@ -148,6 +143,12 @@ class _Body:
         has_number = any(is_number(record.cells[at]) for at in self.numeric)
         return (has_number or self._recurs(record)) and not self._is_wordy(record)
 
+    def _is_mistyped_data(self, record: Record) -> bool:
+        """As against a row of units, or a second row of names."""
+        cells = self.align(record)
+        figures = any(re.match(r"[\s<>~+-]*[.,]?\d", cells[at]) for at in self.numeric)
+        return figures or self._recurs(record)
+
     def _recurs(self, record: Record) -> bool:
         """Whether the row has a value that is common in its column, as a label is."""
         cells = [cell.strip() for cell in self.align(record)]
@@ -162,6 +163,8 @@ class _Body:
         cells = [cell.strip() for cell in self.align(record)]
         if hints.header or (hints.expected and set(cells).issuperset(hints.expected)):
             return True
+        if self.width > 2 and record.cells == list(map(str, range(self.width))):
+            return True  # as pandas numbers columns
         if self._recurs(record):
             return False
         if not self.numeric or any(is_word(cells[at]) for at in self.numeric):
@@ -178,6 +181,12 @@ class _Body:
                 "column names or data. Say which with --header or --no-header."
             )
         return False
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    words = Counter(filter(is_word, cells[1:]))
+    has_labels = any(count > 2 for count in words.values())
+    return sum(map(is_number, cells)) >= max(words.total(), 1) and not has_labels
 
 
 def _steps(cells: Sequence[str]) -> list[float]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from bayes_pp.core.types import Floats, Mask
 
+COMMON_GAPS = ["", "NA", "NaN", "nan"]
 GAPS = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "missing", "?", ".", "-", "--"}
     | {"\N{EN DASH}", "\N{EM DASH}", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
@@ -39,19 +39,26 @@ def is_gap(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return not (is_gap(cell) or is_number(cell))
+    return not (is_number(cell) or is_gap(cell))
+
+
+def count_bytes(text: pa.Array | pa.ChunkedArray, characters: str) -> int:
+    """How often these ASCII characters occur in a column of text, without visiting its cells."""
+    chunks = text.chunks if isinstance(text, pa.ChunkedArray) else [text]
+    stored = [np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in chunks]
+    return sum(int(np.count_nonzero(part == ord(c))) for part in stored for c in characters)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that the cells prove, unless they prove none or both."""
     marks = set()
     for cell in map(str.strip, cells):
-        if is_number(cell) and not EITHER_WAY.fullmatch(cell):
-            found = re.findall("[.,]", cell)
-            if found and found.count(found[-1]) == 1:
-                marks.add(found[-1])
-            elif found:  # a mark that repeats groups the digits
-                marks.add("." if found[-1] == "," else ",")
+        last = max(".,", key=cell.rfind)
+        # A mark that repeats groups the digits.
+        mark = last if cell.count(last) == 1 else ".,".replace(last, "")
+        is_news = last in cell and mark not in marks
+        if is_news and is_number(cell) and not EITHER_WAY.fullmatch(cell):
+            marks.add(mark)
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -81,17 +88,18 @@ class Notation:
     def _parse_plain(self, cells: pa.ChunkedArray) -> Parsed | None:
         """The quick way, for columns that a program wrote."""
         if pa.types.is_string(cells.type):
-            if self.decimal == "," or self.points_may_group:
+            if (self.decimal == "," or self.points_may_group) and count_bytes(cells, "."):
                 return None
-            gaps = pc.is_in(cells, value_set=pa.array(["", "NA", *self.missing]))
-            if pc.any(gaps).as_py():
-                cells = pc.if_else(gaps, None, cells)
-        with suppress(pa.ArrowInvalid):
-            pc.cast(cells[:20], pa.float64(), safe=False)  # failing is slow, so fail early
-            values = pc.cast(cells, pa.float64(), safe=False).to_numpy()
-            nowhere = np.zeros(len(values), bool)
-            return Parsed(values, nowhere, nowhere)
-        return None
+            gaps = pc.is_in(cells, value_set=pa.array([*COMMON_GAPS, *self.missing]))
+            cells = pc.if_else(gaps, None, cells)
+            try:
+                pc.cast(cells[:20], pa.float64())  # failing is slow, so fail early
+                cells = pc.cast(cells, pa.float64())
+            except pa.ArrowInvalid:
+                return None
+        values = _floats(cells)
+        nowhere = np.zeros(len(values), bool)
+        return Parsed(values, nowhere, nowhere)
 
     def _parse_spelt(self, cells: pa.ChunkedArray) -> Parsed:
         encoded = pc.dictionary_encode(cells.combine_chunks())
@@ -132,8 +140,18 @@ class Notation:
         return either & (with_comma == (self.decimal == ".")) & small
 
 
+def _floats(cells: pa.ChunkedArray) -> Floats:
+    """A writable array, with NaN for null, copied only where it must be."""
+    if cells.num_chunks == 1 and cells.type == pa.float64() and not cells.null_count:
+        chunk = cells.chunk(0)
+        values = np.frombuffer(chunk.buffers()[1], count=len(chunk), offset=8 * chunk.offset)
+    else:
+        values = cells.to_numpy()
+    return np.require(values, float, "W")
+
+
 def _is_plain(cell: str) -> bool:
-    return re.fullmatch(r"-?\d+([.,]\d+)?", cell) is not None
+    return re.fullmatch(r"(?i)-?(\d+([.,]\d+)?|inf|infinity)", cell) is not None
 
 
 def _matches(text: pa.Array, pattern: str) -> Mask:

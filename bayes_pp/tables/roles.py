@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_pp.core.errors import InputError, listing
@@ -16,17 +17,24 @@ from bayes_pp.tables.numbers import Parsed, is_word
 _SAMPLE_ROWS = 2_000
 
 
+def label_candidates(free: Sequence[str]) -> list[str]:
+    """The columns that may be the label even if they hold numbers. The last may be empty."""
+    return [*free[-2:], *(name for name in free[:-2] if is_named(LABEL_NAME, name))]
+
+
 def choose_label(cells: Cells, free: Sequence[str]) -> str:
     """The last column, unless another is plainly the label. Two likely ones stop the run."""
     source = cells.grid.source
     if not free:
         raise InputError(f"{source} has no column left for the label. Name it with --label.")
+    if is_named(LABEL_NAME, free[-1]):
+        return free[-1]
+    text = {field.name for field in cells.table.schema if field.type == pa.string()}
+    names = text.union(label_candidates(free))
     if len(cells) > _SAMPLE_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(len(cells), _SAMPLE_ROWS, replace=False))
-        cells = Cells(cells.grid, cells.table.take(rows), cells.rows[rows])
-    # In a very wide table, the label is near one end or is named as one.
-    ends = {*free[:30], *free[-30:]}
-    columns = [Labels.read(cells, n) for n in free if n in ends or is_named(LABEL_NAME, n)]
+        cells = Cells(cells.grid, cells.table.select(list(names)).take(rows), cells.rows[rows])
+    columns = [Labels.read(cells, name) for name in free if name in names]
     possible = [labels for labels in columns if _could_be_classes(labels)]
     named = [labels.column for labels in possible if is_named(LABEL_NAME, labels.column)]
     worded = [labels.column for labels in possible if any(map(is_word, labels.counts))]
@@ -34,7 +42,8 @@ def choose_label(cells: Cells, free: Sequence[str]) -> str:
     if last.column in named or (last.column in worded and not named):
         return last.column
     likely = named or worded
-    if any(labels is last for labels in possible):
+    ends_file = not set(cells.grid.names[cells.grid.names.index(last.column) :]).difference(free)
+    if any(labels is last for labels in possible) and (ends_file or not named):
         likely = [*likely, last.column]
     if len(likely) == 1:
         return likely[0]
@@ -56,6 +65,9 @@ def _could_be_classes(labels: Labels) -> bool:
 
 def reason_to_leave_out(cells: Cells, name: str, parsed: Parsed) -> str | None:
     """Why a column is no feature. One that is mostly numbers is, so that a typo is reported."""
+    start = parsed.values[:20]
+    if (start > np.floor(start)).any() and not parsed.words.any():
+        return None
     values = parsed.values[~np.isnan(parsed.values)]
     if parsed.words.any():
         words = cells.text(name).filter(parsed.words)
@@ -64,7 +76,7 @@ def reason_to_leave_out(cells: Cells, name: str, parsed: Parsed) -> str | None:
             return f"text, such as {words[0].as_py().strip()[:20]!r}"
     if not len(values):
         return "empty"
-    if np.any(values[:50] != np.round(values[:50])) or np.any(values != np.round(values)):
+    if np.any(values != np.round(values)):
         return None
     if is_named(DATE_NAME, name) and values.min() > 1000:
         return "a date"

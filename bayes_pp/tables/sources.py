@@ -19,6 +19,9 @@ from bayes_pp.tables.grid import Grid, Hints, Source
 from bayes_pp.tables.typed import open_parquet, open_workbook
 
 STANDARD_INPUT = "-"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# Judged as prose, a table of numbers is a mess in any encoding, and good UTF-8 can lose.
+_FIRST_THAT_DECODES: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": float("inf")}
 _FORMATS = {b"PK\x03\x04": open_workbook, b"\xd0\xcf\x11\xe0": open_workbook, b"PAR1": open_parquet}
 
 
@@ -83,7 +86,7 @@ def _encoding(path: Path, name: str) -> str:
         while block := file.read(2**18) + file.readline():
             if not block.isascii():
                 block += b"\0" * file.peek(1).startswith(b"\0")  # the rest of a UTF-16 line end
-                best = from_bytes(block, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+                best = from_bytes(block, cp_isolation=_ENCODINGS, **_FIRST_THAT_DECODES).best()
                 if best is None:
                     raise _not_text(name)
                 return best.encoding

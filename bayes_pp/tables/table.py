@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from bayes_pp.core.errors import InputError, listing
@@ -12,7 +11,7 @@ from bayes_pp.core.types import Floats
 from bayes_pp.tables.grid import Cells, Grid, Hints, Source
 from bayes_pp.tables.labels import Labels
 from bayes_pp.tables.names import Names, find, placeholder, split
-from bayes_pp.tables.roles import choose_label, reason_to_leave_out
+from bayes_pp.tables.roles import choose_label, label_candidates, reason_to_leave_out
 from bayes_pp.tables.sources import open_grid
 
 
@@ -37,7 +36,7 @@ class Table:
 
     def __repr__(self) -> str:
         sizes = [f"{name!r} ({size:,})" for name, size in sorted(self.y.value_counts().items())]
-        gaps = int(np.isnan(self.X.to_numpy()).sum())
+        gaps = int(self.X.size - self.X.count().sum())
         lines = [
             f"Read {counted(len(self.y), 'row')} from {self.source}"
             + (f", with {counted(gaps, 'cell')} missing." if gaps else "."),
@@ -84,9 +83,6 @@ def read_table(
     """
     expected = like.features if like else split(features)
     with open_grid(source, Hints(sheet, header, decimal, missing, spellings, expected)) as grid:
-        cells = grid.whole()
-        if not len(cells):
-            raise InputError(f"{grid.source} has column names but no rows. Export it again.")
         if like:
             label, features = str(like.y.name), match_features(grid, like.features)
         label, groups, weights = (n and grid.find([n])[0] for n in (label, groups, weights))
@@ -98,7 +94,10 @@ def read_table(
                 "label, feature, groups, weights or excluded."
             )
         taken = set(roles)
-        label = label or choose_label(cells, [name for name in grid.names if name not in taken])
+        free = [name for name in grid.names if name not in taken]
+        candidates = [label] if label else label_candidates(free)
+        cells = grid.whole(as_typed=[*candidates, *filter(None, [groups])])
+        label = label or choose_label(cells, free)
         known = like.classes if like else []
         cells, labels = labelled_rows(cells, label, spellings, known, classes)
         if chosen:
@@ -107,10 +106,9 @@ def read_table(
             X = _find_features(cells, (taken | {label}) - set(added), added)
         if like:
             X.columns = like.X.columns
-        y = pd.Series(labels.to_numpy(), name=label, dtype="str")
         subjects = read_groups(cells, groups) if groups else None
         frequencies = _read_weights(cells, weights) if weights else None
-        return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
+        return Table(grid.source, X, labels.to_series(), subjects, frequencies, tuple(grid.notices))
 
 
 def counted(count: int, noun: str) -> str:
@@ -147,14 +145,17 @@ def labelled_rows(
             grid.notices.append(f"Left out {counted(others, 'row')} of other classes.")
         if not (keep := wanted).any():
             raise InputError(f"{grid.source} has no rows of those classes. Check --classes.")
-    return cells.keep(keep), labels.keep(keep)
+    cells, labels = cells.keep(keep), labels.keep(keep)
+    if not known:
+        labels.note_typos(cells)
+    return cells, labels
 
 
 def read_groups(cells: Cells, name: str) -> pd.Series:
     groups = Labels.read(cells, name)
     unknown = groups.among(["", "NA", "NaN", "nan"])
     cells.refuse(unknown, name, "names no group. Give the row its subject, or one of its own.")
-    return pd.Series(groups.to_numpy(), name=name, dtype="str")
+    return groups.to_series()
 
 
 def _read_weights(cells: Cells, name: str) -> Floats:
@@ -167,22 +168,21 @@ def _find_features(cells: Cells, taken: set[str], added: Sequence[str]) -> pd.Da
     grid = cells.grid
     free = [name for name in grid.names if name not in taken]
     named = {name for name, typed in zip(grid.names, grid.header, strict=True) if typed.strip()}
-    values, names, left_out = np.empty((len(free), len(cells))), [], defaultdict(list)
+    features, left_out = {}, defaultdict(list)
     for name, parsed in zip(free, cells.parse(free), strict=True):
         reason = None if name in added else reason_to_leave_out(cells, name, parsed)
         if reason is None:
-            values[len(names)] = cells.checked(name, parsed, ", or --exclude the column")
-            names.append(name)
+            features[name] = cells.checked(name, parsed, ", or --exclude the column")
         elif reason != "empty" or name in named:
             left_out[reason].append(name)
     told = [f"{listing(columns, 4)} ({reason})" for reason, columns in left_out.items()]
     notice = f"Left out {', '.join(told[:8])}{' and more' if len(told) > 8 else ''}."
     if any(reason.startswith("a") for reason in left_out):
         notice += " --include makes a column of numbers a feature."
-    if not names:
+    if not features:
         raise InputError(
             f"{grid.source} has no column of numbers to use as a feature. "
             + (notice if told else "Separate columns with commas, semicolons, tabs or spaces.")
         )
     grid.notices += [notice] if told else []
-    return pd.DataFrame(values[: len(names)].T, columns=names, copy=False)
+    return pd.DataFrame(features, copy=False)

@@ -1,5 +1,6 @@
 """Formats that store numbers as numbers: workbooks and Parquet."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def open_workbook(path: Path, source: str, hints: Hints) -> Grid:
     data = rows[layout.first_line - 1 :]
     typed = (cell for row in data[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
 
-    def read() -> Iterator[Columns]:
+    def read(*_: object) -> Iterator[Columns]:
         if data:
             yield [_workbook_column(cells) for cells in zip(*data, strict=True)]
 
@@ -37,9 +38,10 @@ def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, She
 
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
         names = find([wanted], book.sheet_names, "sheet", source) if wanted else book.sheet_names
-        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+        opened = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+        sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in opened}
     except CalamineError as error:
         raise InputError(
             f"{source} cannot be opened as a workbook ({error}). Unpack it if it is an archive, "
@@ -86,9 +88,9 @@ def open_parquet(path: Path, source: str, hints: Hints) -> Grid:
         file = ParquetFile(pa.OSFile(str(path)), pre_buffer=False, buffer_size=2**16)
     except (pa.ArrowException, OSError) as error:
         raise damaged(error) from None
-    header = [name.replace("__index_level_0__", "") for name in file.schema_arrow.names]
+    header = [re.sub(r"^__index_level_\d+__$", "index", name) for name in file.schema_arrow.names]
 
-    def read() -> Iterator[Columns]:
+    def read(*_: object) -> Iterator[Columns]:
         try:
             for batch in file.iter_batches(max(CELLS_PER_BLOCK // len(header), 1000)):
                 yield [_parquet_column(column) for column in batch.columns]
@@ -99,9 +101,7 @@ def open_parquet(path: Path, source: str, hints: Hints) -> Grid:
 
 
 def _parquet_column(column: pa.Array) -> pa.Array:
-    if pa.types.is_floating(column.type):
-        return pc.if_else(pc.is_nan(column), None, column)
-    if pa.types.is_integer(column.type):
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return column
     if pa.types.is_nested(column.type) or "binary" in str(column.type):
         column = pa.array([str(cell or "") for cell in column.to_pylist()], pa.string())

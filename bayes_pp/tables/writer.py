@@ -1,0 +1,88 @@
+"""Tables out, a block at a time. No text is written in a form that a spreadsheet would run."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.files import atomic_path
+
+_FORMULA = r"^\s*[-+=@]\s*\S"
+_SIGNED_NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?%?\s*$"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def write_blocks(blocks: Iterable[pa.Table], path: Path | None) -> None:
+    """Write CSV, TSV or Parquet by the path's ending, or CSV to standard output."""
+    if path is None:
+        _write_text(blocks, sys.stdout.buffer, ",")
+        return
+    ending = path.suffix.lower()
+    if ending in (".xlsx", ".xls", ".ods", ".gz", ".zip", ".json", ".nc"):
+        raise InputError(
+            f"Cannot write {os.fspath(path)!r}. End the name in .csv, which spreadsheets open, "
+            "or in .tsv or .parquet."
+        )
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        if ending == ".parquet":
+            _write_parquet(blocks, file)
+        else:
+            _write_text(blocks, file, "\t" if ending == ".tsv" else ",")
+
+
+def _write_text(blocks: Iterable[pa.Table], file: BinaryIO, separator: str) -> None:
+    terminal = file.isatty()
+
+    def write(block: pa.Table, first: bool) -> None:
+        names = _inert(pa.array(block.column_names), terminal).to_pylist()
+        safe = pa.table([_inert(column, terminal) for column in block.columns], names=names)
+        text = pa.BufferOutputStream()
+        options = pyarrow.csv.WriteOptions(include_header=first, delimiter=separator)
+        pyarrow.csv.write_csv(safe, text, options)
+        file.write(text.getvalue())
+
+    _overlapped(write, blocks)
+    file.flush()
+
+
+def _overlapped(write: Callable[[pa.Table, bool], None], blocks: Iterable[pa.Table]) -> None:
+    """Write each block while the next is computed."""
+    with ThreadPoolExecutor(1) as pool:
+        writing = None
+        for block in blocks:
+            if writing:
+                writing.result()
+            writing = pool.submit(write, block, writing is None)
+        if writing:
+            writing.result()
+
+
+def _inert(column: pa.ChunkedArray, terminal: bool) -> pa.ChunkedArray:
+    """A leading apostrophe makes a spreadsheet show a formula as text."""
+    if not pa.types.is_string(column.type):
+        return column
+    if terminal:
+        column = pc.replace_substring_regex(column, _CONTROL, "\N{REPLACEMENT CHARACTER}")
+    risky = pc.match_substring_regex(column, _FORMULA)
+    if not pc.any(risky).as_py():
+        return column
+    risky = pc.and_not(risky, pc.match_substring_regex(column, _SIGNED_NUMBER))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
+
+
+def _write_parquet(blocks: Iterable[pa.Table], file: BinaryIO) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    remaining = iter(blocks)
+    for first in remaining:
+        with ParquetWriter(file, first.schema) as writer:
+            writer.write_table(first)
+            for block in remaining:
+                writer.write_table(block)
