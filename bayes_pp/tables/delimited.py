@@ -78,6 +78,9 @@ class _Text(RegularText):
         for column in columns:
             if pa.types.is_string(column.type) and count_bytes(column, "\r\n"):
                 for row, cell in enumerate(column.to_pylist(), start):
-                    parts = "".join(cell.splitlines()[1:]).split(self.separator)
-                    if len(parts) >= max(self.width, 2) and any(map(is_number, parts)):
+                    lines = cell.splitlines()
+                    parts = self.separator.join(lines).split(self.separator)
+                    whole_rows = len(parts) == (len(lines) - 1) * self.width + 1
+                    numbers = 4 * sum(map(is_number, parts)) >= len(parts) > self.width
+                    if len(lines) > 1 and (numbers or whole_rows):
                         raise open_quote(self.source, self.place(row))

@@ -88,7 +88,7 @@ def reason_to_leave_out(cells: Cells, name: str, parsed: Parsed) -> str | None:
 def _counts_rows(values: Floats, cells: Cells, name: str) -> bool:
     """In a file that was ever sorted by class, a counter gives the answer away."""
     rows, steps = len(values), np.diff(values)
-    if rows >= 6 and max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.75:
+    if max(np.sum(steps == 1), np.sum(steps == -1)) >= 0.75 * rows and np.ptp(values) >= 5:
         return True
     first = name == cells.grid.names[0]
     if first and rows >= 20 and np.all(steps > 0):

@@ -20,7 +20,7 @@ class Table:
     """Labelled rows, ready for `fit` and `evaluate`. Printing it says what was read."""
 
     source: str
-    X: pd.DataFrame  # numbers, with NaN in the gaps
+    X: pd.DataFrame  # numbers, with NaN in the gaps; the index counts the file's data rows from 1
     y: pd.Series  # labels as text
     groups: pd.Series | None
     weights: Floats | None
@@ -106,9 +106,11 @@ def read_table(
             X = _find_features(cells, (taken | {label}) - set(added), added)
         if like:
             X.columns = like.X.columns
+        y = labels.to_series()
+        X.index = y.index = pd.Index(cells.rows + 1, name="data row")
         subjects = read_groups(cells, groups) if groups else None
         frequencies = _read_weights(cells, weights) if weights else None
-        return Table(grid.source, X, labels.to_series(), subjects, frequencies, tuple(grid.notices))
+        return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
 
 
 def counted(count: int, noun: str) -> str:
@@ -155,7 +157,7 @@ def read_groups(cells: Cells, name: str) -> pd.Series:
     groups = Labels.read(cells, name)
     unknown = groups.among(["", "NA", "NaN", "nan"])
     cells.refuse(unknown, name, "names no group. Give the row its subject, or one of its own.")
-    return groups.to_series()
+    return groups.to_series().set_axis(cells.rows + 1)
 
 
 def _read_weights(cells: Cells, name: str) -> Floats:

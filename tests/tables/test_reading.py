@@ -173,8 +173,8 @@ def test_thousands_or_fraction_asks(read, cells):
     with pytest.raises(InputError, match=r"line 2.*'1[.,]234'.*--decimal"):
         read(column_of(cells))
     as_fraction, as_thousands = cells[0][1], ".,".replace(cells[0][1], "")
-    assert read(column_of(cells), decimal=as_fraction).X.x[0] == 1.234
-    assert read(column_of(cells), decimal=as_thousands).X.x[0] == 1234
+    assert read(column_of(cells), decimal=as_fraction).X.x[1] == 1.234
+    assert read(column_of(cells), decimal=as_thousands).X.x[1] == 1234
 
 
 def test_own_gap_markers(read):
@@ -186,7 +186,7 @@ def test_own_gap_markers(read):
 def test_late_surprises_in_a_long_file(read):
     many = ROWS * 1000
     table = read(lines(HEADER, *many, "", " ", "1,2,3,chêne", *ROWS).encode("cp1252"))
-    assert table.y[16_000] == "chêne"
+    assert table.y[16_001] == "chêne"
     np.testing.assert_array_equal(table.X[-16:], FRAME.iloc[:, :3])
     assert len(table.y) == 16_017
     with pytest.raises(InputError, match="line 16003, column 'depth'"):
@@ -196,7 +196,7 @@ def test_late_surprises_in_a_long_file(read):
 def test_result_can_be_edited(read):
     table = read(CSV)
     table.X.iloc[0, 0] = 99
-    assert table.X.length[0] == 99
+    assert table.X.length[1] == 99
 
 
 def test_standard_input(monkeypatch):

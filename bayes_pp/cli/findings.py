@@ -1,0 +1,75 @@
+"""A result and what was asked for beside it, on its way to the terminal, JSON or a report."""
+
+import hashlib
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayes_pp.cli import terminal
+from bayes_pp.cli.options import Output
+from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, rows_needed
+
+
+@dataclass
+class Findings:
+    result: Evaluation | Comparison
+    sources: Mapping[str, tuple[str, list[Any]]]  # each input's name, and the columns read from it
+    provenance: Mapping[str, str] = field(default_factory=dict)
+    curve: LearningCurve | None = None
+    sections: list[Section] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)
+
+    def plan_width(self, width: float | None) -> None:
+        if width is None:
+            return
+        result = self.result
+        pcc = (result[result.baseline] if isinstance(result, Comparison) else result).pcc
+        # The interval's end nearer one half needs more rows than the estimate does.
+        cautious = (
+            0.5 if pcc.lower is None or pcc.upper is None else min(max(0.5, pcc.lower), pcc.upper)
+        )
+        rows, most = rows_needed(width, cautious), rows_needed(width)
+        self.fields["rows_needed"] = {"width": width, "pcc": cautious, "rows": rows, "most": most}
+        line = (
+            f"A 95% PCC interval {width:g} wide needs {rows:,} independent test rows if the PCC "
+            f"is {cautious:.3f}, the most demanding value in the interval above, and never more "
+            f"than {most:,}."
+        )
+        self.sections.append(Section("Test rows needed", [line]))
+
+    def deliver(self, output: Output, notices: Sequence[str], **data: Any) -> None:
+        result, curve, full = self.result, self.curve, output.full
+        converged = result.converged and (curve is None or curve.converged)
+        if output.report:  # first, so that a closed pipe does not cost the page
+            from bayes_pp.report import write_report
+
+            provenance = {"Command": shlex.join(["bayes-pp", *sys.argv[1:]])}
+            provenance |= {name: _fingerprint(*source) for name, source in self.sources.items()}
+            provenance |= {"Reading": " ".join(notices)} if notices else {}
+            provenance |= self.provenance
+            write_report(result, output.report, provenance=provenance, curve=curve, **data)
+        sections = result.sections(full) + self.sections + (curve.sections(full) if curve else [])
+        if output.json:
+            fields = result.to_dict(full) | self.fields | {"notices": list(notices)}
+            fields |= {"learning_curve": curve.to_dict(full)} if curve else {}
+            terminal.show_json(fields | {"converged": converged})
+        else:
+            terminal.show(sections)
+        if output.report:
+            terminal.note(f"\nWrote {output.report}.")
+        if not converged:
+            terminal.stop_unconverged()
+
+
+def _fingerprint(source: str, columns: list[Any]) -> str:
+    if Path(source).is_file():
+        with Path(source).open("rb") as file:
+            return f"{source}, SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()}"
+    read = pd.concat(columns, axis=1).to_csv(index=False, lineterminator="\n")
+    name = "standard input" if source == "-" else source
+    return f"{name}, SHA-256 of the values read {hashlib.sha256(read.encode()).hexdigest()}"

@@ -1,0 +1,128 @@
+"""evaluate, compare and score."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from bayes_pp import evaluation
+from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.cli import settings, terminal
+from bayes_pp.cli.findings import Findings
+from bayes_pp.cli.fitting import stack_sections
+from bayes_pp.cli.options import Columns, Decisions, Model, Output, Reading, Sampler, Split
+from bayes_pp.cli.paths import check_output
+from bayes_pp.core.errors import InputError
+from bayes_pp.tables import read_table
+from bayes_pp.tables.grid import Hints
+from bayes_pp.tables.names import split as split_names
+from bayes_pp.tables.predictions import read_predictions
+
+
+class Experiment:
+    """Data, a way to split it and a classifier's settings: what evaluate and compare share."""
+
+    def __init__(
+        self,
+        data: str,
+        columns: Columns,
+        reading: Reading,
+        split: Split,
+        model: Model,
+        sampler: Sampler,
+        decisions: Decisions,
+        output: Output,
+    ) -> None:
+        self.models = [model.model] if Path(model.model).is_file() else split_names(model.model)
+        check_output(output.report, [data, split.test, model.prior, *self.models])
+        cv = settings.folds(split)
+        self.output = output
+        self.table = table = read_table(data, **vars(columns), **vars(reading))
+        terminal.note(f"{table}\n")
+        self.settings = settings.classifier_settings(model, sampler, decisions, table.classes)
+        self.sources = {"Data": (data, [table.X, table.y])}
+        test: Any = settings.held_out(split.test_size, len(table.y))
+        if split.test:
+            chosen = {"classes": columns.classes, "groups": columns.groups}
+            tested = read_table(split.test, like=table, **chosen, **vars(reading))
+            terminal.note(f"{tested}\n")
+            test = (tested.X, tested.y, *([tested.groups] if columns.groups else []))
+            self.sources["Test data"] = split.test, [tested.X, tested.y]
+        given = vars(model) | vars(decisions) | vars(split) | vars(sampler)
+        shown = (f"{name}: {value}" for name, value in given.items() if value and name != "seed")
+        self.provenance = {"Settings": ", ".join(shown), "Seed": str(model.seed)}
+        self.runs = {"groups": table.groups, "random_state": model.seed, "n_jobs": split.jobs}
+        self.design = {"test": test, "cv": cv, "repeats": split.repeats}
+
+    def evaluate(
+        self, prevalence: str | None, check_model: bool, width: float | None, curve: bool
+    ) -> None:
+        if len(self.models) != 1:
+            raise InputError("evaluate takes one --model. To run several, use bayes-pp compare.")
+        if check_model and self.design["cv"]:
+            raise InputError("--check-model is about one fitted rule. Use it without --cv.")
+        classifier = BayesianDiscriminant(self.models[0], **self.settings)
+        options = {
+            "prevalence": settings.shares(prevalence, "--prevalence", self.table.classes),
+            "check_model": check_model,
+        }
+        result = self._run(evaluation.evaluate, classifier, **self.design, **options)
+        findings = Findings(result, self.sources, self.provenance)
+        if weights := result.classifier and result.classifier.stack_summary():
+            findings.fields["stack"] = weights
+            findings.sections += stack_sections(weights) if self.output.full else []
+        findings.plan_width(width)
+        self._finish(findings, classifier if curve else None)
+
+    def compare(self, rope: float, curve: bool) -> None:
+        if len(self.models) > 1:
+            names = [Path(model).stem for model in self.models]
+            names = names if len(set(names)) == len(names) else self.models
+            classifiers = [BayesianDiscriminant(model, **self.settings) for model in self.models]
+            rules = dict(zip(names, classifiers, strict=True))
+        elif "rule" in self.settings:
+            raise InputError(
+                "compare runs both rules of one model. Leave out --rule, or name several "
+                "models, as in --model lda,qda."
+            )
+        else:
+            rules = evaluation.default_rules(*self.models, **self.settings)
+        result = self._run(evaluation.compare, rules, **self.design, rope=rope)
+        self._finish(Findings(result, self.sources, self.provenance), rules if curve else None)
+
+    def _run(self, function: Any, rules: Any, **options: Any) -> Any:
+        with redirect_stdout(sys.stderr):  # a user's model may print
+            return function(rules, self.table.X, self.table.y, **self.runs, **options)
+
+    def _finish(self, findings: Findings, growing: Any) -> None:
+        if growing is not None:
+            cv = self.design["cv"]
+            folds = {"cv": cv, "repeats": self.design["repeats"]} if isinstance(cv, int) else {}
+            findings.curve = self._run(evaluation.learning_curve, growing, **folds)
+        findings.deliver(self.output, self.table.notices, X=self.table.X, y=self.table.y)
+
+
+def score_file(
+    source: str,
+    columns: tuple[str, str, str | None, str | None],
+    reading: Reading,
+    output: Output,
+    costs: str | None,
+    prevalence: str | None,
+    rope: float,
+    width: float | None,
+) -> None:
+    check_output(output.report, [source])
+    file = read_predictions(source, *columns, Hints(**vars(reading)))
+    terminal.note(f"{file}\n")
+    result = evaluation.score(
+        file.truth,
+        file.rules if len(file.rules) > 1 else next(iter(file.rules.values())),
+        groups=file.groups,
+        costs=settings.costs(costs, file.classes),
+        prevalence=settings.shares(prevalence, "--prevalence", file.classes),
+        rope=rope,
+    )
+    findings = Findings(result, {"Data": (source, [file.truth, *file.rules.values()])})
+    findings.plan_width(width)
+    findings.deliver(output, file.notices)

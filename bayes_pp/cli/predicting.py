@@ -1,0 +1,106 @@
+"""predict: a block of rows at a time, from reading to writing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.cli import settings, terminal
+from bayes_pp.cli.options import Decisions, Reading
+from bayes_pp.cli.paths import check_output
+from bayes_pp.core.errors import InputError
+from bayes_pp.storage import load
+from bayes_pp.tables.grid import Grid, Hints
+from bayes_pp.tables.names import split
+from bayes_pp.tables.sources import open_grid
+from bayes_pp.tables.stream import NewRows, new_rows
+from bayes_pp.tables.table import counted
+from bayes_pp.tables.writer import write_blocks
+
+
+def predict_file(
+    model: Path,
+    source: str,
+    renamed: str | None,
+    reading: Reading,
+    decisions: Decisions,
+    out: Path | None,
+    intervals: bool,
+    keep_features: bool,
+) -> None:
+    out = None if out == Path("-") else out
+    check_output(out, [model, source])
+    fitted = load(model)
+    fitted.set_params(**settings.decision_settings(decisions, fitted.classes_.tolist()))
+    terminal.note(f"Model: {fitted.describe()}")
+    known = split(renamed) or list(getattr(fitted, "feature_names_in_", []))
+    predictor = _Predictor(fitted, intervals)
+    with open_grid(source, Hints(**vars(reading), expected=known)) as grid:
+        features = grid.find(renamed) or known or grid.names
+        _check_count(grid, features, fitted.n_features_in_)
+        write_blocks(map(predictor.answer, new_rows(grid, features, keep_features)), out)
+    terminal.note("\n  ".join([*predictor.summary(grid.source), *grid.notices]))
+    if out:
+        terminal.note(f"Wrote {out}.")
+    if fitted.diagnostics_ is not None and not fitted.diagnostics_.converged:
+        terminal.note(str(fitted.diagnostics_), "bold red")
+        terminal.stop_unconverged()
+
+
+def _check_count(grid: Grid, features: list[str], wanted: int) -> None:
+    """A model fitted to a bare array has no names to match."""
+    if len(features) != wanted:
+        raise InputError(
+            f"The model has {counted(wanted, 'feature')}, not {len(features):,}. "
+            f"Name their columns of {grid.source} in order, with --features."
+        )
+
+
+@dataclass
+class _Predictor:
+    fitted: BayesianDiscriminant
+    intervals: bool
+    decided: Counter[str | None] = field(default_factory=Counter)
+    flagged: Counter[str] = field(default_factory=Counter)
+
+    def answer(self, rows: NewRows) -> pa.Table:
+        fitted, X = self.fitted, rows.X
+        names = getattr(fitted, "feature_names_in_", None)
+        named = X if names is None else pd.DataFrame(X, columns=names, copy=False)
+        proba, atypical = fitted.predict_proba(named), fitted.is_atypical(named)
+        labels = [str(label) for label in fitted.classes_]
+        codes = pd.Index(fitted.classes_).get_indexer(fitted.decide(proba))
+        added: dict[str, Any] = {
+            "predicted": pa.array(labels).take(pa.array(codes, mask=codes < 0))
+        }
+        bounds = fitted.predict_proba_interval(named) if self.intervals else None
+        for at, label in enumerate(labels):
+            added[f"p_{label}"] = proba[:, at]
+            if bounds is not None:
+                added[f"lower_{label}"], added[f"upper_{label}"] = bounds[:, at].T
+        added["atypical"] = atypical
+        counts = np.bincount(codes + 1, minlength=len(labels) + 1).tolist()
+        self.decided.update(dict(zip([None, *labels], counts, strict=True)))
+        self.flagged.update(atypical=int(atypical.sum()), gaps=int(np.isnan(X).any(axis=1).sum()))
+        suffix = ""
+        while any(name + suffix in rows.carried for name in added):
+            suffix += "_new"
+        return pa.table(rows.carried | {name + suffix: cells for name, cells in added.items()})
+
+    def summary(self, source: str) -> Iterator[str]:
+        classes = [(label, n) for label, n in self.decided.most_common() if label and n]
+        sizes = ", ".join(f"{label!r} ({count:,})" for label, count in classes[:6])
+        rows = counted(self.decided.total(), "row")
+        yield f"Classified {rows} from {source}: {sizes or 'none'}{', ...' * (len(classes) > 6)}."
+        if count := self.decided[None]:
+            yield f"Declined, and left empty: {counted(count, 'row')}."
+        if count := self.flagged["gaps"]:
+            yield f"With missing values, which are integrated out: {counted(count, 'row')}."
+        if count := self.flagged["atypical"]:
+            yield f"Atypical of every class, so not to be trusted: {counted(count, 'row')}."

@@ -1,0 +1,149 @@
+"""From the text of flags to the library's arguments."""
+
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from bayes_pp.cli.options import Decisions, Model, Sampler, Split
+from bayes_pp.core.errors import InputError, listing, suggestion
+from bayes_pp.exact.priors import Prior
+from bayes_pp.tables.names import find
+
+_PAIR = r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+|/\d+)?)\s*(?:,|$)"
+
+
+def classifier_settings(
+    model: Model, sampler: Sampler, decisions: Decisions, classes: Sequence[str]
+) -> dict[str, Any]:
+    """Every argument of BayesianDiscriminant but the model."""
+    return {
+        "prior": _prior(model.prior),
+        "inference": model.inference,
+        "sampler": _sampler(sampler),
+        "random_state": model.seed,
+    } | decision_settings(decisions, classes)
+
+
+def decision_settings(decisions: Decisions, classes: Sequence[Any]) -> dict[str, Any]:
+    """Only those that were given."""
+    class_prior: Any = decisions.class_prior
+    if class_prior not in (None, "estimated", "equal"):
+        class_prior = shares(class_prior, "--class-prior", classes, "estimated, equal, or ")
+    settings = {
+        "rule": decisions.rule,
+        "class_prior": class_prior,
+        "costs": costs(decisions.costs, classes),
+        "abstain_below": decisions.abstain_below,
+    }
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def shares(
+    text: str | None, flag: str, classes: Sequence[Any], others: str = ""
+) -> dict[Any, float] | None:
+    if text is None:
+        return None
+    example = ",".join(f"{label}=1/{len(classes)}" for label in classes[:4])
+    pairs = _pairs(text, flag, f"{others}each class's share, as in {example}")
+    found = {_class(name, flag, classes): value for name, value in pairs}
+    return _once_each(found, pairs, flag)
+
+
+def costs(text: str | None, classes: Sequence[Any]) -> dict[tuple[Any, Any], float] | None:
+    if text is None:
+        return None
+    form = f"TRUE:DECIDED=COST, as in {classes[0]}:{classes[-1]}=5"
+    pairs, names, found = _pairs(text, "--costs", form), set(map(str, classes)), {}
+    for pair, cost in pairs:
+        # A label may itself hold a colon.
+        cuts = [(pair[:at], pair[at + 1 :]) for at, mark in enumerate(pair) if mark == ":"]
+        if not cuts:
+            raise InputError(f"--costs is {text!r}. Give {form}.")
+        true, decided = next((cut for cut in cuts if names.issuperset(cut)), cuts[0])
+        found[_class(true, "--costs", classes), _class(decided, "--costs", classes)] = cost
+    return _once_each(found, pairs, "--costs")
+
+
+def folds(split: Split) -> int | str | None:
+    """The value for `cv`, once the ways of choosing test rows are known not to clash."""
+    ways = {"--test": split.test, "--test-size": split.test_size, "--cv": split.cv}
+    if len(given := [flag for flag, value in ways.items() if value is not None]) > 1:
+        raise InputError(f"{' and '.join(given)} each choose the test rows. Give one of them.")
+    cv = split.cv and split.cv.lower()
+    if cv not in (None, "loo") and not (cv.isdecimal() and int(cv) > 1):
+        raise InputError(f"--cv is {split.cv!r}. Give a number of folds, 2 or more, or loo.")
+    if split.repeats > 1 and cv in (None, "loo"):
+        raise InputError("--repeats deals folds afresh, so it needs --cv K, such as --cv 10.")
+    if split.jobs == 0:
+        raise InputError("--jobs is 0. Give 1 or more, or -1 for every core.")
+    return int(cv) if cv and cv != "loo" else cv
+
+
+def held_out(size: float | None, rows: int) -> float | int | None:
+    if size is None or 0 < size < 1:
+        return size
+    if not (size.is_integer() and 1 < size < rows):
+        raise InputError(
+            f"--test-size is {size:g}. Give a share between 0 and 1, "
+            f"or a number of rows from 2 to {rows - 1:,}."
+        )
+    return int(size)
+
+
+def _pairs(text: str, flag: str, form: str) -> list[tuple[str, float]]:
+    found = list(re.finditer(_PAIR, text))
+    if found and found[-1].end() == len(text):
+        with suppress(ValueError, ZeroDivisionError, OverflowError):
+            return [(match[1].strip(), float(Fraction(match[2]))) for match in found]
+    raise InputError(f"{flag} is {text!r}. Give {form}.")
+
+
+def _class(name: str, flag: str, classes: Sequence[Any]) -> Any:
+    """A model saved from Python may have labels that are not text."""
+    by_name = {str(label): label for label in classes}
+    return by_name[find([name.strip()], list(by_name), "class", f"{flag}: the data")[0]]
+
+
+def _once_each[T](found: dict[T, float], pairs: Sequence[object], flag: str) -> dict[T, float]:
+    if len(found) < len(pairs):
+        raise InputError(f"{flag} gives two values for the same thing. Give each once.")
+    return found
+
+
+def _prior(name: str) -> str | Prior:
+    if name in ("auto", "reference"):
+        return name
+    if not Path(name).expanduser().exists():
+        raise InputError(f"--prior is {name!r}. Give auto, reference, or a JSON file that exists.")
+    known = [field.name for field in dataclasses.fields(Prior)]
+    try:
+        fields = json.loads(Path(name).expanduser().read_bytes())
+    except ValueError as error:
+        raise InputError(f"{name} is not JSON: {error}. Correct it.") from None
+    for field in fields if isinstance(fields, dict) else []:
+        if field not in known:
+            raise InputError(f"{name}: a prior has no field {field!r}. {suggestion(field, known)}")
+    if not isinstance(fields, dict) or not fields.keys() >= {"mean", "covariance"}:
+        raise InputError(
+            f"{name} must hold an object with 'mean' and 'covariance', "
+            f"and may add {listing(known[2:])}."
+        )
+    return Prior(**fields)
+
+
+def _sampler(sampler: Sampler) -> dict[str, Any] | None:
+    given = {name: value for name, value in vars(sampler).items() if value is not None}
+    for pair in filter(None, given.pop("sampler", "").split(",")):
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise InputError(f"--sampler holds {pair!r}. Give NAME=VALUE, as in maxdepth=12.")
+        given[name] = value
+        with suppress(ValueError):
+            given[name] = json.loads(value)
+    return ({"progress": True} if sys.stderr.isatty() else {}) | given or None

@@ -1,0 +1,97 @@
+"""Results go to standard output and everything else to standard error, always as plain text."""
+
+import io
+import json
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from rich.console import Console
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from bayes_pp.evaluation import Section
+
+UNCONVERGED = 3
+_KEYWORDS = "model|prior|rule|class_prior|inference|abstain_below|cv|repeats|rope|width|groups"
+# The library's messages speak Python: prior="auto" is --prior auto here.
+_AS_FLAGS = [
+    (rf"""\b({_KEYWORDS})=(?:["']([\w-]+)["']|([\d.]*\d))""", r"--\1 \2\3"),
+    (r"^(cv|repeats|rope|width|costs|prevalence|class_prior|abstain_below)\b", r"--\1"),
+    (r"--(class|abstain)_", r"--\1-"),
+    (r"\bsample_weight\b=?", "--weights"),
+]
+
+
+def as_flags(message: str) -> str:
+    for pattern, replacement in _AS_FLAGS:
+        message = re.sub(pattern, replacement, message)
+    return message
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    """For one run: any label can be printed, warnings are one line, and a kill cleans up."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    if "Convergence" not in category.__name__:  # that one is part of the result
+        note(f"Warning: {as_flags(str(message))}", "yellow")
+
+
+def _print(text: str, style: str = "", stderr: bool = False, wrap: bool = True) -> None:
+    console = Console(stderr=stderr, highlight=False)
+    spelt_out = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    width = min(console.width, 100)
+    # Only a terminal's lines are wrapped, so that a log can be searched.
+    console.print(Text(spelt_out, style), soft_wrap=not (wrap and console.is_terminal), width=width)
+
+
+def note(text: str, style: str = "dim") -> None:
+    _print(text, style, stderr=True)
+
+
+def fail(message: str, status: int) -> NoReturn:
+    note(f"Error: {as_flags(message)}", "red")
+    sys.exit(status)
+
+
+def show(sections: Iterable["Section"]) -> None:
+    for position, section in enumerate(sections):
+        loud = "bold red" if section.kind == "warning" else ""
+        if position:
+            _print("")
+        if section.title:
+            _print(section.title, loud or "bold")
+        if section.table:
+            _print(section.table.text(), wrap=False)
+        for at, line in enumerate(section.lines):
+            headline = section.kind == "headline" and at == 0
+            _print(as_flags(line), "bold" if headline else loud)
+
+
+def show_json(fields: dict[str, Any]) -> None:
+    print(json.dumps(fields, indent=2, allow_nan=False), flush=True)
+
+
+def stop_unconverged() -> NoReturn:
+    """A script reads no warning, so the exit status tells it."""
+    note(
+        "The sampler did not converge. Raise --draws, --tune or --target-accept, and run it again.",
+        "bold red",
+    )
+    sys.exit(UNCONVERGED)
