@@ -113,11 +113,11 @@ class Comparison(Result):
         return differ[np.unique(held[0].rows[differ], return_index=True)[1]]
 
     def disagreements(self, most: int | None = None) -> list[dict[str, Any]]:
-        """The rows on which the rules decide differently: position, truth and each decision."""
+        """The rows on which the rules decide differently: name, truth and each decision."""
         held = self[self.baseline].predictions
         return [
             {
-                "row": int(held.rows[entry]),
+                "row": held.row_name(entry),
                 "truth": held.label_at(held.truth[entry]),
                 "predicted": {
                     name: held.label_at(each.predictions.predicted[entry])
@@ -212,7 +212,8 @@ class Comparison(Result):
             for found in listed
         ]
         more = [f"And {total - len(listed):,} more."] if total > len(listed) else []
-        table = Table(["row (from 0)", "truth", *self.evaluations], rows)
+        index = self[self.baseline].predictions.index
+        table = Table(["row (from 0)" if index is None else index.name, "truth", *self.evaluations], rows)
         return Section(f"The rules disagree on {count(total, 'row')}", more, table)
 
     def _fields(self, full: bool) -> dict[str, Any]:
@@ -231,8 +232,7 @@ class Comparison(Result):
                 pair.to_dict() for metric in self.metrics for pair in self.differences(metric, True)
             ],
             "disagreements": [
-                found
-                | {"truth": json_label(found["truth"])}
+                {key: json_label(found[key]) for key in ("row", "truth")}
                 | {"predicted": {k: json_label(v) for k, v in found["predicted"].items()}}
                 for found in self.disagreements()
             ],

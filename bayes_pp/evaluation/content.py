@@ -5,6 +5,7 @@ import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
+from warnings import warn
 
 from bayes_pp.evaluation.draws import Variable, summarise, to_datatree
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import DataTree
 
+UNCONVERGED = "WARNING: the sampler did not converge. Do not rely on this result."
 TEXT_WIDTH = 100
 WARNING_STYLE = "border:2px solid #c0392b;padding:0 0.6em;font-weight:bold"
 
@@ -127,9 +129,8 @@ class Result(ABC):
 
     def sections(self, full: bool = False) -> list[Section]:
         """The content from which every display is made; `full` adds all that is on request."""
-        title = "WARNING: the sampler did not converge. Do not rely on this result."
         return [
-            *([Section(title, self.warnings, kind="warning")] if self.warnings else []),
+            *([Section(UNCONVERGED, self.warnings, kind="warning")] if self.warnings else []),
             Section(lines=[self.headline, *self._context()], kind="headline"),
             *self._details(full),
         ]
@@ -148,10 +149,15 @@ class Result(ABC):
     @property
     def idata(self) -> "DataTree":
         """The posterior of every quantity that has an interval, for ArviZ."""
-        return to_datatree(self._variables(full=True))
+        tree = to_datatree(self._variables(full=True))
+        if not self.converged:
+            tree["posterior"].attrs["warning"] = UNCONVERGED
+        return tree
 
     def summary(self, full: bool = False) -> "DataFrame":
         """ArviZ's summary of the headline quantities, or with `full` of all of them."""
+        if not self.converged:
+            warn(UNCONVERGED, stacklevel=2)
         return summarise(self._variables(full))
 
     def __repr__(self) -> str:

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.progress import track
 from bayes_pp.evaluation.comparison import Comparison
 from bayes_pp.evaluation.content import printable
 from bayes_pp.evaluation.fitting import Fit, fit_leave_one_out, fit_split
 from bayes_pp.evaluation.plans import Plan
-from bayes_pp.evaluation.predictions import Predictions
+from bayes_pp.evaluation.predictions import Predictions, named_index
 from bayes_pp.evaluation.result import Evaluation
 
 
@@ -21,6 +23,10 @@ from bayes_pp.evaluation.result import Evaluation
 class Runner:
     n_jobs: int | None
     progress: bool
+
+    def __post_init__(self) -> None:
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
+            raise InputError(f"n_jobs is {self.n_jobs!r}. Give a number of workers, or -1 for all.")
 
     def evaluate(self, classifier: Any, plan: Plan, title: str = "Fitting") -> Evaluation:
         return gather(plan, self._fits(classifier, plan, title))
@@ -71,6 +77,7 @@ def gather(plan: Plan, fits: list[Fit]) -> Evaluation:
         rows=rows,
         units=None if independent else plan.tested.units[rows],
         reuse=plan.reuse,
+        index=named_index(plan.tested.X),
     )
     truths = np.split(plan.truth, np.cumsum([len(fit.predicted) for fit in fits[:-1]], dtype=int))
     untrained = set().union(

@@ -15,6 +15,7 @@ type Metric = Literal["pcc", "log_loss"]
 METRIC_NAMES = {"pcc": "PCC", "log_loss": "log loss"}
 SURE = (1 + LEVEL) / 2
 DISAGREEMENT_PRIOR = 0.5
+IDENTICAL = "the two rules give the same probabilities"
 
 
 def pcc_difference(first: Predictions, second: Predictions) -> Estimate:
@@ -33,7 +34,7 @@ def log_loss_difference(first: Predictions, second: Predictions) -> Estimate:
         return Estimate(None, withheld="a rule gives no probabilities")
     gaps = log_losses(first, first.proba) - log_losses(second, second.proba)
     if np.abs(gaps).max() < 1e-9:
-        return Estimate(0.0, withheld="the two rules give the same probabilities")
+        return Estimate(0.0, withheld=IDENTICAL)
     if reason := too_few_errors(first, first.proba, second.proba):
         return Estimate(float(gaps.mean()), withheld=reason)
     means, counts = first.unit_means(gaps, share=DIFFERENCE_SHARE)
@@ -75,6 +76,8 @@ class Difference(Estimate):
     @property
     def outcome(self) -> str:
         """The verdict in a few words."""
+        if self.withheld == IDENTICAL:
+            return "identical"
         equivalent = (self.p_equivalent or 0) >= SURE
         if self.winner is not None:
             return f"{self.winner} is {'negligibly ' * equivalent}better"

@@ -13,7 +13,12 @@ from bayes_pp.evaluation.labels import MISSING
 # Variances grow by 1 + share * (rows tested / rows trained on). A share of 1 is the correction
 # of Nadeau and Bengio (2003), which differences need; one rule's own scores need less.
 DIFFERENCE_SHARE = 1.0
-SCORE_SHARE = 0.25
+SCORE_SHARE = 1 / 3
+
+
+def named_index(data: Any) -> Any:
+    index = getattr(data, "index", None)
+    return None if getattr(index, "name", None) is None else index
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,7 @@ class Predictions:
     rows: Integers  # (entry,) positions in the data from which the test rows came
     units: Integers | None = None  # (entry,) subject, or row if rows repeat; None: independent
     reuse: float = 0.0  # rows tested / rows trained on under cross-validation; 0 on a holdout
+    index: Any = None  # the data's pandas index, if it has a name; `rows` are positions in it
 
     @cached_property
     def correct(self) -> Mask:
@@ -48,6 +54,11 @@ class Predictions:
 
     def label_at(self, code: int) -> Any:
         return None if code == MISSING else self.labels[code]
+
+    def row_name(self, entry: int) -> Any:
+        """What the user calls the entry's row."""
+        row = int(self.rows[entry])
+        return row if self.index is None else self.index[row : row + 1].tolist()[0]
 
     def worth(self, share: float = SCORE_SHARE) -> float:
         """What one unit is worth, in independent test rows."""

@@ -12,7 +12,7 @@ from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison, check_rope
 from bayes_pp.evaluation.design import Design
 from bayes_pp.evaluation.labels import factorise, factorise_complete, merge_labels, recode
-from bayes_pp.evaluation.predictions import Predictions
+from bayes_pp.evaluation.predictions import Predictions, named_index
 from bayes_pp.evaluation.rates import prevalence_shares
 from bayes_pp.evaluation.result import Evaluation
 from bayes_pp.evaluation.running import named_rules
@@ -67,10 +67,10 @@ def score(
     if prevalence is not None:
         prevalence_shares(everything, prevalence)
     check_rope(rope)
-    results = {}
+    results, rows, index = {}, np.arange(n_rows), named_index(y_true)
     for name, found in answers.items():
         predicted, proba = _spread(found, everything, matrix)
-        held = Predictions(everything, truth, predicted, proba, np.arange(n_rows), units)
+        held = Predictions(everything, truth, predicted, proba, rows, units, index=index)
         unknown = [] if proba is None else [each for each in known if each not in found.labels]
         results[name] = Evaluation(
             held, design, costs=matrix, prevalence=prevalence, untrained=unknown
@@ -82,10 +82,13 @@ def _read(y_pred: Any, known: list[Any], labels: Sequence[Any] | None, n_rows: i
     if not hasattr(y_pred, "__len__") or len(y_pred) != n_rows:
         raise InputError(f"y_true has {n_rows:,} rows, but y_pred does not. Give one for each row.")
     columns = None if labels is None else _in_given_order(labels)
+    if columns is not None:
+        _require_overlap(columns, known, "labels", "Spell them as in y_true.")
     if hasattr(y_pred, "shape"):
         is_matrix = len(y_pred.shape) == 2 and y_pred.shape[1] > 1
     else:
-        is_matrix = np.ndim(y_pred[0]) == 1 and len(y_pred[0]) > 1 and not _is_in(y_pred[0], known)
+        is_label = isinstance(y_pred[0], tuple) and y_pred[0] in known
+        is_matrix = not is_label and np.size(y_pred[0]) > 1
     if is_matrix:
         return _probabilities(y_pred, columns or _named_columns(y_pred, known) or known)
     distinct, codes = factorise(y_pred, "y_pred")
@@ -93,7 +96,7 @@ def _read(y_pred: Any, known: list[Any], labels: Sequence[Any] | None, n_rows: i
     strange = [value for value in distinct if value not in classes]
     fractions = any(isinstance(value, float) and not value.is_integer() for value in strange)
     if not fractions:
-        if strange and len(strange) == len(distinct) and _is_text(strange[0]) != _is_text(known[0]):
+        if strange == distinct and len({isinstance(each, str) for each in strange + known}) > 1:
             raise InputError(
                 f"y_pred holds {listing(strange)}, but y_true holds {listing(known)}. "
                 "Spell the labels alike."
@@ -106,14 +109,6 @@ def _read(y_pred: Any, known: list[Any], labels: Sequence[Any] | None, n_rows: i
         )
     second = _numbers(y_pred).reshape(-1)
     return _probabilities(np.column_stack([1 - second, second]), columns or known)
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str)
-
-
-def _is_in(value: Any, known: list[Any]) -> bool:
-    return isinstance(value, tuple) and value in known
 
 
 def _in_given_order(labels: Sequence[Any]) -> list[Any]:
@@ -132,12 +127,15 @@ def _named_columns(table: Any, known: list[Any]) -> list[Any] | None:
     columns = [spelled.get(str(name), name) for name in names]
     if names == list(range(len(names))) and not set(known) <= set(columns):
         return None
+    _require_overlap(columns, known, "columns", "Rename them, or give their classes in labels.")
+    return _in_given_order(columns)
+
+
+def _require_overlap(columns: list[Any], known: list[Any], what: str, remedy: str) -> None:
     if not set(known) & set(columns):
         raise InputError(
-            f"The columns {listing(names)} name none of the classes {listing(known)}. "
-            "Rename them, or give their classes in labels."
+            f"The {what} {listing(columns)} name none of the classes {listing(known)}. {remedy}"
         )
-    return _in_given_order(columns)
 
 
 def _numbers(values: Any) -> Floats:

@@ -66,7 +66,10 @@ def holdout(y: Integers, units: Integers, test: Any, rng: np.random.Generator) -
     place = (ranks + 0.5) / sizes[stratum] + 1e-12 * rng.random(total)
     spare = np.flatnonzero(ranks < sizes[stratum] - 1)
     if not len(spare):
-        raise InputError("No class has a row or group to spare for testing. Give more of them.")
+        raise InputError(
+            "No class has a row or group to spare for testing. Give more of them, and check that "
+            "y holds classes, not a measurement."
+        )
     tested = spare[np.argsort(place[spare])[:wanted]]
     return Split(np.flatnonzero(np.isin(units, tested)))
 
