@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from bayes_pp.core.types import Floats
+from bayes_pp.core.types import Floats, Mask
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -51,5 +51,21 @@ class Posterior(Protocol):
     def atypicality(self, X: Floats) -> Floats:
         """(class, row) probability that a new member of the class is more typical than the row."""
 
+    def is_atypical(self, X: Floats, level: float) -> Mask:
+        """`atypicality(X) > level`, which an engine may know at less cost."""
+
     def sample(self, chains: int, draws: int, rng: np.random.Generator) -> "DataTree":
         """Labelled draws: a `posterior` group with at least the variables in DIMS."""
+
+
+def normalise(log_density: Floats, class_weights: Floats) -> Floats:
+    """Bayes' rule: turn (member, class, row) log densities into class probabilities, in place.
+
+    `class_weights`, (class, row or 1), are proportional to the class prior.
+    """
+    with np.errstate(divide="ignore"):
+        log_density += np.log(class_weights)
+    log_density -= log_density.max(axis=1, keepdims=True)
+    probabilities = np.exp(log_density, out=log_density)
+    probabilities *= 1 / probabilities.sum(axis=1, keepdims=True)
+    return probabilities

@@ -22,6 +22,10 @@ class Rows:
     def frequencies(self) -> Floats:
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
+    @property
+    def class_counts(self) -> Floats:
+        return np.bincount(self.y, self.frequencies, minlength=len(self.labels)).astype(float)
+
     def take(self, rows: Integers | Mask) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)

@@ -1,13 +1,13 @@
 """The conjugate prior and posterior of the three exact models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from bayes_pp.core.blocks import map_blocks, row_blocks
-from bayes_pp.core.types import Floats
-from bayes_pp.exact.statistics import ClassStatistics
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.exact.statistics import ClassStatistics, cut, diagonal_of
 
 type Structure = Literal["qda", "lda", "naive"]
 STRUCTURES = ("qda", "lda", "naive")
@@ -37,6 +37,17 @@ class NormalWishart:
     @property
     def matrix_size(self) -> int:
         return matrix_size(self.structure, self.mean.shape[1])
+
+    @property
+    def diagonal(self) -> Floats:
+        return diagonal_of(self.scale)
+
+    def select(self, features: Integers) -> "NormalWishart":
+        """The marginal distribution of the parameters of some features."""
+        if len(features) == self.mean.shape[1]:
+            return self
+        dof = self.dof - self.matrix_size + matrix_size(self.structure, len(features))
+        return replace(self, mean=self.mean[:, features], dof=dof, scale=cut(self.scale, features))
 
     def update(self, statistics: ClassStatistics) -> "NormalWishart":
         """The posterior: the prior mean joins each class as `mean_weight` further rows."""

@@ -24,7 +24,7 @@ class ClassStatistics:
 
     @property
     def diagonal(self) -> Floats:
-        return self.scatter if self.is_diagonal else self.scatter.diagonal(axis1=1, axis2=2)
+        return diagonal_of(self.scatter)
 
     def dense(self) -> Self:
         return self
@@ -42,6 +42,10 @@ class ClassStatistics:
         between = _weighted_squares(gap, self.counts * share, self.is_diagonal)
         means = self.means + share[:, None] * gap
         return ClassStatistics(counts, means, self.scatter + other.scatter + between)
+
+
+def diagonal_of(scatter: Floats) -> Floats:
+    return scatter if scatter.ndim == 2 else scatter.diagonal(axis1=1, axis2=2)
 
 
 def cut(scatter: Floats, features: Integers) -> Floats:

@@ -1,0 +1,5 @@
+"""The scikit-learn classifier: validation, labels, the choice of engine and the decision rule."""
+
+from bayes_pp.classifier.estimator import BayesianDiscriminant
+
+__all__ = ["BayesianDiscriminant"]

@@ -1,0 +1,63 @@
+"""The decision rule: class priors, costs and abstention."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.labels import by_class, position_of
+from bayes_pp.core.types import Floats
+
+
+def fixed_class_prior(class_prior: Any, classes: np.ndarray) -> Floats | None:
+    """The class probabilities to use, or None where they are estimated."""
+    if isinstance(class_prior, str) and class_prior in ("estimated", "equal"):
+        return None if class_prior == "estimated" else np.full(len(classes), 1 / len(classes))
+    if not hasattr(class_prior, "items"):
+        raise InputError(
+            f'class_prior must be "estimated", "equal" or {{label: probability}}; '
+            f"got {class_prior!r}."
+        )
+    values = by_class(class_prior, list(classes), "class_prior")
+    if not all(isinstance(value, Real) and 0 <= float(value) <= 1 for value in values):
+        raise InputError(f"class_prior must hold probabilities from 0 to 1; got {values}.")
+    probabilities = np.array(values, dtype=float)
+    if abs(probabilities.sum() - 1) > 0.0011:  # room for thirds typed as 0.333
+        raise InputError(f"class_prior must sum to 1, but sums to {probabilities.sum():g}.")
+    return probabilities / probabilities.sum()
+
+
+def cost_matrix(costs: Any, classes: np.ndarray) -> Floats | None:
+    """(true, decided) costs. An error that is not listed costs 1, a right decision 0."""
+    if costs is None:
+        return None
+    pairs = isinstance(costs, Mapping) and all(isinstance(k, tuple) and len(k) == 2 for k in costs)
+    if not pairs:
+        raise InputError(f"costs must be {{(true label, decided label): cost}}; got {costs!r}.")
+    matrix = 1 - np.eye(len(classes))
+    for pair, cost in costs.items():
+        if not (isinstance(cost, Real) and np.isfinite(float(cost))):
+            raise InputError(f"The cost of {pair!r} must be a finite number; got {cost!r}.")
+        matrix[tuple(position_of(label, list(classes), "costs") for label in pair)] = cost
+    return matrix
+
+
+def abstention_level(abstain_below: Any) -> float | None:
+    if abstain_below is None:
+        return None
+    if not (isinstance(abstain_below, Real) and 0 <= float(abstain_below) <= 1):
+        raise InputError(f"abstain_below must be a probability from 0 to 1; got {abstain_below!r}.")
+    return float(abstain_below)
+
+
+def decide(
+    probabilities: Floats, classes: np.ndarray, costs: Floats | None, abstain_below: float | None
+) -> np.ndarray:
+    """The label of least expected cost, or None where no class reaches `abstain_below`."""
+    best = probabilities.argmax(axis=1) if costs is None else (probabilities @ costs).argmin(axis=1)
+    if abstain_below is None:
+        return classes[best]
+    answers = np.fromiter([*classes.astype(object), None], object, len(classes) + 1)
+    return answers[np.where(probabilities.max(axis=1) < abstain_below, -1, best)]

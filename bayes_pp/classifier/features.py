@@ -1,0 +1,101 @@
+"""Users' feature tables as numbers, with the columns matched by name."""
+
+import warnings
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array
+
+from bayes_pp.core.errors import InputError, listing
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """A data frame's column names, as text."""
+    columns = getattr(X, "column_names", getattr(X, "columns", None))
+    if columns is None:
+        return None
+    names = tuple(map(str, columns))
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise InputError(f"X has several columns named {listing(repeated)}. Rename them.")
+    return names
+
+
+def as_numbers(X: Any) -> np.ndarray:
+    """A (row, feature) array of any numeric type, copied only where it must be."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
+        return X
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(float).filled(np.nan)
+    if hasattr(X, "dtypes") and hasattr(X, "columns"):
+        _require_numeric_columns(X)
+    try:
+        return check_array(
+            X, dtype=(np.float64, np.float32), ensure_all_finite=False, input_name="X"
+        )
+    except ValueError as error:
+        raise InputError(f"X must be a table of numbers, one row a case. {error}") from error
+
+
+def matched(X: Any, trained: tuple[str, ...] | None, count: int) -> np.ndarray:
+    """`X` with the training columns in the training order. Other named columns are left out."""
+    names = column_names(X)
+    if names is not None and trained is not None and names != trained:
+        positions = {name: position for position, name in enumerate(names)}
+        absent = [name for name in trained if name not in positions]
+        if absent:
+            raise InputError(
+                f"X lacks the training features {listing(absent)}; its columns are "
+                f"{listing(names)}. The feature names should match those passed during fit."
+            )
+        order = [positions[name] for name in trained]
+        X = X.iloc[:, order] if hasattr(X, "iloc") else X.select(list(trained))
+    numbers = as_numbers(X)
+    if numbers.shape[1] != count:
+        raise InputError(
+            f"X has {numbers.shape[1]} features, but BayesianDiscriminant is expecting {count} "
+            "features as input."
+        )
+    if (names is None) != (trained is None) and (names or trained) != positional_names(count):
+        which = "X" if names is None else "The training table"
+        warnings.warn(
+            f"{which} does not have valid feature names, so the columns are matched by position.",
+            stacklevel=4,
+        )
+    return numbers
+
+
+def positional_names(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
+
+
+def _require_numeric_columns(frame: Any) -> None:
+    import narwhals
+
+    if hasattr(frame, "iloc"):  # pandas may hold numbers as objects
+        inferred = zip(frame.columns, frame.infer_objects().dtypes, strict=True)
+        other = [
+            name
+            for name, dtype in inferred
+            if dtype.kind not in "fiub" and not _converts(frame[name])
+        ]
+    else:
+        schema = narwhals.from_native(frame).schema
+        plain = (narwhals.Boolean, narwhals.Unknown)
+        other = [
+            name for name, dtype in schema.items() if not dtype.is_numeric() and dtype not in plain
+        ]
+    if other:
+        raise InputError(
+            f"The columns {listing(other)} of X are not numbers. Leave them out or encode them; "
+            "bayes_pp.read_table does the first for a file."
+        )
+
+
+def _converts(column: Any) -> bool:
+    try:
+        column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        return False
+    return column.dtype.kind == "O"

@@ -1,0 +1,212 @@
+"""Priors that do not depend on the rows: the user's own, and the reference prior."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.labels import by_class
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.exact.conjugate import NormalWishart, Structure, matrix_size, pooled
+
+MAX_PRIOR_WEIGHT = 1e10  # more would cost the Student-t density its accuracy
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What is believed before seeing the rows, in the data's own units.
+
+    Each of the first five fields is one value for all classes, or `{label: value}`.
+
+    Parameters
+    ----------
+    mean : number or (feature,)
+        The expected class mean.
+    covariance : number, (feature,) variances, or (feature, feature)
+        The expected covariance within a class. `naive` uses its diagonal. A feature with a
+        variance of zero takes no part.
+    mean_weight, covariance_weight : number
+        How many rows each belief is worth. With d features and a weight of m,
+        cov ~ InverseWishart(d + 1 + m, m * covariance) and
+        mu | cov ~ Normal(mean, cov / mean_weight).
+    class_counts : number
+        Dirichlet counts of the class probabilities.
+    features : names, optional
+        The order of the features above, if it is not that of the training columns. A pandas
+        Series or DataFrame is matched by its own names.
+    """
+
+    mean: ArrayLike | Mapping[Any, ArrayLike]
+    covariance: ArrayLike | Mapping[Any, ArrayLike]
+    mean_weight: float | Mapping[Any, float] = 1.0
+    covariance_weight: float | Mapping[Any, float] = 1.0
+    class_counts: float | Mapping[Any, float] = 1.0
+    features: Sequence[str] | None = None
+
+
+def explicit_prior(
+    prior: Prior, structure: Structure, classes: Sequence[Any], features: Sequence[str]
+) -> NormalWishart:
+    """Check a user's prior against the training classes and features."""
+
+    def per_class(field: str, read: Callable[[Any, str], Floats]) -> Floats:
+        value, what = getattr(prior, field), f"The prior's {field}"
+        if field != "covariance" and hasattr(value, "columns"):
+            value = dict(value.iterrows())
+        elif field not in ("mean", "covariance") and hasattr(value, "items"):
+            value = dict(value.items())
+        if not isinstance(value, Mapping):
+            return np.array(
+                [read(value, what)] * (1 if _is_shared(field, structure) else len(classes))
+            )
+        if _is_shared(field, structure):
+            raise InputError(f"lda has one covariance for all classes, so give one {field}.")
+        return np.array([read(one, what) for one in by_class(value, classes, what)])
+
+    def vector(value: Any, what: str, axes: tuple[int, ...] = (1,)) -> Floats:
+        array = _numbers(value, what)
+        if array.ndim == 0:
+            return np.full(len(features), array)
+        if array.ndim not in axes or set(array.shape) != {len(features)}:
+            raise InputError(
+                f"{what} has shape {array.shape}, but there are {len(features)} features. "
+                "Give values by class as {label: value}."
+            )
+        names = getattr(value, "axes", [prior.features] * array.ndim)
+        return array[np.ix_(*[_order(axis, features, what) for axis in names])]
+
+    def covariance(value: Any, what: str) -> Floats:
+        array = vector(value, what, axes=(1, 2))
+        variances = array if array.ndim == 1 else _checked_matrix(array, what).diagonal()
+        if (variances < 0).any():
+            raise InputError(f"{what} has a negative variance.")
+        if structure == "naive":
+            return variances
+        return np.diag(array) if array.ndim == 1 else array
+
+    strength = per_class("covariance_weight", _weight)
+    expected = per_class("covariance", covariance)
+    hyperparameters = NormalWishart(
+        structure,
+        per_class("class_counts", _weight),
+        per_class("mean", vector),
+        per_class("mean_weight", _weight),
+        matrix_size(structure, len(features)) + 1 + strength,
+        (strength * expected.T).T,
+    )
+    positive = hyperparameters.diagonal > 0
+    if (positive != positive[0]).any():
+        raise InputError("A variance in the prior is zero for some classes only. Make it positive.")
+    return hyperparameters
+
+
+def as_prior(
+    hyperparameters: NormalWishart, classes: Sequence[Any], used: Integers, features: int
+) -> Prior:
+    """The inverse of `explicit_prior`, for a prior on the `used` of all the features."""
+    strength = hyperparameters.dof - hyperparameters.matrix_size - 1
+    mean = np.zeros((len(classes), features))
+    mean[:, used] = hyperparameters.mean
+    axes = hyperparameters.scale.ndim - 1
+    covariance = np.zeros((len(strength), *[features] * axes))
+    covariance[:, *np.ix_(*[used] * axes)] = (hyperparameters.scale.T / strength).T
+
+    def by_label(values: Floats) -> Any:
+        plain = [value if value.ndim else float(value) for value in values]
+        return plain[0] if (values == values[0]).all() else dict(zip(classes, plain, strict=True))
+
+    weights = (hyperparameters.mean_weight, strength, hyperparameters.class_counts)
+    return Prior(*map(by_label, (mean, covariance, *weights)))
+
+
+def reference_prior(structure: Structure, classes: int, features: int) -> NormalWishart:
+    """The flat limit, p(mu, cov) proportional to |cov|^(-(d + 1) / 2) (Geisser, 1964)."""
+    dof = pooled(structure, np.full(classes, -1.0))
+    scale = np.zeros(
+        (len(dof), features) if structure == "naive" else (len(dof), features, features)
+    )
+    nothing = np.zeros(classes)
+    return NormalWishart(structure, nothing, np.zeros((classes, features)), nothing, dof, scale)
+
+
+def require_proper(posterior: NormalWishart, labels: Sequence[str]) -> None:
+    """Refuse a reference posterior that does not integrate to one."""
+    size = posterior.matrix_size
+    for k, label in enumerate(labels):
+        if posterior.mean_weight[k] <= 0:
+            raise _improper(f"class {label!r} has no rows")
+    for k, (dof, scale) in enumerate(zip(posterior.dof, posterior.scale, strict=True)):
+        shared = posterior.structure == "lda"
+        who = (
+            f"the classes {listing(labels)} together have" if shared else f"class {labels[k]!r} has"
+        )
+        if dof <= max(size - 1, 0):
+            means = len(labels) if shared else 1
+            raise _improper(f"{who} too few rows: {dof + means:g}, where {size + means} are needed")
+        if (posterior.diagonal[k] <= 0).any():
+            raise _improper(f"{who} a feature that does not vary within a class")
+        if posterior.structure != "naive" and not is_positive_definite(scale):
+            raise _improper(f"{who} collinear features")
+
+
+def is_positive_definite(matrix: Floats) -> bool:
+    """Whether each feature keeps more than rounding error of its variance, given those before."""
+    try:
+        pivots = np.linalg.cholesky(matrix).diagonal()
+    except np.linalg.LinAlgError:
+        return False
+    return bool((pivots**2 > 1e-12 * matrix.diagonal()).all())
+
+
+def _improper(cause: str) -> InputError:
+    return InputError(
+        f'The reference prior has no proper posterior: {cause}. Use prior="auto", which '
+        "always has one, or fewer features."
+    )
+
+
+def _is_shared(field: str, structure: Structure) -> bool:
+    return structure == "lda" and field.startswith("covariance")
+
+
+def _numbers(value: Any, what: str) -> Floats:
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must hold numbers: {error}") from error
+    if not np.isfinite(array).all():
+        raise InputError(f"{what} must hold finite numbers.")
+    return array
+
+
+def _weight(value: Any, what: str) -> Floats:
+    number = _numbers(value, what)
+    if number.ndim or not 0 < number <= MAX_PRIOR_WEIGHT:
+        raise InputError(
+            f"{what} must be a number above 0 and at most {MAX_PRIOR_WEIGHT:g}, "
+            f"or {{label: number}}; got {value!r}."
+        )
+    return number
+
+
+def _order(names: Sequence[Any] | None, features: Sequence[str], what: str) -> list[int]:
+    """Where each training feature stands among `names`."""
+    given = [] if names is None else [str(name) for name in names]
+    if sorted(given) == sorted(features):
+        positions = {name: position for position, name in enumerate(given)}
+        return [positions[name] for name in features]
+    if given in ([], [str(position) for position in range(len(features))]):
+        return list(range(len(features)))
+    raise InputError(f"{what} is for {listing(given)}, but the features are {listing(features)}.")
+
+
+def _checked_matrix(matrix: Floats, what: str) -> Floats:
+    varying = np.flatnonzero(matrix.any(axis=0))
+    inner, spread = matrix[np.ix_(varying, varying)], np.sqrt(abs(matrix.diagonal()))
+    symmetric = (abs(matrix - matrix.T) <= 1e-9 * np.outer(spread, spread)).all()
+    if not (symmetric and is_positive_definite(inner)):
+        raise InputError(f"{what} must be symmetric and positive definite.")
+    return matrix
