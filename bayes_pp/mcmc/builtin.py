@@ -1,0 +1,100 @@
+"""The built-in PyMC models. Each is a function of TrainingData, like a user's own."""
+
+from dataclasses import replace
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayes_pp.exact.conjugate import NormalWishart
+from bayes_pp.mcmc.data import TrainingData
+from bayes_pp.mcmc.density import Spread, Tensor, held, log_diagonal
+from bayes_pp.mcmc.likelihood import has_gaps
+from bayes_pp.mcmc.units import rough_statistics
+from bayes_pp.mcmc.wishart import inverse_wishart, normal_mean
+
+MEAN_WEIGHT = 0.001
+
+
+def conjugate(data: TrainingData, prior: NormalWishart) -> pm.Model:
+    """`qda`, `lda` or `naive`, under the prior that the exact engine uses."""
+    units = data.scale**2 if prior.structure == "naive" else np.outer(data.scale, data.scale)
+    prior = replace(prior, mean=(prior.mean - data.centre) / data.scale, scale=prior.scale / units)
+    rough = prior.update(rough_statistics(data.standardised))
+    with pm.Model(coords=data.coords, check_bounds=False) as model:
+        if prior.proper:
+            class_prior = pm.Dirichlet("class_prior", held(prior.class_counts), dims="label")
+        else:
+            class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="label")
+            pm.Potential("dirichlet_zero", -pt.log(class_prior).sum())
+        if prior.structure == "naive":
+            spread = _variances(prior, rough)
+        else:
+            own = 0 if prior.structure == "lda" else slice(None)
+            dof, scale = prior.dof[own], prior.scale[own]
+            evidence = rough.dof[own] - dof, rough.scale[own] - scale
+            spread = inverse_wishart("_root", held(dof), held(scale), evidence, proper=prior.proper)
+        data.observe(class_prior, _class_means(prior, rough, spread), spread)
+        if not has_gaps(data.rows):
+            widening = 1 + 1 / rough.mean_weight[:, None, None]
+            data.predict_with(held(rough.mean), held(widening) * spread.cov)
+    return model
+
+
+def hierarchical(data: TrainingData, heavy_tails: bool = False) -> pm.Model:
+    """Class covariances drawn around a shared one, which is worth `pooling` rows to each."""
+    classes, size = data.n_classes, data.n_features
+    zeros = np.zeros((classes, size, size))
+    prior = NormalWishart(
+        "qda", np.ones(classes), zeros[:, 0], np.full(classes, MEAN_WEIGHT), zeros[:, 0, 0], zeros
+    )
+    rows = data.standardised.take(data.typical) if heavy_tails else data.standardised
+    rough = prior.update(rough_statistics(rows))
+    # A class tells the shared matrix no more than its own rows do, nor than the pooling allows.
+    share = 5 * size / (5 * size + rough.dof)
+    pooled = share @ rough.dof, np.tensordot(share, rough.scale, 1)
+
+    with pm.Model(coords=data.coords, check_bounds=False) as model:
+        class_prior = pm.Dirichlet("class_prior", prior.class_counts, dims="label")
+        shared = inverse_wishart("_shared_root", 1.5 * size + 1, np.eye(size) * size / 2, pooled)
+        dof = size + 1 + pm.LogNormal("pooling", np.log(4.0 * size), 1.5)
+        log_det = size * pt.log(dof) - 2 * log_diagonal(shared.root).sum()
+        evidence = rough.dof, rough.scale
+        spread = inverse_wishart("_root", dof, dof * shared.cov, evidence, log_det=log_det)
+        typical = replace(rough, dof=rough.dof + size, scale=rough.scale + size * _ratio(*pooled))
+        nu = pm.Gamma("nu", 2.0, 0.1) if heavy_tails else None
+        data.observe(class_prior, _class_means(prior, typical, spread), spread, nu)
+        if not heavy_tails and not has_gaps(data.rows):
+            tails = dof + held(rough.dof) - size + 1
+            widening = (held(1 + 1 / rough.mean_weight) / tails)[:, None, None]
+            scale = widening * (dof * shared.cov + held(rough.scale))
+            data.predict_with(held(rough.mean), scale, tails)
+    return model
+
+
+def student_t(data: TrainingData) -> pm.Model:
+    """`hierarchical` with Student-t classes, whose degrees of freedom `nu` are learned."""
+    return hierarchical(data, heavy_tails=True)
+
+
+def _ratio(count: float, scatter: np.ndarray) -> np.ndarray:
+    """A covariance from a scatter in standard units, positive definite however few the rows."""
+    return (scatter + np.eye(len(scatter))) / (count + 1)
+
+
+def _class_means(prior: NormalWishart, rough: NormalWishart, spread: Spread) -> Tensor:
+    scale = rough.scale
+    if prior.structure == "naive":
+        scale = scale[:, None] * np.eye(scale.shape[1])
+    guess = rough.mean, scale / (rough.dof * rough.mean_weight)[:, None, None]
+    return normal_mean("_mean", prior.mean, prior.mean_weight, spread, guess)
+
+
+def _variances(prior: NormalWishart, rough: NormalWishart) -> Spread:
+    """A one-dimensional inverse-Wishart for each class and feature."""
+    size = prior.scale.shape[1]
+    dof, count = (np.repeat(n[:, None], size, axis=1) for n in (prior.dof, rough.dof - prior.dof))
+    scale, scatter = prior.scale[..., None, None], (rough.scale - prior.scale)[..., None, None]
+    each = inverse_wishart("_root", held(dof), held(scale), (count, scatter), proper=prior.proper)
+    root = each.root[..., 0]
+    return Spread(np.eye(size) / root**2, np.eye(size) * root)

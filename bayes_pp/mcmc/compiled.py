@@ -1,0 +1,118 @@
+"""A PyMC model as functions of one flat point, compiled once for all models of the same form."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.initial_point import make_initial_point_fn
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch, local_remove_check_parameter
+from pytensor.compile.sharedvalue import SharedVariable
+from pytensor.graph import FunctionGraph, graph_replace, rewrite_graph
+from pytensor.graph.basic import equal_computations
+from pytensor.graph.rewriting.basic import dfs_rewriter
+from pytensor.graph.traversal import graph_inputs
+
+from bayes_pp.core.types import Floats
+from bayes_pp.mcmc.data import INTEGRATED
+from bayes_pp.mcmc.density import Tensor
+from bayes_pp.mcmc.unroll import MODE, unroll
+
+type Bound = Callable[[Floats], list]
+
+
+@dataclass(frozen=True)
+class FlatModel:
+    """The log density and the reported variables, in terms of unconstrained values and data."""
+
+    start: Floats
+    shapes: list[tuple[int, ...]]
+    values: list[Tensor]
+    data: list[SharedVariable]
+    logp: Tensor
+    reported: dict[str, Tensor]
+
+    @classmethod
+    def of(cls, model: pm.Model) -> Self:
+        with pytensor.config.change_flags(mode="FAST_COMPILE"):
+            point = make_initial_point_fn(model=model, return_transformed=True)(0)
+        starts = [np.asarray(point[value.name]) for value in model.value_vars]
+        named = [v for v in model.free_RVs + model.deterministics if _is_reported(v.name)]
+        reported = model.replace_rvs_by_values(named)
+        checks = (
+            local_check_parameter_to_ninf_switch
+            if model.check_bounds
+            else local_remove_check_parameter
+        )
+        graph = FunctionGraph(outputs=[model.logp()], copy_inputs=False, clone=True)
+        dfs_rewriter(checks).rewrite(graph)
+        inputs = graph_inputs([*graph.outputs, *reported])
+        return cls(
+            np.concatenate([start.ravel() for start in starts]),
+            [start.shape for start in starts],
+            model.value_vars,
+            [variable for variable in inputs if isinstance(variable, SharedVariable)],
+            graph.outputs[0],
+            {variable.name: value for variable, value in zip(named, reported, strict=True)},
+        )
+
+    def bind(self, backend: str) -> tuple[Bound, Bound]:
+        """Functions of a point: [logp, gradient], and the reported variables."""
+        known = (found for form, used, found in _COMPILED if used == backend and self._like(form))
+        functions = next(known, None)
+        if functions is None:
+            functions = self._compile(backend)
+            _COMPILED.append((self, backend, functions))
+        density, report = functions
+        inputs = [self.start, *(variable.get_value() for variable in self.data)]
+        if backend == "numba":
+            fast = lambda point: density.vm.jit_fn(point, *inputs[1:])  # noqa: E731
+            return fast, unroll(report.maker.fgraph, inputs)
+        return unroll(density.maker.fgraph, inputs), unroll(report.maker.fgraph, inputs)
+
+    def _like(self, other: "FlatModel") -> bool:
+        """Whole graphs are compared, so one that has its rows built in is never reused."""
+        mine, theirs = self.values + self.data, other.values + other.data
+        return (
+            (self.shapes, list(self.reported)) == (other.shapes, list(other.reported))
+            and [variable.type for variable in mine] == [variable.type for variable in theirs]
+            and equal_computations(
+                [self.logp, *self.reported.values()],
+                [other.logp, *other.reported.values()],
+                mine,
+                theirs,
+            )
+        )
+
+    def _compile(self, backend: str) -> tuple[Any, Any]:
+        point = pt.vector("point", shape=self.start.shape)
+        inputs = [point, *(variable.type() for variable in self.data)]
+        ends = np.cumsum([prod(shape) for shape in self.shapes]).tolist()
+        pieces = [
+            point[end - prod(shape) : end].reshape(shape)
+            for end, shape in zip(ends, self.shapes, strict=True)
+        ]
+        swaps = dict(zip(self.values + self.data, pieces + inputs[1:], strict=True))
+
+        def function(outputs: list[Tensor], mode: Any) -> Any:
+            outputs = graph_replace(outputs, swaps, strict=False)
+            return pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore")
+
+        logp = rewrite_graph(self.logp, include=["canonicalize", "stabilize"], clone=True)
+        gradient = pt.concatenate([part.ravel() for part in pt.grad(logp, self.values)])
+        return (
+            function([logp, gradient], "NUMBA" if backend == "numba" else MODE),
+            function(list(self.reported.values()), MODE),
+        )
+
+
+_COMPILED: deque[tuple[FlatModel, str, tuple[Any, Any]]] = deque(maxlen=8)
+
+
+def _is_reported(name: str) -> bool:
+    return not name.startswith("_") or name.startswith(INTEGRATED)

@@ -1,0 +1,115 @@
+"""From a name, a function or a file to a PyMC model that keeps the contract."""
+
+import inspect
+import os
+import runpy
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pymc as pm
+
+from bayes_pp.core.errors import InputError, listing, suggestion
+from bayes_pp.core.posterior import DIMS
+from bayes_pp.core.rows import Rows
+from bayes_pp.exact.conjugate import STRUCTURES, NormalWishart
+from bayes_pp.mcmc import builtin
+from bayes_pp.mcmc.data import TrainingData
+
+type ModelFunction = Callable[[TrainingData], pm.Model]
+type ModelSource = str | os.PathLike[str] | ModelFunction
+
+BUILT_IN = {"hierarchical": builtin.hierarchical, "student-t": builtin.student_t}
+CONTRACT = (
+    "A model is a function of one argument, `data`, that returns a pm.Model and calls "
+    "`data.observe(class_prior, mean, cov)` inside it."
+)
+
+
+def build_model(model: ModelSource, rows: Rows, prior: NormalWishart | None) -> pm.Model:
+    """The model with each row observed, to read and to run PyMC's own functions on."""
+    return checked_model(model, TrainingData.of(rows, condensed=False), prior)
+
+
+def checked_model(source: ModelSource, data: TrainingData, prior: NormalWishart | None) -> pm.Model:
+    function = _function(source) if prior is None else partial(builtin.conjugate, prior=prior)
+    with pm.Model(model=None):  # keeps a caller's open `with pm.Model()` block out of it
+        model = function(data)
+    if not isinstance(model, pm.Model):
+        raise InputError(f"The model function returned {type(model).__name__}. {CONTRACT}")
+    if missing := [name for name in DIMS if name not in model.named_vars]:
+        raise InputError(f"The model has no variable called {listing(missing)}. {CONTRACT}")
+    if not model.observed_RVs and not model.potentials:
+        raise InputError(f"The model has no likelihood, so it would ignore the rows. {CONTRACT}")
+    if not model.free_RVs:
+        raise InputError("The model has no random variable to sample. Give a parameter a prior.")
+    if discrete := [rv.name for rv in model.free_RVs if not rv.dtype.startswith("float")]:
+        raise InputError(
+            f"NUTS cannot sample the discrete {listing(discrete)}. Sum it out of the likelihood; "
+            "`data.log_density` gives each row's density under each class."
+        )
+    if "nu" in model.named_vars and "gaussian" in data.used:
+        raise InputError(
+            "The name 'nu' means Student-t classes, but the model declared Gaussian ones. "
+            "Pass it to `data.observe(..., nu=nu)`, or rename it."
+        )
+    if data.rows.weights is not None and "weights" not in data.used:
+        raise InputError(
+            "This model ignores sample_weight. Use `data.observe`, or multiply each row's "
+            "log-likelihood by `data.weights`."
+        )
+    return model
+
+
+def require_shapes(shapes: dict[str, tuple[int, ...]], data: TrainingData) -> None:
+    classes, size = data.n_classes, data.n_features
+    allowed = {
+        "class_prior": [(classes,)],
+        "mu": [(classes, size)],
+        "cov": [(classes, size, size)],
+        "nu": [(), (classes,)],
+        "recorded_as": [(classes, classes)],
+    }
+    for name, options in allowed.items():
+        if name in shapes and shapes[name] not in options:
+            raise InputError(
+                f"The model's {name!r} has shape {shapes[name]}; with {classes} classes and "
+                f"{size} features it must have shape {' or '.join(map(str, options))}."
+            )
+
+
+def require_own_units(mu: np.ndarray, class_means: np.ndarray, data: TrainingData) -> None:
+    """Refuse a `mu` that fits the standardised `class_means` far better than the real ones."""
+    misfit = np.abs((mu - data.centre) / data.scale - class_means).mean()
+    if misfit > 1 and misfit > 4 * np.abs(mu - class_means).mean():
+        raise InputError(
+            "The model's 'mu' is in standard units, like `data.X`, but must be in the data's own. "
+            "Name your variables '_mu' and '_cov', and call `data.declare` to convert them."
+        )
+
+
+def _function(source: ModelSource) -> ModelFunction:
+    if isinstance(source, str) and source in BUILT_IN:
+        return BUILT_IN[source]
+    function = source if callable(source) else _from_file(Path(source))
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        raise InputError(f"The model function must take one argument. {CONTRACT}") from None
+    return function
+
+
+def _from_file(path: Path) -> ModelFunction:
+    if path.suffix != ".py":
+        known = ["stacked", *STRUCTURES, *BUILT_IN]
+        raise InputError(f"Unknown model {str(path)!r}. {suggestion(path, known)}")
+    if not path.is_file():
+        raise InputError(f"The model file {str(path)!r} does not exist. Check the path.")
+    try:
+        function = runpy.run_path(str(path)).get("model")
+    except (SyntaxError, ImportError) as error:
+        raise InputError(f"The model file {str(path)!r} cannot be run: {error}") from error
+    if not callable(function):
+        raise InputError(f"{str(path)!r} defines no function called `model`. {CONTRACT}")
+    return function

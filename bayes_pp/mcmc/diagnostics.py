@@ -1,0 +1,97 @@
+"""Convergence checks, which nutpie does not make."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+MAX_R_HAT = 1.01
+MIN_ESS = 400
+MIN_PREDICTIVE_DRAWS = 20
+
+
+class ConvergenceWarning(UserWarning):
+    """The draws cannot be trusted to represent the posterior."""
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """The worst case over all reported parameters (Vehtari and others, 2021)."""
+
+    chains: int
+    draws: int  # per chain
+    divergences: int
+    r_hat: float  # rank-normalised and split
+    ess_bulk: float
+    slowest: str  # the variable with the fewest effective draws
+    predictive_draws: float  # effective draws behind the prediction for a typical new row
+
+    @classmethod
+    def of(cls, trace: "DataTree", predictive_draws: float) -> Self:
+        from arviz_stats.base import array_stats
+
+        r_hat, ess = {}, {}
+        for name, variable in trace["posterior"].data_vars.items():
+            values = variable.to_numpy().reshape(*variable.shape[:2], -1)
+            # Constants, such as the zeros of a diagonal matrix, and copies say nothing new.
+            distinct = np.unique(values.sum(axis=(0, 1)), return_index=True)[1]
+            values = values[..., distinct]
+            moving = np.ptp(values, axis=(0, 1)) > 1e-14 * np.abs(values[0, 0])
+            if "row" not in variable.dims and moving.any():
+                values = np.moveaxis(values[..., moving], 2, 0)
+                halves = values if values.shape[1] > 1 else _halved(values)
+                r_hat[name], ess[name] = array_stats.rhat(halves).max(), array_stats.ess(values).min()
+        diverging = trace["sample_stats"]["diverging"]
+        slowest = min(ess, key=ess.__getitem__, default="every variable")
+        worst = np.nan_to_num(np.max(list(r_hat.values()) or np.nan), nan=99.0, posinf=99.0)
+        return cls(
+            *diverging.shape,
+            divergences=int(diverging.sum()),
+            r_hat=float(worst),
+            ess_bulk=float(np.nan_to_num(ess.get(slowest, 1.0), nan=1.0)),
+            slowest=str(slowest),
+            predictive_draws=predictive_draws,
+        )
+
+    @property
+    def problems(self) -> list[str]:
+        """Each failed check, with its remedy."""
+        checks = {
+            f"{self.divergences} divergences: raise target_accept, or reparameterise": (
+                self.divergences == 0
+            ),
+            f"R-hat is not under {MAX_R_HAT}: raise draws and tune": self.r_hat < MAX_R_HAT,
+            f"{self.slowest!r} has under {MIN_ESS} effective draws: raise draws": (
+                self.ess_bulk >= MIN_ESS
+            ),
+            "a few draws dominate each prediction: raise draws, or use an exact model": (
+                self.predictive_draws >= MIN_PREDICTIVE_DRAWS
+            ),
+        }
+        return [problem for problem, passed in checks.items() if not passed]
+
+    @property
+    def converged(self) -> bool:
+        return not self.problems
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"converged": self.converged, **asdict(self), "problems": self.problems}
+
+    def __str__(self) -> str:
+        figures = (
+            f"{self.chains} chains x {self.draws:,} draws, {self.divergences} divergences, "
+            f"R-hat {self.r_hat:.3f}, bulk ESS {self.ess_bulk:,.0f}, "
+            f"{self.predictive_draws:,.0f} effective draws per prediction"
+        )
+        if self.converged:
+            return f"NUTS converged: {figures}."
+        return f"NUTS DID NOT CONVERGE: {figures}. Problems: {'; '.join(self.problems)}."
+
+
+def _halved(values: np.ndarray) -> np.ndarray:
+    """One chain as two, since ArviZ gives no R-hat for one."""
+    half = values.shape[2] // 2
+    return values[..., : 2 * half].reshape(len(values), 2, half)

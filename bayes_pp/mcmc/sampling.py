@@ -1,0 +1,132 @@
+"""Fit a PyMC model: build, compile, sample, check."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from arviz_base import dict_to_dataset
+from xarray import Dataset, DataTree
+
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.limits import require_room
+from bayes_pp.core.posterior import DIMS
+from bayes_pp.core.rows import Rows
+from bayes_pp.core.types import Floats
+from bayes_pp.exact.conjugate import NormalWishart
+from bayes_pp.mcmc.compiled import Bound, FlatModel
+from bayes_pp.mcmc.contract import ModelSource, checked_model, require_own_units, require_shapes
+from bayes_pp.mcmc.data import INTEGRATED, TrainingData
+from bayes_pp.mcmc.diagnostics import ConvergenceWarning, Diagnostics
+from bayes_pp.mcmc.draws import ClassDraws
+from bayes_pp.mcmc.nuts import run_nuts
+from bayes_pp.mcmc.posterior import SampledPosterior, effective_draws
+from bayes_pp.mcmc.settings import Settings
+from bayes_pp.mcmc.units import rough_statistics
+
+MAX_FEATURES = 100
+MAX_PARAMETERS = 10_000
+SMALLER = "Use fewer features, or an exact model such as the default, 'stacked'."
+
+
+def sample_model(
+    model: ModelSource,
+    rows: Rows,
+    prior: NormalWishart | None,
+    settings: Mapping[str, Any] | None,
+    rng: np.random.Generator,
+) -> SampledPosterior:
+    """Sample with nutpie; warns with a ConvergenceWarning if the draws cannot be trusted."""
+    chosen = Settings.of(settings)
+    classes, size = len(rows.labels), len(rows.features)
+    if not size:
+        raise InputError("NUTS needs a feature that varies, but all are constant. Add one.")
+    if size > MAX_FEATURES:
+        raise InputError(f"NUTS takes at most {MAX_FEATURES} features, not {size:,}. {SMALLER}")
+    _require_room_for(classes * size**2, chosen)
+    data = TrainingData.of(rows, condensed=True)
+    built = checked_model(model, data, prior)
+    variables, statistics = draw_variables(built, data, chosen, rng)
+
+    summary = rough_statistics(data.standardised)
+    present = summary.counts > 0
+    require_own_units(variables["mu"].mean(axis=(0, 1))[present], summary.means[present], data)
+    integrated = {
+        name.removeprefix(INTEGRATED): variables.pop(name)
+        for name in list(variables)
+        if name.startswith(INTEGRATED)
+    }
+    trace = _labelled(variables, statistics, built, data)
+    draws = ClassDraws.of(variables)
+    predictive = ClassDraws.of({**integrated, "class_prior": variables["class_prior"]}) if integrated else None
+    diagnostics = Diagnostics.of(trace, _typical_effective_draws(draws, predictive or draws, rng))
+    trace.attrs["diagnostics"] = str(diagnostics)
+    if not diagnostics.converged:
+        warnings.warn(str(diagnostics), ConvergenceWarning, stacklevel=2)
+    return SampledPosterior(trace, predictive, diagnostics)
+
+
+def draw_variables(
+    model: pm.Model, data: TrainingData, settings: Settings, rng: np.random.Generator
+) -> tuple[dict[str, Floats], Dataset]:
+    """(chain, draw, ...) arrays of the model's reported variables, and the sampler's statistics."""
+    flat = FlatModel.of(model)
+    if len(flat.start) > MAX_PARAMETERS:
+        raise InputError(
+            f"The model has {len(flat.start):,} parameters, over the limit of {MAX_PARAMETERS:,} "
+            f"for NUTS. {SMALLER}"
+        )
+    density, report = _bound(flat, settings.backend, data)
+    first = dict(zip(flat.reported, report(flat.start), strict=True))
+    require_shapes({name: np.shape(value) for name, value in first.items()}, data)
+    _require_room_for(len(flat.start) + sum(map(np.size, first.values())), settings)
+    points, statistics = run_nuts(density, flat.start, settings, rng)
+    variables = {name: np.empty(points.shape[:2] + np.shape(first[name])) for name in first}
+    for position in np.ndindex(points.shape[:2]):
+        for stored, value in zip(variables.values(), report(points[position]), strict=True):
+            stored[position] = value
+    return variables, statistics
+
+
+@np.errstate(all="ignore")
+def _bound(flat: FlatModel, backend: str, data: TrainingData) -> tuple[Bound, Bound]:
+    try:
+        density, report = flat.bind(backend)
+        if all(np.isfinite(part).all() for part in density(flat.start)):
+            return density, report
+    except np.linalg.LinAlgError:
+        pass
+    gaps = " `data.X` has missing values, which `data.observe` integrates out."
+    raise InputError(
+        "The model's log density is not finite at its starting point. Check that every "
+        f"covariance is positive definite there.{gaps if np.isnan(data.X).any() else ''}"
+    )
+
+
+def _require_room_for(numbers_per_draw: int, settings: Settings) -> None:
+    draws = settings.chains * settings.draws
+    require_room(draws * numbers_per_draw, f"{draws:,} NUTS draws", f"Ask for fewer. {SMALLER}")
+
+
+def _labelled(
+    variables: dict[str, Floats], statistics: Dataset, model: pm.Model, data: TrainingData
+) -> DataTree:
+    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if all(dims)}
+    dims |= {**DIMS, "recorded_as": ["label", "label_bis"]}
+    if "nu" in variables:
+        dims["nu"] = ["label"] * (variables["nu"].ndim - 2)
+    coords = {name: list(values) for name, values in model.coords.items() if values is not None}
+    ordered = {name: variables[name] for name in DIMS} | variables
+    posterior = dict_to_dataset(ordered, coords=coords | data.coords, dims=dims)
+    groups = {"posterior": posterior, "sample_stats": statistics}
+    return DataTree.from_dict({name: group.drop_attrs() for name, group in groups.items()})
+
+
+def _typical_effective_draws(
+    draws: ClassDraws, predictive: ClassDraws, rng: np.random.Generator
+) -> float:
+    """The median for new rows. Training rows would flatter it, as every draw fits them."""
+    mean = draws.averaged()
+    labels = rng.choice(mean.mu.shape[1], 100, p=mean.class_prior[0] / mean.class_prior.sum())
+    return float(np.median(effective_draws(predictive, mean.simulate(np.array(0), labels, rng))))

@@ -1,0 +1,74 @@
+"""Standard units, and rough class statistics that tell the sampler where to look."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_pp.core.rows import Rows
+from bayes_pp.core.types import Floats, Mask
+from bayes_pp.exact.statistics import ClassStatistics, class_statistics, rows_by_class
+from bayes_pp.mcmc.draws import patterns
+
+GROSS = 16.0  # squared: four times the median distance from the class mean
+
+
+def standard_units(rows: Rows) -> tuple[Floats, Floats, Mask]:
+    """Each feature's mean and pooled within-class spread, and the rows they were taken from.
+
+    Gross outliers are left out: they would widen every prior that is stated in these units.
+    """
+    seen = ~np.isnan(rows.X)
+    kept = np.ones(len(rows.y), dtype=bool)
+    means, centre, variance = _moments(rows)
+    untrimmed = variance
+    for _ in range(20):
+        squares = np.nansum((rows.X - means[rows.y]) ** 2 / variance, axis=1)
+        distance = squares / np.maximum(seen.sum(axis=1), 1)
+        near = kept.copy()
+        for own in filter(len, rows_by_class(rows.y, len(rows.labels))):
+            weights = rows.frequencies[own]
+            median = np.quantile(distance[own], 0.5, weights=weights, method="inverted_cdf")
+            near[own] = distance[own] <= GROSS * max(median, 0.5)
+        if (near == kept).all():
+            break
+        kept = near
+        means, centre, variance = _moments(rows.take(kept))
+        # A feature that varies only in the rows left out, such as a rare flag, keeps its spread.
+        variance = np.where(variance > 1e-18 * untrimmed, variance, untrimmed)
+    return centre, np.sqrt(variance), kept
+
+
+def _moments(rows: Rows) -> tuple[Floats, Floats, Floats]:
+    """Class means, grand mean and the `auto` prior's variances, from the observed cells."""
+    weights = rows.frequencies[:, None] * ~np.isnan(rows.X)
+    total = np.maximum(weights.sum(axis=0), np.finfo(float).tiny)
+    centre = np.nansum(weights * rows.X, axis=0) / total
+    centred = np.nan_to_num(rows.X - centre)
+    counts, sums = np.zeros((2, len(rows.labels), len(centre)))
+    np.add.at(counts, rows.y, weights)
+    np.add.at(sums, rows.y, weights * centred)
+    offsets = sums / np.where(counts > 0, counts, 1)
+    within = (weights * (centred - offsets[rows.y]) ** 2).sum(axis=0)
+    overall = (weights * centred**2).sum(axis=0) / total
+    spare_rows = np.maximum(total - (counts > 0).sum(axis=0), 0)
+    return centre + offsets, centre, (within + overall) / (spare_rows + 1)
+
+
+def rough_statistics(rows: Rows) -> ClassStatistics:
+    """Statistics of standardised rows: exact if they are complete, otherwise near enough.
+
+    Gaps are filled by regression. That only sets the sampler's coordinates; the likelihood never
+    sees a filled value.
+    """
+    rows = rows.take(~np.isnan(rows.X).all(axis=1))
+    gaps = [(seen, own) for seen, own in patterns(rows.X) if not seen.all()]
+    filled = np.nan_to_num(rows.X)
+    statistics = class_statistics(replace(rows, X=filled))
+    for _ in range(5 if gaps else 0):
+        scatter = statistics.scatter.sum(axis=0) + np.eye(filled.shape[1])
+        for seen, own in gaps:
+            slopes = np.linalg.solve(scatter[np.ix_(seen, seen)], scatter[np.ix_(seen, ~seen)])
+            means = statistics.means[rows.y[own]]
+            filled[np.ix_(own, ~seen)] = means[:, ~seen] + (filled[own] - means)[:, seen] @ slopes
+        statistics = class_statistics(replace(rows, X=filled))
+    return statistics
