@@ -35,7 +35,7 @@ app = typer.Typer(
 def command(function: Callable[..., None]) -> None:
     """Register a command, spelling out each group of flags among its parameters."""
     own = inspect.signature(function).parameters
-    groups = {
+    groups: dict[str, Any] = {
         name: parameter.annotation
         for name, parameter in own.items()
         if dataclasses.is_dataclass(parameter.annotation)

@@ -2,11 +2,13 @@
 
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bayes_pp import evaluation
 from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.classifier.plan import Plan
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.fitting import stack_sections
@@ -35,17 +37,27 @@ class Experiment:
     ) -> None:
         self.models = [model.model] if Path(model.model).is_file() else split_names(model.model)
         check_output(output.report, [data, split.test, model.prior, *self.models])
+        if not self.models or len(set(self.models)) < len(self.models):
+            raise InputError(f"--model is {model.model!r}. Name one model, or several, each once.")
+        for name in self.models:
+            Plan.of(name, "auto", model.inference)  # a typo is no rule that failed to fit
         cv = settings.folds(split)
         self.output = output
         self.table = table = read_table(data, **vars(columns), **vars(reading))
         terminal.note(f"{table}\n")
-        self.settings = settings.classifier_settings(model, sampler, decisions, table.classes)
+        self.settings = settings.classifier_settings(
+            model, sampler, decisions, table.classes, not cv
+        )
         self.sources = {"Data": (data, [table.X, table.y])}
         test: Any = settings.held_out(split.test_size, len(table.y))
         if split.test:
-            chosen = {"classes": columns.classes, "groups": columns.groups}
+            chosen: dict[str, Any] = {"classes": columns.classes, "groups": columns.groups}
             tested = read_table(split.test, like=table, **chosen, **vars(reading))
             terminal.note(f"{tested}\n")
+            if tested.X.equals(table.X):
+                warning = "The test rows are the training rows, so the result flatters the rule."
+                terminal.note(f"{warning}\n", "yellow")
+                self.table = replace(table, notices=(*table.notices, warning))
             test = (tested.X, tested.y, *([tested.groups] if columns.groups else []))
             self.sources["Test data"] = split.test, [tested.X, tested.y]
         given = vars(model) | vars(decisions) | vars(split) | vars(sampler)
@@ -78,7 +90,16 @@ class Experiment:
         if len(self.models) > 1:
             names = [Path(model).stem for model in self.models]
             names = names if len(set(names)) == len(names) else self.models
-            classifiers = [BayesianDiscriminant(model, **self.settings) for model in self.models]
+            prior, inference = self.settings["prior"], self.settings["inference"]
+            sampled = [
+                Plan.of(model, prior, inference).inference == "nuts" for model in self.models
+            ]
+            # Sampler settings are for the models that sample; with none, they are refused.
+            exact = self.settings | ({"sampler": None} if any(sampled) else {})
+            classifiers = [
+                BayesianDiscriminant(model, **(self.settings if samples else exact))
+                for model, samples in zip(self.models, sampled, strict=True)
+            ]
             rules = dict(zip(names, classifiers, strict=True))
         elif "rule" in self.settings:
             raise InputError(

@@ -19,13 +19,17 @@ _PAIR = r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+|/\d+)?)\s*(?:,|$)"
 
 
 def classifier_settings(
-    model: Model, sampler: Sampler, decisions: Decisions, classes: Sequence[str]
+    model: Model,
+    sampler: Sampler,
+    decisions: Decisions,
+    classes: Sequence[str],
+    one_fit: bool = True,
 ) -> dict[str, Any]:
-    """Every argument of BayesianDiscriminant but the model."""
+    """Every argument of BayesianDiscriminant but the model. Many fits share one progress bar."""
     return {
         "prior": _prior(model.prior),
         "inference": model.inference,
-        "sampler": _sampler(sampler),
+        "sampler": _sampler(sampler, progress=one_fit and sys.stderr.isatty()),
         "random_state": model.seed,
     } | decision_settings(decisions, classes)
 
@@ -137,7 +141,7 @@ def _prior(name: str) -> str | Prior:
     return Prior(**fields)
 
 
-def _sampler(sampler: Sampler) -> dict[str, Any] | None:
+def _sampler(sampler: Sampler, progress: bool) -> dict[str, Any] | None:
     given = {name: value for name, value in vars(sampler).items() if value is not None}
     for pair in filter(None, given.pop("sampler", "").split(",")):
         name, equals, value = (part.strip() for part in pair.partition("="))
@@ -146,4 +150,4 @@ def _sampler(sampler: Sampler) -> dict[str, Any] | None:
         given[name] = value
         with suppress(ValueError):
             given[name] = json.loads(value)
-    return ({"progress": True} if sys.stderr.isatty() else {}) | given or None
+    return ({"progress": True} if progress else {}) | given or None

@@ -1,5 +1,7 @@
 """Results go to standard output and everything else to standard error, always as plain text."""
 
+import atexit
+import gc
 import io
 import json
 import re
@@ -16,14 +18,14 @@ from rich.text import Text
 if TYPE_CHECKING:
     from bayes_pp.evaluation import Section
 
-UNCONVERGED = 3
+UNCONVERGED, INTERRUPTED = 3, 130
 _KEYWORDS = "model|prior|rule|class_prior|inference|abstain_below|cv|repeats|rope|width|groups"
 # The library's messages speak Python: prior="auto" is --prior auto here.
 _AS_FLAGS = [
-    (rf"""\b({_KEYWORDS})=(?:["']([\w-]+)["']|([\d.]*\d))""", r"--\1 \2\3"),
+    (rf"""(?<![\w'-])({_KEYWORDS})=(?:["']([\w-]+)["']|([\d.]*\d))""", r"--\1 \2\3"),
     (r"^(cv|repeats|rope|width|costs|prevalence|class_prior|abstain_below)\b", r"--\1"),
     (r"--(class|abstain)_", r"--\1-"),
-    (r"\bsample_weight\b=?", "--weights"),
+    (r"(?<![\w'])sample_weight\b(?!')", "--weights"),
 ]
 
 
@@ -40,10 +42,15 @@ def session() -> Iterator[None]:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # spares a last search of all the libraries' objects for garbage
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             yield
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:
+            warnings.simplefilter("ignore")  # abandoned workers complain as they are cleared away
+        raise
     finally:
         signal.signal(signal.SIGTERM, previous)
 

@@ -46,7 +46,9 @@ def _write_text(blocks: Iterable[pa.Table], file: BinaryIO, separator: str) -> N
         text = pa.BufferOutputStream()
         options = pyarrow.csv.WriteOptions(include_header=first, delimiter=separator)
         pyarrow.csv.write_csv(safe, text, options)
-        file.write(text.getvalue())
+        rest = memoryview(text.getvalue())
+        while rest:  # an unbuffered standard output may take only a part
+            rest = rest[file.write(rest) :]
 
     _overlapped(write, blocks)
     file.flush()

@@ -1,0 +1,169 @@
+"""evaluate, compare and score."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import log_loss
+
+from bayes_pp import BayesianDiscriminant, Prior, evaluate, rows_needed
+
+TEXTBOOK = "--classes versicolor,virginica --features sl,sw --prior reference --rule plug-in"
+
+
+def test_textbook_counts(run, iris):
+    """Martinez and Martinez's example; the counts were computed with R's MASS."""
+    iris[::2].to_csv("train.csv", index=False)
+    iris[1::2].iloc[:, ::-1].to_csv("test.csv", index=False)
+    found = run(f"evaluate train.csv --test test.csv {TEXTBOOK} --json").json
+    assert (found["n_correct"], found["n_test"], found["n_train"]) == (37, 50, 50)
+    assert (found["features"], found["labels"]) == (["sl", "sw"], ["versicolor", "virginica"])
+    interval = [found["pcc"][end] for end in ("lower", "estimate", "upper")]
+    np.testing.assert_allclose(interval, [0.610, 0.74, 0.846], atol=0.002)
+    shown = run(f"evaluate iris.csv --cv loo --class-prior equal {TEXTBOOK}").out
+    assert "68 of 100" in shown
+    assert "qda" in shown
+
+
+def test_rerun_agrees_and_seed_matters(run):
+    first = run("evaluate iris --full")
+    assert first.out == run("evaluate iris --full").out != run("evaluate iris --full --seed 1").out
+    assert "Read 150 rows" in first.err
+    assert "What the stack relies on" in first.out
+
+
+def test_options_reach_the_library(run, iris):
+    prior = {"mean": 4, "covariance": [1, 2, 3, 4], "covariance_weight": 30}
+    Path("prior.json").write_text(json.dumps(prior))
+    iris.assign(pot=np.arange(150) // 3).to_csv("pots.csv", index=False)
+    found = run(
+        "evaluate pots.csv --json --full --model lda --prior prior.json --cv 4 --repeats 2 "
+        "--groups pot --seed 3 --class-prior setosa=1/2,versicolor=0.25,virginica=.25 "
+        "--costs virginica:versicolor=5 --abstain-below 0.6 "
+        "--prevalence setosa=0.1,versicolor=0.1,virginica=0.8"
+    ).json
+    rule = BayesianDiscriminant(
+        "lda",
+        prior=Prior(**prior),
+        class_prior={"setosa": 0.5, "versicolor": 0.25, "virginica": 0.25},
+        costs={("virginica", "versicolor"): 5},
+        abstain_below=0.6,
+    )
+    expected = evaluate(
+        rule,
+        iris.iloc[:, :4],
+        iris.species,
+        cv=4,
+        repeats=2,
+        groups=(np.arange(150) // 3).astype(str),
+        prevalence={"setosa": 0.1, "versicolor": 0.1, "virginica": 0.8},
+        random_state=3,
+    ).to_dict(full=True)
+    for name in ["pcc", "log_loss", "answered", "expected_cost", "pcc_at_prevalence"]:
+        assert found[name]["estimate"] == pytest.approx(expected[name]["estimate"])
+
+
+def test_extras(run):
+    found = run("evaluate iris --model qda --check-model --width 0.05 --learning-curve --json").json
+    assert found["rows_needed"]["rows"] == rows_needed(0.05, found["pcc"]["lower"])
+    assert found["model_pcc"]["pcc"]["estimate"] > 0.85
+    assert set(found["learning_curve"]["pcc"]) == {"plug-in", "predictive"}
+
+
+def test_nuts_that_has_not_converged_says_so(run):
+    line = "evaluate iris --features petal_length,petal_width --inference nuts"
+    ran = run(f"{line} --draws 12 --tune 20 --chains 2 --json", status=3)
+    assert ran.json["converged"] is False
+    assert "qda" in ran.json["model"]
+    assert "did not converge" in ran.err
+
+
+def test_compare(run, iris):
+    found = run("compare iris --classes versicolor,virginica --json").json
+    assert list(found["rules"]) == ["textbook", "plug-in", "predictive", "stacked"]
+    few = run("compare iris --test-size 141 --json").json
+    assert list(few["failures"]) == ["textbook"]
+    found = run("compare iris.csv --model lda,naive --cv 5 --classes versicolor,virginica --json")
+    assert list(found.json["rules"]) == ["lda", "naive"]
+    assert found.json["disagreements"]
+    for disputed in found.json["disagreements"]:
+        assert iris.species[disputed["row"] - 1] == disputed["truth"]
+
+
+def test_report_can_repeat_the_run(run, iris):
+    run("evaluate iris.csv --model qda --report page.html")
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "bayes-pp evaluate iris.csv --model qda" in page
+    assert hashlib.sha256(Path("iris.csv").read_bytes()).hexdigest() in page
+
+
+def test_labels_stay_text(run, iris):
+    names = {"setosa": "=1+1", "versicolor": "<b>[red]$x_$", "virginica": "a\x1b[2Jb"}
+    iris.replace(names).to_csv("odd.csv", index=False)
+    ran = run("evaluate odd.csv --model qda --costs", "=1+1:<b>[red]$x_$=2")
+    for text in ran.out, ran.err:
+        assert "<b>[red]$x_$" in text
+        assert "\x1b" not in text
+
+
+@pytest.fixture
+def scored(run):
+    rng = np.random.default_rng(0)
+    sick = rng.random(60)
+    frame = pd.DataFrame({"truth": np.where(rng.random(60) < sick, "sick", "well")})
+    frame = frame.assign(p_well=1 - sick, p_sick=sick, risk=sick, always="well")
+    frame["said"] = np.where(sick > 0.5, "sick", "well")
+    frame.to_csv("scored.csv", index=False)
+    return frame
+
+
+@pytest.mark.parametrize(
+    "columns", ["p_well,p_sick", "p_sick", "p_well", "risk --probability-of sick"]
+)
+def test_score_probabilities(run, scored, columns):
+    found = run(f"score scored.csv --truth truth --predicted {columns} --full --json").json
+    assert found["n_correct"] == (scored.said == scored.truth).sum()
+    expected = log_loss(scored.truth, scored[["p_sick", "p_well"]])
+    assert found["log_loss"]["estimate"] == pytest.approx(expected)
+
+
+def test_score_labels(run, scored):
+    found = run("score scored.csv --truth truth --predicted said,always --json").json
+    assert found["rules"]["always"]["n_correct"] == (scored.truth == "well").sum()
+    Path("codes.csv").write_text("y,guess\n1,1.0\n0,0.0\n1,\n1,0.0\n")
+    found = run("score codes.csv --truth y --predicted guess --json").json
+    assert (found["n_correct"], found["n_answered"], found["n_test"]) == (2, 3, 4)
+    asked = run("score scored.csv --truth truth --predicted risk", status=2)
+    assert "--probability-of" in asked.err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate irsi", "Did you mean 'iris'?"),
+        ("evaluate iris --label specis", "Did you mean 'species'?"),
+        ("evaluate iris --label petal_width", "is a measurement"),
+        ("evaluate iris --classes setosa", "class"),
+        ("evaluate iris --model qad", "'qda'"),
+        ("evaluate iris --model nowhere.py", "nowhere.py"),
+        ("evaluate iris --prior flat", "auto, reference"),
+        ("evaluate iris --prior iris.csv", "not JSON"),
+        ("evaluate iris --cv 5 --test-size 0.3", "Give one of them"),
+        ("evaluate iris --cv ten", "number of folds"),
+        ("evaluate iris --repeats 3", "--cv"),
+        ("evaluate iris --test-size 1.5", "--test-size"),
+        ("evaluate iris --class-prior setosa", "setosa=1/3"),
+        ("evaluate iris --costs setosa:virginca=2", "Did you mean 'virginica'?"),
+        ("evaluate iris --prior reference --test-size 141", "--prior auto"),
+        ("evaluate iris --report nowhere/page.html", "folder"),
+        ("compare iris --rule plug-in", "--model lda,qda"),
+        ("predict iris.csv iris.csv", "iris.csv"),
+    ],
+)
+def test_mistakes_get_a_short_message(run, iris, line, message):
+    ran = run(line, status=2)
+    assert message in ran.err.partition("Error: ")[2]
+    assert not ran.out
