@@ -1,0 +1,112 @@
+"""A fitted state as JSON, with its numeric arrays and NUTS draws kept beside it."""
+
+import datetime
+import decimal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from xarray import DataTree
+
+from bayes_pp.core.errors import InputError
+from bayes_pp.exact.conjugate import NormalWishart
+from bayes_pp.exact.posterior import AutoPriors, ExactPosterior
+from bayes_pp.exact.priors import Prior
+from bayes_pp.exact.shrinkage import Recipe, Spread
+from bayes_pp.exact.statistics import ClassStatistics
+from bayes_pp.exact.wide import WideStatistics
+from bayes_pp.mcmc.diagnostics import Diagnostics
+from bayes_pp.mcmc.draws import ClassDraws
+from bayes_pp.mcmc.posterior import SampledPosterior
+
+# Loading builds these and nothing else. The names and the classes' fields are the file format.
+_RECORDS: dict[str, Any] = {
+    "auto_priors": AutoPriors,
+    "class_draws": ClassDraws,
+    "class_statistics": ClassStatistics,
+    "diagnostics": Diagnostics,
+    "exact_posterior": ExactPosterior,
+    "normal_wishart": NormalWishart,
+    "prior": Prior,
+    "recipe": Recipe,
+    "sampled_posterior": SampledPosterior,
+    "spread": Spread,
+    "wide_statistics": WideStatistics,
+}
+_RECORD_NAMES = {record: name for name, record in _RECORDS.items()}
+
+# Label types that JSON lacks: how to recognise, write and read each.
+_TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+    "datetime": (datetime.datetime, str, datetime.datetime.fromisoformat),
+    "date": (datetime.date, str, datetime.date.fromisoformat),
+    "decimal": (decimal.Decimal, str, decimal.Decimal),
+}
+
+
+@dataclass
+class Archive:
+    """What JSON cannot hold. `encode` fills it and `decode` reads it."""
+
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    draws: DataTree | None = None
+
+    def encode(self, value: Any, name: str) -> Any:
+        """Plain values stand for themselves; any other becomes {kind: content}."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or type(value) in (bool, int, float, str):
+            return value
+        if isinstance(value, DataTree):
+            self.draws = value
+            return {"draws": None}
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind not in "fiu" or value.size < 2:
+                items = self._items(value.ravel().tolist(), name)
+                return {"values": [items, value.dtype.str, value.shape]}
+            self.arrays[name] = value
+            return {"array": name}
+        if type(value) in _RECORD_NAMES:
+            parts = {part.name: getattr(value, part.name) for part in fields(value)}
+            return {_RECORD_NAMES[type(value)]: self.encode_fields(parts, f"{name}.")}
+        if isinstance(value, list | tuple):
+            return {"tuple" if isinstance(value, tuple) else "list": self._items(value, name)}
+        if isinstance(value, Mapping):
+            return {"mapping": self._items(list(value.items()), name)}
+        for kind, (cls, write, _) in _TEXTS.items():
+            if isinstance(value, cls):
+                return {kind: write(value)}
+        raise InputError(
+            f"Cannot save {name}, which holds a {type(value).__name__}: that would need pickle. "
+            "Use text or numbers as labels, and plain values or NumPy arrays as settings."
+        )
+
+    def encode_fields(self, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+        return {name: self.encode(value, prefix + name) for name, value in values.items()}
+
+    def decode(self, encoded: Any) -> Any:
+        if not isinstance(encoded, dict):
+            return encoded
+        ((kind, content),) = encoded.items()
+        match kind:
+            case "draws":
+                return self.draws
+            case "array":
+                return self.arrays[content]
+            case "values":
+                items, dtype, shape = content
+                return np.fromiter(map(self.decode, items), dtype, len(items)).reshape(shape)
+            case "list" | "tuple" | "mapping":
+                return {"list": list, "tuple": tuple, "mapping": dict}[kind](
+                    map(self.decode, content)
+                )
+            case _ if kind in _TEXTS:
+                return _TEXTS[kind][2](content)
+        return _RECORDS[kind](**self.decode_fields(content))
+
+    def decode_fields(self, encoded: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self.decode(value) for name, value in encoded.items()}
+
+    def _items(self, items: Any, name: str) -> list[Any]:
+        return [self.encode(item, f"{name}.{index}") for index, item in enumerate(items)]
