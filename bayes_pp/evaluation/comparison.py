@@ -213,7 +213,9 @@ class Comparison(Result):
         ]
         more = [f"And {total - len(listed):,} more."] if total > len(listed) else []
         index = self[self.baseline].predictions.index
-        table = Table(["row (from 0)" if index is None else index.name, "truth", *self.evaluations], rows)
+        table = Table(
+            ["row (from 0)" if index is None else index.name, "truth", *self.evaluations], rows
+        )
         return Section(f"The rules disagree on {count(total, 'row')}", more, table)
 
     def _fields(self, full: bool) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from bayes_pp.core.types import Floats
 
 LEVEL = 0.95
 DRAWS = 4_000
-GRID = (np.arange(DRAWS) + 0.5) / DRAWS
+MOST_VALUES = 4_096
 
 type Quantile = Callable[[Floats], Floats]
 
@@ -45,7 +45,7 @@ class Estimate:
     @cached_property
     def draws(self) -> Floats:
         """Evenly spaced quantiles of the posterior, in order; NaN if it is withheld."""
-        return np.full(DRAWS, np.nan) if self.quantile is None else self.quantile(GRID)
+        return np.full(DRAWS, np.nan) if self.quantile is None else self.quantile(_evenly(DRAWS))
 
     def to_dict(self) -> dict[str, Any]:
         reason = {"withheld": self.withheld} if self.withheld else {}
@@ -86,30 +86,52 @@ def beta_rate(rate: float, n: float) -> Estimate:
 
 def from_draws(draws: Floats) -> Quantile:
     """The quantile function of a sample."""
-    return partial(np.interp, xp=(np.arange(len(draws)) + 0.5) / len(draws), fp=np.sort(draws))
+    return partial(np.interp, xp=_evenly(len(draws)), fp=np.sort(draws))
 
 
 def dirichlet_mean(values: Floats, counts: Floats) -> Quantile:
     """The posterior of a mean of `values` whose shares are Dirichlet(`counts`).
 
-    This is Rubin's Bayesian bootstrap without simulation: its first three moments are exact,
-    and a shifted gamma distribution is matched to them.
+    This is Rubin's Bayesian bootstrap without simulation. The saddlepoint approximation (r*) of
+    its distribution function needs no root finding if it is traced by tilting the shares.
     """
+    if len(values) > MOST_VALUES:
+        values, counts = _binned(values, counts)
     total = counts.sum()
     mean = counts @ values / total
     centred = values - mean
-    squares = counts * centred**2 / total
-    sd = np.sqrt(squares.sum() / (total + 1))
-    skew = 2 * (squares @ centred) / ((total + 1) * (total + 2) * sd**3)
-    return partial(_shifted_gamma, mean, sd, skew, (values.min(), values.max()))
+    means, scores = [], []
+    for reach in centred.min(), centred.max():
+        position = centred / reach
+        slightest = 0.05 / np.sqrt(counts @ position**2)
+        slack = np.exp(-np.geomspace(slightest, 30, 48))[:, None]
+        tilt = 1 / (1 - position + slack * position)
+        tilt /= (tilt @ counts / total)[:, None]
+        r = np.sqrt(2 * (tilt - 1 - np.log(tilt)) @ counts)
+        u = np.sqrt((tilt - 1) ** 2 @ counts)
+        means.append(tilt @ (counts * values) / total)
+        scores.append(np.sign(reach) * (r + np.log(u / r) / r))
+    return partial(_by_normal_score, np.sort(scores, axis=None), np.sort(means, axis=None))
 
 
-def _shifted_gamma(
-    mean: float, sd: float, skew: float, limits: tuple[float, float], mass: Floats
-) -> Floats:
-    shape = 4 / max(skew**2, 1e-4)
-    inverse, sign = (special.gammaincinv, 1) if skew >= 0 else (special.gammainccinv, -1)
-    return np.clip(mean + sign * sd * (inverse(shape, mass) - shape) / np.sqrt(shape), *limits)
+def _binned(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    bins = ((values - values.min()) * (MOST_VALUES / np.ptp(values))).astype(np.intp)
+    totals, sums = np.bincount(bins, counts), np.bincount(bins, counts * values)
+    return sums[totals > 0] / totals[totals > 0], totals[totals > 0]
+
+
+def _by_normal_score(scores: Floats, values: Floats, mass: Floats) -> Floats:
+    return np.interp(special.ndtri(mass), scores, values)
+
+
+def _evenly(size: int) -> Floats:
+    return (np.arange(size) + 0.5) / size
+
+
+def _beta_quantiles(a: float, b: float, size: int) -> Floats:
+    """Evenly spaced quantiles, interpolated because inverting each one is slow."""
+    scores = np.linspace(-4, 4, 201)
+    return _by_normal_score(scores, special.betaincinv(a, b, special.ndtr(scores)), _evenly(size))
 
 
 def share_difference(first: float, second: float, rest: float) -> Quantile:
@@ -120,6 +142,6 @@ def share_difference(first: float, second: float, rest: float) -> Quantile:
     """
     half = DRAWS // 2
     order = np.argsort(np.arange(1, half + 1) * (np.sqrt(5) - 1) / 2 % 1)
-    either = special.betaincinv(first + second, rest, (np.arange(half) + 0.5) / half)[order]
-    lead = 2 * special.betaincinv(first, second, GRID) - 1
+    either = _beta_quantiles(first + second, rest, half)[order]
+    lead = 2 * _beta_quantiles(first, second, DRAWS) - 1
     return from_draws(np.concatenate([either, either[::-1]]) * lead)

@@ -1,4 +1,4 @@
-"""Intervals for mean losses and for AUC.
+"""Intervals for mean losses.
 
 Resampling the test rows cannot show a loss that they happen not to contain, so each Bayesian
 bootstrap here has a prior: pseudo-rows at the ends of the range, as Beta(1, 1) has for PCC.
@@ -7,20 +7,26 @@ bootstrap here has a prior: pseudo-rows at the ends of the range, as Beta(1, 1) 
 import numpy as np
 
 from bayes_pp.core.types import Floats, Mask
-from bayes_pp.evaluation.estimates import Estimate, beta_rate, dirichlet_mean
+from bayes_pp.evaluation.estimates import Estimate, dirichlet_mean
 from bayes_pp.evaluation.predictions import Predictions
-from bayes_pp.evaluation.rates import NONE_ANSWERED, class_counts
+from bayes_pp.evaluation.rates import NONE_ANSWERED
 
 SMALLEST_PROBABILITY = 1e-15
 FEWEST_ERRORS = 5
+# Log loss has no upper end, so its pseudo-rows lie at this multiple of the largest value seen.
+UNSEEN = 2
 
 
 def _mean_loss(
-    predictions: Predictions, losses: Floats, prior: dict[float, float], among: Mask | None = None
+    predictions: Predictions,
+    losses: Floats,
+    prior: list[tuple[float, float]],
+    among: Mask | None = None,
 ) -> Estimate:
-    """`prior` is {loss: pseudo-rows}."""
+    """`prior` lists (loss, pseudo-rows)."""
     means, counts = predictions.unit_means(losses, among)
-    posterior = dirichlet_mean(np.append(means, [*prior]), np.append(counts, [*prior.values()]))
+    values, weights = zip(*prior, strict=True)
+    posterior = dirichlet_mean(np.append(means, values), np.append(counts, weights))
     return Estimate(float(np.average(means, weights=counts)), posterior)
 
 
@@ -31,7 +37,8 @@ def expected_cost(predictions: Predictions, costs: Floats) -> Estimate:
     if costs.min() == costs.max():
         return Estimate(float(costs.min()), withheld="every decision costs the same")
     losses = costs[predictions.truth, predictions.predicted]
-    prior = {costs.min(): 1.0, costs.max(): 1.0}
+    typical_error = costs[~np.eye(len(costs), dtype=bool)].mean()
+    prior = [(costs.min(), 1.0), (typical_error, 0.5), (costs.max(), 0.5)]
     return _mean_loss(predictions, losses, prior, predictions.answered)
 
 
@@ -43,16 +50,11 @@ def brier(predictions: Predictions, proba: Floats) -> Estimate:
     """The squared error summed over classes, and halved for two classes as in scikit-learn."""
     scale = 0.5 if len(predictions.labels) == 2 else 1.0
     squares = np.einsum("ij,ij->i", proba, proba) - 2 * _of_truth(predictions, proba) + 1
-    return _mean_loss(predictions, scale * np.maximum(squares, 0), {0.0: 1.0, 2 * scale: 1.0})
+    return _mean_loss(predictions, scale * np.maximum(squares, 0), [(0, 1), (2 * scale, 1)])
 
 
 def log_losses(predictions: Predictions, proba: Floats) -> Floats:
     return 0.0 - np.log(np.maximum(_of_truth(predictions, proba), SMALLEST_PROBABILITY))
-
-
-def stakes(proba: Floats) -> Floats:
-    """(entry,) the log loss if the most probable class were wrong."""
-    return -np.log(np.maximum(1 - proba.max(axis=1), SMALLEST_PROBABILITY))
 
 
 def too_few_errors(predictions: Predictions, *probas: Floats) -> str | None:
@@ -71,32 +73,4 @@ def log_loss(predictions: Predictions, proba: Floats) -> Estimate:
     losses = log_losses(predictions, proba)
     if reason := too_few_errors(predictions, proba):
         return Estimate(float(losses.mean()), withheld=reason)
-    unseen = max(losses.max(), stakes(proba).mean())
-    return _mean_loss(predictions, losses, {0.0: 1.0, unseen: 1.0})
-
-
-def _share_below(scores: Floats, others: Floats) -> Floats:
-    """The share of the sorted `others` below each score, ties counting half."""
-    below = np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")
-    return below / (2 * len(others))
-
-
-def auc(predictions: Predictions, proba: Floats) -> Estimate:
-    """The area under the ROC curve of each class against the rest, averaged over classes."""
-    counts = class_counts(predictions)
-    present = np.flatnonzero(counts)
-    if len(present) < 2:
-        return Estimate(None, withheld="the test rows are all of one class")
-    areas = []
-    influence = np.zeros(len(proba))
-    for label in present[1:] if len(predictions.labels) == 2 else present:
-        order = np.argsort(proba[:, label])
-        inside = predictions.truth[order] == label
-        members, others = proba[order[inside], label], proba[order[~inside], label]
-        placements = _share_below(members, others)
-        areas.append(placements.mean())
-        influence[order[inside]] += (placements - areas[-1]) / len(members)
-        influence[order[~inside]] += (1 - _share_below(others, members) - areas[-1]) / len(others)
-    area = float(np.mean(areas))
-    n = predictions.effective_size(1 / counts[predictions.truth])
-    return beta_rate(area, n)
+    return _mean_loss(predictions, losses, [(0, 1), (UNSEEN * losses.max(), 0.5)])

@@ -125,7 +125,9 @@ def check_against(
     classifier: Any, held: Predictions | None, seed: int, draws: int = DRAWS, rows: int = ROWS
 ) -> ModelPCC:
     rule, rng = final_step(classifier), np.random.default_rng(seed)
-    posterior = rule.sample_posterior(draws=draws, chains=1, random_state=seed)["posterior"]
+    # A stack's weights judge labels alone, so its own draws need not resemble the features.
+    model = rule.member() if getattr(rule, "model_", None) == "stacked" else rule
+    posterior = model.sample_posterior(draws=draws, chains=1, random_state=seed)["posterior"]
     parameters = {
         name: posterior[name].to_numpy().reshape(-1, *posterior[name].shape[2:])
         for name in ("class_prior", "mu", "cov", "nu")

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_pp.evaluation.content import percent
 from bayes_pp.evaluation.estimates import LEVEL, Estimate, dirichlet_mean, share_difference
-from bayes_pp.evaluation.losses import log_losses, stakes, too_few_errors
+from bayes_pp.evaluation.losses import UNSEEN, log_losses, too_few_errors
 from bayes_pp.evaluation.predictions import DIFFERENCE_SHARE, Predictions
 
 type Metric = Literal["pcc", "log_loss"]
@@ -38,8 +38,8 @@ def log_loss_difference(first: Predictions, second: Predictions) -> Estimate:
     if reason := too_few_errors(first, first.proba, second.proba):
         return Estimate(float(gaps.mean()), withheld=reason)
     means, counts = first.unit_means(gaps, share=DIFFERENCE_SHARE)
-    unseen = max(np.abs(gaps).max(), np.abs(stakes(first.proba) - stakes(second.proba)).mean())
-    posterior = dirichlet_mean(np.append(means, [-unseen, unseen]), np.append(counts, [0.5, 0.5]))
+    unseen = UNSEEN * np.abs(gaps).max()
+    posterior = dirichlet_mean(np.append(means, [-unseen, unseen]), np.append(counts, [0.25, 0.25]))
     return Estimate(float(gaps.mean()), posterior, "eti")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Integers, Seed
 from bayes_pp.evaluation import splits
 from bayes_pp.evaluation.design import Design
@@ -21,12 +22,8 @@ DEFAULT_TEST_SHARE = 0.5
 
 def integer_seed(random_state: Seed) -> int:
     """One integer that repeats the run, also when none was given."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(2**31))
-    splits.require_count(random_state, "random_state", 0)
-    return int(random_state)
+    rng = generator(random_state)
+    return int(random_state if isinstance(random_state, Integral) else rng.integers(2**31))
 
 
 @dataclass(frozen=True)

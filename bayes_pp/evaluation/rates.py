@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bayes_pp.core.errors import InputError, listing, suggestion
+from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.labels import position_of
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.evaluation.estimates import Estimate, Quantile, beta_rate
 from bayes_pp.evaluation.predictions import Predictions
@@ -45,11 +46,10 @@ def prevalence_shares(labels: list[Any], prevalence: Mapping[Any, float]) -> Flo
     """(label,) shares, checked."""
     if not isinstance(prevalence, Mapping):
         raise InputError("prevalence must be a dict of {label: share}.")
-    for label in prevalence:
-        if label not in labels:
-            raise InputError(f"prevalence names no class {label!r}. {suggestion(label, labels)}")
-    shares = np.array([prevalence.get(label, 0) for label in labels], dtype=float)
-    if not (np.all(shares >= 0) and abs(shares.sum() - 1) < 1e-3):
+    shares = np.zeros(len(labels))
+    for label, share in prevalence.items():
+        shares[position_of(label, labels, "prevalence")] = share
+    if not (np.all(shares >= 0) and abs(shares.sum() - 1) < 0.0011):
         raise InputError("The shares in prevalence must be at least 0 and sum to 1.")
     return shares
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation import losses, rates, wording
+from bayes_pp.evaluation import losses, ranking, rates, wording
 from bayes_pp.evaluation.content import Result, Section
 from bayes_pp.evaluation.design import Design
 from bayes_pp.evaluation.draws import Variable
@@ -110,7 +110,7 @@ class Evaluation(Result):
 
     @cached_property
     def auc(self) -> Estimate:
-        return self._from_probabilities(losses.auc)
+        return self._from_probabilities(ranking.auc)
 
     @cached_property
     def calibration(self) -> rates.Calibration | None:

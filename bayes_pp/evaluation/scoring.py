@@ -7,11 +7,18 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from bayes_pp.core.errors import InputError, listing, suggestion
+from bayes_pp.classifier.decisions import cost_matrix, decide
+from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison, check_rope
 from bayes_pp.evaluation.design import Design
-from bayes_pp.evaluation.labels import factorise, factorise_complete, merge_labels, recode
+from bayes_pp.evaluation.labels import (
+    factorise,
+    factorise_complete,
+    label_array,
+    merge_labels,
+    recode,
+)
 from bayes_pp.evaluation.predictions import Predictions, named_index
 from bayes_pp.evaluation.rates import prevalence_shares
 from bayes_pp.evaluation.result import Evaluation
@@ -63,7 +70,7 @@ def score(
     truth = recode(truth, known, everything)
     names, units = ([], None) if groups is None else factorise_complete(groups, "groups", n_rows)
     design = Design("predictions", "Given predictions", n_groups=len(names) or None)
-    matrix = None if costs is None else _cost_matrix(costs, everything)
+    matrix = cost_matrix(costs, label_array(everything))
     if prevalence is not None:
         prevalence_shares(everything, prevalence)
     check_rope(rope)
@@ -160,7 +167,8 @@ def _probabilities(values: Any, columns: list[Any]) -> _Answers:
             f"Row {row:,} (from 0) holds {listing(proba[row])}. Probabilities lie between 0 and 1 "
             "and sum to 1; give those, or predicted labels."
         )
-    return _Answers(columns, proba=proba / totals[:, None])
+    # Rescaling rows that are right to the last bits would only break ties between them.
+    return _Answers(columns, proba=proba / np.where(np.abs(totals - 1) < 1e-9, 1, totals)[:, None])
 
 
 def _spread(
@@ -174,16 +182,4 @@ def _spread(
     if answers.labels != labels:
         proba = np.zeros((len(proba), len(labels)))
         proba[:, [labels.index(label) for label in answers.labels]] = answers.proba
-    return (proba.argmax(axis=1) if costs is None else (proba @ costs).argmin(axis=1)), proba
-
-
-def _cost_matrix(costs: Mapping[tuple[Any, Any], float], labels: list[Any]) -> Floats:
-    matrix = 1 - np.eye(len(labels))
-    for pair, cost in costs.items():
-        if not (isinstance(pair, tuple) and len(pair) == 2 and np.isfinite(cost)):
-            raise InputError("Give costs as {(true, decided): a finite cost}.")
-        for label in pair:
-            if label not in labels:
-                raise InputError(f"costs names no class {label!r}. {suggestion(label, labels)}")
-        matrix[labels.index(pair[0]), labels.index(pair[1])] = cost
-    return matrix
+    return decide(proba, np.arange(len(labels)), costs, None), proba

@@ -1,0 +1,171 @@
+"""Holdout intervals of two fitted rules, whose true scores are known from a large pool of rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
+
+import numpy as np
+from scipy import stats
+
+from bayes_pp import BayesianDiscriminant
+from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.evaluation import Evaluation, Predictions, score
+from bayes_pp.evaluation.paired import log_loss_difference
+from benchmarks.coverage.populations import Population
+from benchmarks.coverage.tally import Tally
+
+CLASSES, IMBALANCES, PCCS = (2, 3, 10, 26), (1, 20), (0.6, 0.8, 0.95, 0.99)
+TEST_ROWS = (20, 50, 200, 1_000)
+FEATURES, TRAINING_ROWS_PER_CLASS, POOL = 4, 30, 40_000
+HEADLINE_REPEATS, OTHER_REPEATS, POSTERIOR_DRAWS = 1_000, 100, 200
+
+
+@dataclass(frozen=True)
+class World:
+    """Test sets are drawn from the pool with replacement, so its scores are the exact truth."""
+
+    setting: tuple
+    pools: list[Evaluation]  # the predictive QDA rule, then the plug-in LDA rule
+    right_by_draw: Mask  # (row, draw): whether each posterior draw's own rule is right
+
+
+def worlds(rng: np.random.Generator) -> Iterator[World]:
+    for setting in product(CLASSES, IMBALANCES, PCCS, (False, True)):
+        classes, imbalance, target, heavy = setting
+        population = Population.random(classes, FEATURES, imbalance, heavy, rng).at_pcc(target, rng)
+        y = population.training_labels(TRAINING_ROWS_PER_CLASS * classes, rng, least=3)
+        X, truth = population.rows(y, rng), population.labels(POOL, rng)
+        pool = population.rows(truth, rng)
+        # A rule that knows the class shares cannot score as low as a target near the largest.
+        class_prior = "equal" if population.shares.max() > target - 0.1 else "estimated"
+        rules = [
+            BayesianDiscriminant(model, rule=rule, class_prior=class_prior, random_state=0).fit(
+                X, y
+            )
+            for model, rule in [("qda", "predictive"), ("lda", "plug-in")]
+        ]
+        costs = 1 - np.eye(classes)
+        costs[-1] *= 10
+        pools = [replace(score(truth, rule.predict_proba(pool)), costs=costs) for rule in rules]
+        yield World(setting, pools, _right_by_draw(rules[0], pool, truth))
+
+
+def _right_by_draw(rule: BayesianDiscriminant, X: Floats, y: Integers) -> Mask:
+    draws = rule.sample_posterior(draws=POSTERIOR_DRAWS, chains=1)["posterior"].isel(chain=0)
+    mu, cov, shares = (draws[name].to_numpy() for name in ("mu", "cov", "class_prior"))
+    if rule.class_prior == "equal":
+        shares = np.ones_like(shares)
+    precision = np.linalg.inv(cov)
+    slopes = np.einsum("dkij,dkj->dki", precision, mu)
+    offsets = np.log(shares) - (np.linalg.slogdet(cov)[1] + (slopes * mu).sum(axis=2)) / 2
+    terms = np.column_stack([np.einsum("ni,nj->nij", X, X).reshape(len(X), -1), X, np.ones(len(X))])
+    weights = np.dstack([-precision.reshape(*shares.shape, -1) / 2, slopes, offsets])
+    return np.column_stack([(terms @ each.T).argmax(axis=1) == y for each in weights])
+
+
+def take(pool: Evaluation, rows: Integers, units: Integers | None = None) -> Evaluation:
+    """The evaluation that these rows alone would give."""
+    held = pool.predictions
+    part = held.truth[rows], held.predicted[rows], held.proba[rows], np.arange(len(rows))
+    return replace(pool, predictions=Predictions(held.labels, *part, units))
+
+
+@cache
+def _pcc_ends(right: int, n: int) -> tuple[float, float]:
+    found = score(np.ones(n, dtype=bool), np.arange(n) < right).pcc
+    return found.lower, found.upper
+
+
+@cache
+def _difference_ends(first_only: int, second_only: int, n: int) -> tuple[float, float]:
+    rows = np.arange(n)
+    rules = {"first": rows < first_only, "second": rows >= n - second_only}
+    found = score(np.ones(n, dtype=bool), rules).difference("first", "second")
+    return found.lower, found.upper
+
+
+def headline(world: World, n: int, tally: Tally, rng: np.random.Generator) -> None:
+    """PCC by four methods, balanced accuracy and the PCC difference."""
+    setting, (first, second) = (*world.setting, n), world.pools
+    truth = first.pcc.estimate
+    recalls = np.array([found.estimate for found in first.recall.values()])
+    gains = first.predictions.correct.astype(int) - second.predictions.correct
+    tests = rng.integers(POOL, size=(HEADLINE_REPEATS, n))
+    for right, times in zip(
+        *np.unique_counts(first.predictions.correct[tests].sum(1)), strict=True
+    ):
+        share = right / n
+        half = 1.96 * np.sqrt(share * (1 - share) / n)
+        # Resampling rows without limit gives exactly this binomial distribution.
+        bootstrap = stats.binom.ppf([0.025, 0.975], n, share) / n
+        tally.add("PCC", setting, _pcc_ends(right, n), truth, times)
+        tally.add("PCC, Wald", setting, (share - half, share + half), truth, times)
+        tally.add("PCC, percentile bootstrap", setting, bootstrap, truth, times)
+    for rows in tests[: HEADLINE_REPEATS // 2]:
+        spread = np.quantile(world.right_by_draw[rows].mean(axis=0), [0.025, 0.975])
+        tally.add("PCC, spread over posterior draws", setting, spread, truth)
+        present = np.unique(first.predictions.truth[rows])
+        found = take(first, rows).balanced_accuracy
+        tally.check("balanced accuracy", setting, found, recalls[present].mean())
+        ends = _difference_ends(np.sum(gains[rows] > 0), np.sum(gains[rows] < 0), n)
+        tally.add("PCC difference", setting, ends, gains.mean())
+
+
+def class_areas(pool: Evaluation) -> Floats:
+    """(class,) AUC against the rest, by the rank-sum formula."""
+    held = pool.predictions
+    members = held.truth[:, None] == np.arange(len(held.labels))
+    sizes, ranks = members.sum(axis=0), stats.rankdata(held.proba, axis=0)
+    return ((ranks * members).sum(axis=0) / sizes - (sizes + 1) / 2) / (len(ranks) - sizes)
+
+
+def _calibration_truth(pool: Evaluation, n: int) -> Floats:
+    """(bin,) the pool's frequencies in the bins that a test set of `n` rows uses."""
+    held, bins = pool.predictions, 5 if n < 200 else 10
+    claimed = held.proba[:, 1] if len(held.labels) == 2 else held.proba.max(axis=1)
+    happened = held.truth == 1 if len(held.labels) == 2 else held.correct
+    return stats.binned_statistic(claimed, happened, bins=bins, range=(0, 1)).statistic
+
+
+def others(world: World, n: int, tally: Tally, rng: np.random.Generator) -> None:
+    """Every other interval, for the two rules in turn, each time on one class chosen at random."""
+    setting, classes = (*world.setting, n), world.setting[0]
+    areas = [class_areas(pool) for pool in world.pools]
+    curves = [_calibration_truth(pool, n) for pool in world.pools]
+    gap = world.pools[0].log_loss.estimate - world.pools[1].log_loss.estimate
+    for repeat, rows in enumerate(rng.integers(POOL, size=(OTHER_REPEATS, n))):
+        both = [take(pool, rows) for pool in world.pools]
+        found = log_loss_difference(*(each.predictions for each in both))
+        tally.check("log loss difference", setting, found, gap)
+        result, pool = both[repeat % 2], world.pools[repeat % 2]
+        present, label = np.unique(result.predictions.truth), int(rng.integers(classes))
+        tally.check("log loss", setting, result.log_loss, pool.log_loss.estimate)
+        tally.check("Brier score", setting, result.brier, pool.brier.estimate)
+        tally.check("AUC", setting, result.auc, areas[repeat % 2][present].mean())
+        tally.check("expected cost", setting, result.expected_cost, pool.expected_cost.estimate)
+        for name, values in result.class_metrics().items():
+            truth = pool.class_metrics()[name][label].estimate
+            if truth is not None:
+                tally.check(name.replace("f1", "F1"), setting, values[label], truth)
+        shares = dict(zip(present.tolist(), rng.dirichlet(np.ones(len(present))), strict=True))
+        truth = sum(share * pool.recall[each].estimate for each, share in shares.items())
+        tally.check("PCC at other prevalences", setting, result.pcc_at(shares), truth)
+        curve, truths = result.calibration, curves[repeat % 2]
+        point = rng.integers(len(curve.predicted))
+        truth = truths[min(int(curve.predicted[point] * len(truths)), len(truths) - 1)]
+        tally.check("calibration band", setting, curve.observed[point], truth)
+
+
+def equal_rules(world: World, n: int, tally: Tally, rng: np.random.Generator) -> None:
+    """Make the rules equally good: on each row, a coin decides whether they swap answers."""
+    setting, (first, second) = (*world.setting, n), (pool.predictions for pool in world.pools)
+    chance = np.mean(first.correct != second.correct)
+    for won, lost, _ in rng.multinomial(n, [chance / 2, chance / 2, 1 - chance], HEADLINE_REPEATS):
+        tally.add("holdout, PCC", setting, _difference_ends(won, lost, n), 0.0)
+    for rows in rng.integers(POOL, size=(OTHER_REPEATS, n)):
+        swap = rng.random((n, 1)) < 0.5
+        one, other = first.proba[rows], second.proba[rows]
+        held = take(world.pools[0], rows).predictions
+        pair = [replace(held, proba=np.where(side, one, other)) for side in (swap, ~swap)]
+        tally.check("holdout, log loss", setting, log_loss_difference(*pair), 0.0)

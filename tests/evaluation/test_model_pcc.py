@@ -1,0 +1,50 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from bayes_pp import BayesianDiscriminant, InputError, evaluate, model_pcc
+
+
+def two_normals(n, seed, gap=2.0):
+    y = np.arange(n) % 2
+    return np.random.default_rng(seed).normal(size=(n, 1)) + gap * y[:, None], y
+
+
+def test_the_simulation_matches_the_normal_integral():
+    rule = BayesianDiscriminant("lda", rule="plug-in").fit(*two_normals(40, 0))
+    grid = np.linspace(-1, 3, 4001)
+    boundary = grid[rule.predict(grid[:, None]).argmax()]
+    draws = rule.sample_posterior(draws=4000, chains=1)["posterior"].isel(chain=0)
+    z = (boundary - draws["mu"].values[..., 0]) / np.sqrt(draws["cov"].values[..., 0, 0])
+    exact = (draws["class_prior"].values * stats.norm.cdf(z * [1, -1])).sum(axis=1)
+    found = model_pcc(rule, draws=1000, random_state=0).pcc
+    assert found.estimate == pytest.approx(exact.mean(), abs=4 * exact.std() / np.sqrt(800))
+    assert found.draws.std() == pytest.approx(exact.std(), rel=0.12)
+
+
+def test_the_holdout_checks_the_model():
+    rule = BayesianDiscriminant("qda").fit(*two_normals(200, 0))
+    alike = model_pcc(rule, *two_normals(200, 1), random_state=0)
+    assert alike.agrees
+    assert "Assuming that the model is true" in repr(alike)
+    shifted = model_pcc(rule, *two_normals(200, 1, gap=0.5), random_state=0)
+    assert shifted.agrees is False
+    assert "DISAGREES" in repr(shifted)
+    assert model_pcc(rule, random_state=0).agrees is None
+
+
+def test_evaluate_checks_a_pipeline_with_a_constant_column_reproducibly():
+    X, y = two_normals(80, 0)
+    frame = pd.DataFrame({"constant": 0.1, "x": X[:, 0]})
+    piped = make_pipeline(StandardScaler().set_output(transform="pandas"), BayesianDiscriminant())
+    result, again = (evaluate(piped, frame, y, check_model=True, random_state=0) for _ in "12")
+    assert result.model_pcc.pcc.lower < stats.norm.cdf(1) < result.model_pcc.pcc.upper
+    assert json.dumps(result.to_dict(), allow_nan=False) == json.dumps(again.to_dict())
+    assert list(result.summary().index) == ["pcc", "model_pcc"]
+    with pytest.raises(InputError, match="holdout"):
+        evaluate(piped, frame, y, check_model=True, cv=3)
