@@ -1,0 +1,17 @@
+"""Plots. Each takes a result or a fitted classifier, and an optional `ax`; it returns the axes."""
+
+from bayes_pp.plots.curves import calibration, learning_curve
+from bayes_pp.plots.matrix import confusion
+from bayes_pp.plots.posteriors import difference, pcc
+from bayes_pp.plots.regions import decision_regions
+from bayes_pp.plots.shapes import ellipses
+
+__all__ = [
+    "calibration",
+    "confusion",
+    "decision_regions",
+    "difference",
+    "ellipses",
+    "learning_curve",
+    "pcc",
+]

@@ -1,0 +1,77 @@
+"""Estimates along an axis, with their pointwise bands."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from bayes_pp.core.errors import InputError
+from bayes_pp.evaluation import Comparison, Estimate, Evaluation, LearningCurve
+from bayes_pp.evaluation.wording import TITLES
+from bayes_pp.plots import style
+from bayes_pp.plots.style import Entry, Target
+
+
+def calibration(result: Evaluation | Comparison, *, ax: Target = None) -> Axes:
+    """How often an event happened, against the probability given to it, with a 95% band.
+
+    The event is the second of two classes, or else that the most probable class is right.
+    """
+    style.require(result, Evaluation | Comparison, "the result of evaluate, score or compare")
+    rules = result.evaluations if isinstance(result, Comparison) else {"observed": result}
+    curves = {
+        place: (name, rule.calibration)
+        for place, (name, rule) in enumerate(zip(style.names(rules), rules.values(), strict=True))
+        if rule.calibration
+    }
+    if not curves:
+        raise InputError("Calibration needs probabilities, and this result has only labels.")
+    ideal = "calibrated"
+    axes = style.canvas(ax, 3.8 + style.legend_height([*style.names(rules), ideal]))
+    entries = [
+        _banded(axes, curve.predicted, curve.observed, name, place, len(curves))
+        for place, (name, curve) in curves.items()
+    ]
+    entries.append((axes.plot([0, 1], [0, 1], "--", color=style.MUTED, lw=1, zorder=1)[0], ideal))
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    style.legend(axes, entries)
+    (event,) = style.names([next(iter(curves.values()))[1].event], 42)
+    title = "Calibration, with 95% intervals"
+    return style.annotate(
+        axes, title, f"probability that {event}", "share observed", result.converged
+    )
+
+
+def learning_curve(result: LearningCurve, *, metric: str = "pcc", ax: Target = None) -> Axes:
+    """Each rule's cross-validated `metric` by the size of the training set, with a 95% band."""
+    style.require(result, LearningCurve, "the result of learning_curve")
+    curves = [result.curve(name, metric) for name in result.names]
+    names = style.names(result.names)
+    axes = style.canvas(ax, 3.5 + style.legend_height(names))
+    entries = [
+        _banded(axes, result.sizes, curve, name, place, len(names))
+        for place, (name, curve) in enumerate(zip(names, curves, strict=True))
+    ]
+    axes.set_xscale("log")
+    axes.set_xticks(result.sizes, [f"{size:,}" for size in result.sizes])
+    axes.xaxis.set_minor_locator(NullLocator())
+    style.legend(axes, entries)
+    title = "Learning curve, with 95% intervals"
+    return style.annotate(axes, title, f"training {result.unit}", TITLES[metric], result.converged)
+
+
+def _banded(
+    axes: Axes, x: Sequence[float], values: Sequence[Estimate], name: str, place: int, among: int
+) -> Entry:
+    """Whatever is undefined or withheld leaves a gap. The uprights show a lone point's interval."""
+    middle, lower, upper = np.array([[v.estimate, v.lower, v.upper] for v in values], float).T
+    colour = style.colour(place)
+    band = axes.fill_between(x, lower, upper, color=colour, alpha=0.3 / (among + 0.5), linewidth=0)
+    axes.vlines(x, lower, upper, color=colour, alpha=0.55, linewidth=1, gid="interval")
+    (line,) = axes.plot(
+        x, middle, color=colour, marker=style.marker(place), markersize=5, lw=1.5, gid="estimate"
+    )
+    axes.grid(True, color=style.FAINT, linewidth=0.6)
+    axes.set_axisbelow(True)
+    return (band, line), name

@@ -1,0 +1,154 @@
+"""Posterior densities of PCC and of paired differences, one above the other."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.types import Floats
+from bayes_pp.evaluation import Comparison, Difference, Estimate, Evaluation, ModelPCC
+from bayes_pp.evaluation.content import count, percent
+from bayes_pp.evaluation.paired import METRIC_NAMES, Metric
+from bayes_pp.plots import style
+from bayes_pp.plots.style import INK, LITERAL, MUTED, SMALL, Entry, Target
+
+type Row = tuple[str, Estimate, int]  # a caption, what to draw, and its place in the palette
+
+PEAK = 0.6  # of a row's height; the caption takes the rest
+ABOVE_ROW = 0.66
+
+
+def pcc(result: Evaluation | Comparison | ModelPCC, *, ax: Target = None) -> Axes:
+    """The posterior of the probability of correct classification, with the printed interval.
+
+    A comparison gives one density for each rule. A model check adds the model-based PCC.
+    """
+    style.require(
+        result, Evaluation | Comparison | ModelPCC, "the result of evaluate, score or compare"
+    )
+    if isinstance(result, Comparison):
+        rules = list(result.evaluations.values())
+        shown = [(n, r.pcc) for n, r in zip(style.names(result.evaluations), rules, strict=True)]
+    elif isinstance(result, Evaluation):
+        rules = [result]
+        shown = [(f"{count(result.n_correct)} of {count(result.n_answered)} correct", result.pcc)]
+        shown += [("assuming the model", result.model_pcc.pcc)] if result.model_pcc else []
+    else:
+        rules, shown = [], [("holdout", result.holdout)] if result.holdout else []
+        shown.append(("assuming the model", result.pcc))
+    rows = [(f"{name}: {value}", value, place) for place, (name, value) in enumerate(shown)]
+    axes, entries = _ridges(ax, rows)
+    low, high = axes.get_xlim()
+    if rules:
+        majority = rules[0].majority_rate
+        words = f"majority class, {majority:.3f}"
+        # A far-off baseline would squeeze the densities into spikes.
+        if low - (high - low) <= majority <= high + (high - low):
+            entries.append((_rule_at(axes, majority, len(rows)), words))
+            low, high = min(low, majority - 0.01), max(high, majority + 0.01)
+        else:
+            entries.append((Line2D([], [], linestyle=""), f"({words})"))
+    slack = (high - low) / 100
+    axes.set_xlim(max(low, -slack), min(high, 1 + slack))
+    style.legend(axes, entries)
+    label = "probability of correct classification"
+    return style.annotate(axes, "Posterior of the PCC", label, converged=result.converged)
+
+
+def difference(
+    result: Comparison,
+    *,
+    metric: Metric = "pcc",
+    pair: tuple[str, str] | None = None,
+    ax: Target = None,
+) -> Axes:
+    """The posterior of each rule's "pcc" or "log_loss" less the baseline's, on the same rows.
+
+    `pair` names two rules instead: the first less the second.
+    """
+    style.require(result, Comparison, "the result of compare")
+    pairs = [result.difference(*pair, metric)] if pair else result.differences(metric)
+    if not pairs:
+        raise InputError(result.verdict)
+    places = {name: place for place, name in enumerate(result.evaluations)}
+    names = dict(zip(places, style.names(places, 28), strict=True))
+    rows = [(_caption(found, names), found, places[found.first]) for found in pairs]
+    axes, entries = _ridges(ax, rows, caption_lines=2)
+    _rule_at(axes, 0, len(rows))
+    if rope := result.rope:
+        for row in range(len(rows)):
+            band = axes.fill_between([-rope, rope], -row, PEAK - row, color=style.FAINT, zorder=0)
+        entries.append((band, f"negligible, ±{rope:g}"))
+    style.legend(axes, entries)
+    name, better = METRIC_NAMES[metric], "above" if metric == "pcc" else "below"
+    label = f"difference ({better} 0 favours the first rule)"
+    return style.annotate(axes, f"Paired difference in {name}", label, converged=result.converged)
+
+
+def _caption(found: Difference, names: dict[str, str]) -> str:
+    first, second = names[found.first], names[found.second]
+    value = "-" if found.estimate is None else " ".join(found.cells("+")).removesuffix(" withheld")
+    heading = f"{first} - {second}: {value}"
+    if found.withheld:
+        return heading
+    outcome = found.outcome.replace(found.winner, names[found.winner], 1) if found.winner else None
+    return f"{heading}\nP(better) = {percent(found.p_better)}: {outcome or found.outcome}"
+
+
+def _rule_at(axes: Axes, x: float, rows: int) -> Line2D:
+    """A dashed upright through every density, broken where the captions stand."""
+    heights = (np.array([0, PEAK, np.nan]) - np.arange(rows)[:, None]).ravel()
+    return axes.plot(np.full(len(heights), x), heights, "--", color=MUTED, linewidth=1)[0]
+
+
+def density(value: Estimate) -> tuple[Floats, Floats]:
+    """ArviZ's kernel estimate. Evenly spaced quantiles have no noise, so it is kept narrow."""
+    from arviz_stats.base import array_stats
+
+    grid, height, _ = array_stats.kde(value.draws, bw="silverman", bw_fct=0.6, grid_len=1024)
+    return grid, height
+
+
+def _ridges(ax: Target, rows: Sequence[Row], caption_lines: int = 1) -> tuple[Axes, list[Entry]]:
+    pitch = (1.0, 1.25)[caption_lines - 1] if len(rows) > 1 else 1.8
+    axes = style.canvas(ax, 1.25 + pitch * len(rows))
+    across, reach = style.letters_across(axes), []
+    for row, (caption, value, place) in enumerate(rows):
+        colour, floor = style.colour(place), -row
+        axes.axhline(floor, color=style.FAINT, linewidth=0.8, zorder=0)
+        lines = [textwrap.fill(line, across + 6) for line in caption.split("\n")]
+        _write(axes, "\n".join(lines), floor + ABOVE_ROW, INK)
+        if value.lower is None or value.upper is None:
+            _write(
+                axes, textwrap.fill(f"No interval: {value.withheld}.", across), floor + 0.1, MUTED
+            )
+            continue
+        grid, height = density(value)
+        top = floor + PEAK * height / height.max()
+        inside = np.linspace(value.lower, value.upper, 200)
+        axes.fill_between(
+            inside, floor, np.interp(inside, grid, top), color=colour, alpha=0.3, lw=0
+        )
+        axes.plot(grid, top, color=colour, linewidth=1.5)
+        bar = {"color": colour, "zorder": 3, "clip_on": False}
+        ends = [value.lower, value.upper]
+        axes.plot(ends, [floor] * 2, linewidth=3.5, solid_capstyle="butt", gid="interval", **bar)
+        axes.plot(
+            value.estimate, floor, "o", markerfacecolor="white", mew=1.8, gid="estimate", **bar
+        )
+        reach += [value.draws[1], value.draws[-2], value.estimate]
+    if not reach:
+        axes.set_xticks([])
+    axes.set(yticks=[], ylim=(1 - len(rows) - 0.08, ABOVE_ROW + 0.19 * caption_lines / pitch))
+    axes.spines["left"].set_visible(False)
+    dot = Line2D([], [], marker="o", linestyle="", color=INK, markerfacecolor="white", mew=1.5)
+    return axes, [(dot, "estimate"), (Patch(color=MUTED, alpha=0.4, lw=0), "95% interval")]
+
+
+def _write(axes: Axes, text: str, height: float, colour: str) -> None:
+    place = axes.get_yaxis_transform()
+    axes.text(0, height, text, transform=place, va="bottom", color=colour, size=SMALL, **LITERAL)

@@ -1,0 +1,114 @@
+"""Decision regions, their boundaries under both rules, and where the boundary is in doubt."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.core.types import Floats
+from bayes_pp.evaluation.paired import SURE
+from bayes_pp.plots import style
+from bayes_pp.plots.marginal import Marginal
+from bayes_pp.plots.plane import Features, Plane
+from bayes_pp.plots.shapes import outlines
+from bayes_pp.plots.style import INK, Entry, Target
+
+FINE, COARSE = 121, 49  # grid points a side, for the boundaries and for their band
+DRAWS = 400
+TINY = 1e-300
+BAND = to_rgba("#444444", 0.2)
+BOUNDARIES: dict[str, tuple[float, Any]] = {
+    "predictive": (1.6, "solid"),
+    "plug-in": (1.2, "dashed"),
+}
+
+
+def decision_regions(
+    classifier: BayesianDiscriminant,
+    X: Any = None,
+    y: Any = None,
+    *,
+    features: Features = None,
+    ax: Target = None,
+) -> Axes:
+    """What the classifier decides, with the predictive and plug-in boundaries and a 95% band.
+
+    In the band, no decision is best under 97.5% of the posterior. Costs, the class prior and
+    abstention apply. `features` are as in `ellipses`: the others are integrated out, so the
+    picture is the decision for a row of which only these two were measured.
+    """
+    plane = Plane.of(classifier, X, y, features)
+    marginal = Marginal(classifier, plane.pair)
+    shapes = marginal.shapes()
+    extent = plane.points
+    if len(extent) < 2 or not np.ptp(extent, axis=0).all():
+        extent = np.concatenate([extent, *outlines(shapes, 0.95)[1]])
+    low, high = extent.min(axis=0), extent.max(axis=0)
+    box = np.array([low - 0.08 * (high - low), high + 0.08 * (high - low)])
+    keys: list[Entry] = [
+        (Line2D([], [], color=INK, linewidth=width, linestyle=dashes), f"{rule} boundary")
+        for rule, (width, dashes) in BOUNDARIES.items()
+    ]
+    keys.append((Patch(facecolor=BAND), "95% band"))
+    if classifier.abstain_below is not None:
+        keys.append((Patch(facecolor="white", edgecolor=style.MUTED, hatch="..."), "declined"))
+    axes = plane.canvas(ax, [text for _, text in keys])
+    for rule in BOUNDARIES:
+        _draw_rule(axes, classifier, marginal, box, rule)
+    doubt = 1 - _on_grid(partial(marginal.agreement, draws=DRAWS), box, COARSE)
+    if doubt.max() > 1 - SURE:
+        band = axes.contourf(*_axes(box, COARSE), doubt, [1 - SURE, 1], colors=[BAND], zorder=1.5)
+        band.set_gid("band")
+    axes.set(xlim=box[:, 0], ylim=box[:, 1])
+    return plane.finish(axes, "Decision regions", np.median(shapes.mu, axis=0), keys)
+
+
+def _axes(box: Floats, size: int) -> Floats:
+    return np.linspace(*box, size).T
+
+
+def _on_grid(function: Callable[[Floats], Floats], box: Floats, size: int) -> Floats:
+    values = function(np.stack(np.meshgrid(*_axes(box, size)), axis=-1).reshape(-1, 2))
+    return values.reshape(size, size, *values.shape[1:])
+
+
+def _draw_rule(
+    axes: Axes, classifier: BayesianDiscriminant, marginal: Marginal, box: Floats, rule: str
+) -> None:
+    """One rule's boundaries, and its regions if it is the classifier's own rule."""
+    own = rule == classifier.rule
+    proba = _on_grid(partial(marginal.probabilities, rule=rule), box, FINE)
+    # On the log scale even a sharp boundary is placed well between two grid points.
+    risk = np.log(proba @ marginal.regrets + TINY)
+    best, (least, second) = risk.argmin(axis=-1), np.moveaxis(np.sort(risk)[..., :2], -1, 0)
+    grid, (width, dashes) = _axes(box, FINE), BOUNDARIES[rule]
+    winners = np.unique(best)
+    for code in winners:
+        lead = np.where(best == code, second - least + TINY, least - risk[..., code] - TINY)
+        if own:
+            tint = to_rgba(style.colour(code), 0.2)
+            axes.contourf(*grid, lead, [0, lead.max() + 1], colors=[tint], zorder=1).set_gid(
+                "region"
+            )
+        # Each boundary is drawn once, by its lower class: twice would fill the dashes' gaps.
+        later = risk[..., winners[winners > code]]
+        if later.size:
+            ahead = np.ma.array(later.min(axis=-1) - risk[..., code], mask=_deep_in(best < code))
+            look = {"colors": INK, "linewidths": width, "linestyles": dashes, "zorder": 2}
+            axes.contour(*grid, ahead, [0], **look).set_gid(rule)
+    level, sureness = classifier.abstain_below, proba.max(axis=-1)
+    if own and level is not None and sureness.min() < level:
+        declined = axes.contourf(*grid, sureness, [0, level], colors="white", hatches=["..."])
+        declined.set(zorder=1.2, gid="declined", hatchcolor=style.MUTED)
+
+
+def _deep_in(region: np.ndarray) -> np.ndarray:
+    """`region` without its rim, so that boundaries run right up to it."""
+    padded = np.pad(region, 1, mode="edge")
+    return region & padded[2:, 1:-1] & padded[:-2, 1:-1] & padded[1:-1, 2:] & padded[1:-1, :-2]

@@ -1,0 +1,75 @@
+"""Each class's ellipse, and how uncertain it is."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+
+from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.types import Floats
+from bayes_pp.plots import style
+from bayes_pp.plots.marginal import Marginal, Shapes
+from bayes_pp.plots.plane import Features, Plane
+from bayes_pp.plots.style import INK, MUTED, Target
+
+ANGLES = np.linspace(0, 2 * np.pi, 61)
+THIN_LINES = 200  # in the whole plot
+
+
+def ellipses(
+    classifier: BayesianDiscriminant,
+    X: Any = None,
+    y: Any = None,
+    *,
+    features: Features = None,
+    prob: float = 0.9,
+    ax: Target = None,
+) -> Axes:
+    """The ellipse that holds `prob` of each class: the posterior median, and posterior draws.
+
+    `features` are two names or column positions; the others are integrated out. By default they
+    are the two that best separate the rows `X`, `y`, or without rows the first two.
+    """
+    if not 0 < prob < 1:
+        raise InputError(f"prob must be between 0 and 1; got {prob!r}.")
+    plane = Plane.of(classifier, X, y, features)
+    shapes = Marginal(classifier, plane.pair).shapes()
+    drawn, typical = outlines(shapes, prob)
+    keys = [
+        (Line2D([], [], color=INK, linewidth=1.8), "posterior median"),
+        (Line2D([], [], color=MUTED, linewidth=0.6, alpha=0.6), "posterior draws"),
+    ]
+    axes = plane.canvas(ax, [text for _, text in keys])
+    shown = drawn[: np.clip(THIN_LINES // len(typical), 1, 30)]
+    for code, outline in enumerate(typical):
+        colour = style.colour(code)
+        lines = LineCollection(list(shown[:, code]), color=colour, lw=0.6, alpha=0.25, gid="draws")
+        axes.add_collection(lines, autolim=False)
+        axes.plot(*outline.T, color=colour, linewidth=1.8, zorder=4, gid="median")
+    # A class of very few rows has wild draws, which must not set the scale.
+    axes.update_datalim(np.median(drawn.min(axis=2), axis=0))
+    axes.update_datalim(np.median(drawn.max(axis=2), axis=0))
+    axes.margins(0.12)
+    title = f"Where {100 * prob:g}% of each class lies"
+    return plane.finish(axes, title, np.median(shapes.mu, axis=0), keys)
+
+
+def outlines(shapes: Shapes, prob: float) -> tuple[Floats, Floats]:
+    """(draw, class, point, 2) ellipses, and (class, point, 2) those of the median parameters.
+
+    Medians, because a small class's covariance may have no posterior mean.
+    """
+    square = -2 * np.log1p(-prob)  # the squared radius: chi-square, or 2 F(2, nu) for Student-t
+    if shapes.nu is not None:
+        square = shapes.nu[..., None] * np.expm1(square / shapes.nu[..., None])
+    spread = np.sqrt(np.einsum("skii->ski", shapes.cov))
+    parts = shapes.mu, spread * np.sqrt(square), shapes.cov[..., 0, 1] / spread.prod(axis=-1)
+    return _traced(*parts), _traced(*(np.median(part, axis=0) for part in parts))
+
+
+def _traced(centre: Floats, reach: Floats, correlation: Floats) -> Floats:
+    lag = np.arccos(np.clip(correlation, -1, 1))[..., None, None] * [0, 1]
+    return centre[..., None, :] + reach[..., None, :] * np.cos(ANGLES[:, None] + lag)

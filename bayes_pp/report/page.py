@@ -1,0 +1,129 @@
+"""What the report says, and in which order."""
+
+import platform
+from collections.abc import Mapping
+from importlib import metadata, resources
+from os import PathLike
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.files import atomic_path
+from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, Table
+from bayes_pp.evaluation.content import printable
+from bayes_pp.report import pictures
+from bayes_pp.report.pictures import rules_of
+
+LIBRARIES = ("bayes-pp", "numpy", "scipy", "scikit-learn", "pandas", "arviz", "pymc", "nutpie")
+
+
+def write_report(
+    result: Evaluation | Comparison,
+    path: str | PathLike[str],
+    *,
+    provenance: Mapping[str, str] | None = None,
+    X: Any = None,
+    y: Any = None,
+    curve: LearningCurve | None = None,
+) -> None:
+    """Write one HTML page that runs no script and fetches nothing.
+
+    `provenance` adds {name: text} lines, such as the data's source, to what repeats the run.
+    With `X` and `y`, a holdout's report plots the rows and the decision regions in two features.
+    `curve` adds a learning curve.
+    """
+    if not isinstance(result, Evaluation | Comparison):
+        kind = type(result).__name__
+        raise InputError(f"A report needs the result of evaluate, score or compare; got {kind}.")
+    if not isinstance(curve, LearningCurve | None):
+        raise InputError(f"curve must come from learning_curve; got {type(curve).__name__}.")
+    if (X is None) != (y is None):
+        raise InputError("Give both X and y to plot the rows, or neither.")
+    source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    sections, growth = result.sections(full=True), curve.sections() if curve else []
+    rules = result.evaluations if isinstance(result, Comparison) else {}
+    with atomic_path(path) as temporary:
+        page = environment.from_string(source).render(
+            kind="Comparison" if rules else "Evaluation",
+            warnings=_of_kind("warning", sections + growth),
+            headline=_of_kind("headline", sections)[0].lines,
+            overview=pictures.of_result(result),
+            details=_of_kind("detail", sections),
+            rules={
+                printable(name): (rule.headline, _of_kind("detail", rule.sections(full=True)))
+                for name, rule in rules.items()
+            },
+            probabilities=pictures.of_probabilities(result),
+            classifier=pictures.of_classifier(result, X, y),
+            curve=pictures.of_curve(curve) if curve else [],
+            growth=_of_kind("headline", growth) + _of_kind("detail", growth),
+            diagnostics=_diagnostics(result),
+            facts=_facts(result, provenance or {}),
+        )
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _of_kind(kind: str, sections: list[Section]) -> list[Section]:
+    return [section for section in sections if section.kind == kind]
+
+
+def _diagnostics(result: Evaluation | Comparison) -> list[Section]:
+    rules = rules_of(result)
+    sampled = [
+        (f"{name} {number}".strip(), found)
+        for name, rule in rules.items()
+        for number, found in enumerate(rule.diagnostics, 1)
+        if found is not None
+    ]
+    header = ["fit", "converged", "draws", "divergences", "R-hat", "bulk ESS"]
+    rows = [
+        (
+            name,
+            "yes" if found.converged else "NO",
+            f"{found.chains} x {found.draws:,}",
+            f"{found.divergences:,}",
+            f"{found.r_hat:.3f}",
+            f"{found.ess_bulk:,.0f}",
+        )
+        for name, found in sampled
+    ]
+    if rows:
+        sections = [Section("Sampler", table=Table(header, rows))]
+    elif result.design.kind == "predictions":
+        sections = [Section(lines=["The predictions were given, so their fit was not checked."])]
+    else:
+        sections = [
+            Section(lines=["No fit reported a sampler, so there is no convergence to check."])
+        ]
+    for name, rule in rules.items():
+        if weights := getattr(rule.classifier, "stack_summary", dict)():
+            table = Table(["", "weight"], ((kind, f"{part:.0%}") for kind, part in weights.items()))
+            owner = f" of the rule {name}" if name else ""
+            sections.append(Section(f"What the stack{owner} relies on", table=table))
+    return sections
+
+
+def _facts(result: Evaluation | Comparison, provenance: Mapping[str, str]) -> dict[str, str]:
+    rules, design = rules_of(result), result.design
+    first = next(iter(rules.values()))
+    own = {
+        "Design": design.describe(first.n_test),
+        "Seed": design.seed,
+        "Features": design.features and ", ".join(design.features),
+        "Classes": ", ".join(map(str, first.labels)),
+        **{f"Rule {name}".strip(): _settings(rule) for name, rule in rules.items()},
+    }
+    versions = [f"{library} {metadata.version(library)}" for library in LIBRARIES]
+    facts = {**provenance} | {name: fact for name, fact in own.items() if name not in provenance}
+    facts["Versions"] = ", ".join([*versions, f"Python {platform.python_version()}"])
+    return {printable(name): printable(fact) for name, fact in facts.items() if fact is not None}
+
+
+def _settings(rule: Evaluation) -> str | None:
+    if rule.classifier is None:
+        return rule.model
+    return " ".join(repr(rule.classifier).split())

@@ -1,0 +1,112 @@
+"""The plots of a report, as images that the page holds."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from bayes_pp import plots
+from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve
+from bayes_pp.evaluation.content import printable
+from bayes_pp.plots.plane import MOST_NAMED, MOST_POINTS
+from bayes_pp.plots.style import WIDTH
+
+# Text stays text, so the browser's fonts show every script. Fixed ids make a rerun identical.
+SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "bayes-pp"}
+NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+PIXELS_PER_INCH = 96
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    source: str  # a data address
+    width: int  # pixels
+    wide: bool
+
+
+def picture(plot: Callable[..., Any], caption: str, *data: Any, **options: Any) -> Picture:
+    """Draw in Matplotlib's default style, whatever the user's, and without opening a window."""
+    drawing = io.BytesIO()
+    with matplotlib.style.context(["default", SVG]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure()
+        title = plot(*data, ax=figure, **options).get_title("left")
+        figure.savefig(drawing, format="svg", metadata=NO_METADATA)
+    source = f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
+    inches = figure.get_figwidth()
+    return Picture(title, caption, source, round(inches * PIXELS_PER_INCH), inches > 1.3 * WIDTH)
+
+
+def of_result(result: Evaluation | Comparison) -> list[Picture]:
+    caption = (
+        "Where the true PCC may lie, given these test rows. The shaded part is the 95% interval."
+    )
+    found = [picture(plots.pcc, caption, result)]
+    if isinstance(result, Evaluation):
+        caption = "The shade is the share of the true class."
+        return [*found, picture(plots.confusion, caption, result)]
+    if len(result.evaluations) > 1:
+        caption = (
+            "Both rules saw the same rows. Judge by this, not by whether their intervals overlap."
+        )
+        found.append(picture(plots.difference, caption, result))
+    return found
+
+
+def of_probabilities(result: Evaluation | Comparison) -> list[Picture]:
+    found = []
+    if any(rule.calibration for rule in rules_of(result).values()):
+        caption = "Where the band misses the diagonal, the probabilities are off."
+        found.append(picture(plots.calibration, caption, result))
+    if isinstance(result, Comparison) and "log_loss" in result.metrics:
+        caption = "Log loss judges the probabilities, and is harsh on confident errors."
+        found.append(picture(plots.difference, caption, result, metric="log_loss"))
+    return found
+
+
+def of_classifier(result: Evaluation | Comparison, X: Any, y: Any) -> list[Picture]:
+    """Of the last rule that can be drawn. Cross-validation keeps no fitted rule."""
+    drawable = [
+        (name, rule.classifier)
+        for name, rule in rules_of(result).items()
+        if isinstance(rule.classifier, BayesianDiscriminant)
+        and len(rule.classifier.used_) > 1
+        and len(rule.classifier.classes_) <= MOST_NAMED
+    ]
+    if X is None or y is None or not drawable:
+        return []
+    name, classifier = drawable[-1]
+    regions = f"The rule {printable(name)}. " if name else ""
+    if len(classifier.used_) > 2:
+        regions += "The other features are integrated out here; the scores above use all of them. "
+    regions += "In the grey band, the training rows leave the best decision in doubt."
+    rows = "every row given" if len(y) <= MOST_POINTS else f"{MOST_POINTS:,} random rows"
+    shapes = f"The more the thin ellipses differ, the less is known. The points are {rows}."
+    return [
+        picture(plots.decision_regions, regions, classifier, X, y),
+        picture(plots.ellipses, shapes, classifier, X, y),
+    ]
+
+
+def of_curve(curve: LearningCurve) -> list[Picture]:
+    captions = {
+        "pcc": "If the curve still rises at its end, more training data should help.",
+        "log_loss": "Lower is better.",
+    }
+    return [
+        picture(plots.learning_curve, caption, curve, metric=metric)
+        for metric, caption in captions.items()
+        if any(at.estimate is not None for name in curve.names for at in curve.curve(name, metric))
+    ]
+
+
+def rules_of(result: Evaluation | Comparison) -> dict[str, Evaluation]:
+    return result.evaluations if isinstance(result, Comparison) else {"": result}
