@@ -36,8 +36,8 @@ def conjugate(data: TrainingData, prior: NormalWishart) -> pm.Model:
             spread = inverse_wishart("_root", held(dof), held(scale), evidence, proper=prior.proper)
         data.observe(class_prior, _class_means(prior, rough, spread), spread)
         if not has_gaps(data.rows):
-            widening = 1 + 1 / rough.mean_weight[:, None, None]
-            data.predict_with(held(rough.mean), held(widening) * spread.cov)
+            widening = held(1 + 1 / rough.mean_weight)[:, None, None]
+            data.predict_with(held(rough.mean), widening * spread.cov)
     return model
 
 

@@ -12,6 +12,9 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch, local_remove_check_parameter
+from pytensor.compile.mode import Mode
+from pytensor.graph.rewriting.db import RewriteDatabaseQuery
+from pytensor.link.vm import VMLinker
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph import FunctionGraph, graph_replace, rewrite_graph
 from pytensor.graph.basic import equal_computations
@@ -21,9 +24,12 @@ from pytensor.graph.traversal import graph_inputs
 from bayes_pp.core.types import Floats
 from bayes_pp.mcmc.data import INTEGRATED
 from bayes_pp.mcmc.density import Tensor
-from bayes_pp.mcmc.unroll import MODE, unroll
+from bayes_pp.mcmc.tape import Tape
 
-type Bound = Callable[[Floats], list]
+_MODE = Mode(
+    VMLinker(use_cloop=False, c_thunks=False),
+    RewriteDatabaseQuery(["fast_run"], exclude=["cxx_only", "BlasOpt", "fusion", "inplace"]),
+)
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,7 @@ class FlatModel:
 
     @classmethod
     def of(cls, model: pm.Model) -> Self:
-        with pytensor.config.change_flags(mode="FAST_COMPILE"):
-            point = make_initial_point_fn(model=model, return_transformed=True)(0)
+        point = make_initial_point_fn(model=model, return_transformed=True)(0)
         starts = [np.asarray(point[value.name]) for value in model.value_vars]
         named = [v for v in model.free_RVs + model.deterministics if _is_reported(v.name)]
         reported = model.replace_rvs_by_values(named)
@@ -61,19 +66,14 @@ class FlatModel:
             {variable.name: value for variable, value in zip(named, reported, strict=True)},
         )
 
-    def bind(self, backend: str) -> tuple[Bound, Bound]:
+    def tapes(self) -> tuple[Tape, Tape]:
         """Functions of a point: [logp, gradient], and the reported variables."""
-        known = (found for form, used, found in _COMPILED if used == backend and self._like(form))
-        functions = next(known, None)
-        if functions is None:
-            functions = self._compile(backend)
-            _COMPILED.append((self, backend, functions))
-        density, report = functions
+        graphs = next((graphs for form, graphs in _COMPILED if self._like(form)), None)
+        if graphs is None:
+            graphs = self._compile()
+            _COMPILED.append((self, graphs))
         inputs = [self.start, *(variable.get_value() for variable in self.data)]
-        if backend == "numba":
-            fast = lambda point: density.vm.jit_fn(point, *inputs[1:])  # noqa: E731
-            return fast, unroll(report.maker.fgraph, inputs)
-        return unroll(density.maker.fgraph, inputs), unroll(report.maker.fgraph, inputs)
+        return Tape(graphs[0], inputs), Tape(graphs[1], inputs)
 
     def _like(self, other: "FlatModel") -> bool:
         """Whole graphs are compared, so one that has its rows built in is never reused."""
@@ -89,7 +89,8 @@ class FlatModel:
             )
         )
 
-    def _compile(self, backend: str) -> tuple[Any, Any]:
+    def _compile(self) -> tuple[FunctionGraph, FunctionGraph]:
+        """Differentiate and simplify, with the data left as inputs."""
         point = pt.vector("point", shape=self.start.shape)
         inputs = [point, *(variable.type() for variable in self.data)]
         ends = np.cumsum([prod(shape) for shape in self.shapes]).tolist()
@@ -99,19 +100,17 @@ class FlatModel:
         ]
         swaps = dict(zip(self.values + self.data, pieces + inputs[1:], strict=True))
 
-        def function(outputs: list[Tensor], mode: Any) -> Any:
+        def simplified(outputs: list[Tensor]) -> FunctionGraph:
             outputs = graph_replace(outputs, swaps, strict=False)
-            return pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore")
+            function = pytensor.function(inputs, outputs, mode=_MODE, on_unused_input="ignore")
+            return function.maker.fgraph
 
         logp = rewrite_graph(self.logp, include=["canonicalize", "stabilize"], clone=True)
         gradient = pt.concatenate([part.ravel() for part in pt.grad(logp, self.values)])
-        return (
-            function([logp, gradient], "NUMBA" if backend == "numba" else MODE),
-            function(list(self.reported.values()), MODE),
-        )
+        return simplified([logp, gradient]), simplified(list(self.reported.values()))
 
 
-_COMPILED: deque[tuple[FlatModel, str, tuple[Any, Any]]] = deque(maxlen=8)
+_COMPILED: deque[tuple[FlatModel, tuple[FunctionGraph, FunctionGraph]]] = deque(maxlen=8)
 
 
 def _is_reported(name: str) -> bool:

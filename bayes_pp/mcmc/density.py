@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
-from pytensor.compile.builders import OpFromGraph
 
 type Tensor = Any  # a PyTensor variable, or an array that stands for one
 
@@ -22,18 +21,11 @@ def log_diagonal(matrices: Tensor) -> Tensor:
 
 def inverse_root(matrices: Tensor, size: int) -> Tensor:
     """The upper triangular U with U U' the inverse of each matrix."""
+    return triangular_inverse(pt.linalg.cholesky(matrices).mT, size)
 
-    def pullback(inputs: list, outputs: list, cotangents: list) -> list[Tensor]:
-        # Products alone, where differentiating the two steps would solve three more systems.
-        root = outputs[0]
-        upper_half = np.tri(size).T - np.eye(size) / 2
-        gradient = root @ ((root.mT @ cotangents[0]) * upper_half) @ root.mT
-        return [-0.5 * (gradient + gradient.mT)]
 
-    matrices = pt.as_tensor(matrices)
-    blank = matrices.type()
-    root = pt.linalg.inv(pt.linalg.cholesky(blank)).mT
-    return OpFromGraph([blank], [root], pullback=pullback)(matrices)
+def triangular_inverse(upper: Tensor, size: int) -> Tensor:
+    return pt.linalg.solve_triangular(upper, np.eye(size), lower=False, b_ndim=2)
 
 
 @dataclass(frozen=True)
@@ -41,15 +33,15 @@ class Spread:
     """A matrix per class, or one for all, in both of the forms that densities need."""
 
     cov: Tensor
-    root: Tensor  # triangular, with root @ root.T the inverse of cov
+    root: Tensor  # upper triangular, with root @ root.T the inverse of cov
 
     @classmethod
     def of_cov(cls, cov: Tensor, size: int) -> "Spread":
         return cls(pt.as_tensor(cov), inverse_root(cov, size))
 
     @classmethod
-    def of_root(cls, root: Tensor) -> "Spread":
-        inverse = pt.linalg.inv(root)
+    def of_root(cls, root: Tensor, size: int) -> "Spread":
+        inverse = triangular_inverse(root, size)
         return cls(inverse.mT @ inverse, pt.as_tensor(root))
 
 

@@ -1,42 +1,49 @@
 """The call to nutpie."""
 
+from collections.abc import Callable
+
 import numpy as np
 import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
+from threadpoolctl import threadpool_info
 from xarray import Dataset
 
 from bayes_pp.core.types import Floats
-from bayes_pp.mcmc.compiled import Bound
+from bayes_pp.mcmc.tape import Tape
 from bayes_pp.mcmc.settings import Settings
 
+THREADED_WORK = 20_000  # below it, threads only queue for the interpreter's lock
 STATISTICS = ["diverging", "energy", "logp", "depth", "n_steps", "step_size", "mean_tree_accept"]
 
 
 def run_nuts(
-    density: Bound, start: Floats, settings: Settings, rng: np.random.Generator
+    density: Tape, start: Floats, settings: Settings, rng: np.random.Generator
 ) -> tuple[Floats, Dataset]:
     """(chain, draw, parameter) unconstrained draws, and the sampler's statistics."""
 
-    @np.errstate(all="ignore")
-    def logp(point: Floats) -> tuple[float, Floats]:
-        try:
-            value, gradient = density(point)
-        except np.linalg.LinAlgError:
-            return -np.inf, start  # nutpie counts it as a divergence
-        return float(value), np.ascontiguousarray(gradient)
+    def chain_density() -> Callable[[Floats], tuple[float, Floats]]:
+        play = density.player()
+
+        def logp(point: Floats) -> tuple[float, Floats]:
+            value, gradient = play(point)
+            return float(value), gradient
+
+        return logp
 
     def jittered(seed: int) -> Floats:
         return start + np.random.default_rng(seed).uniform(-1, 1, len(start))
 
     model = from_pyfunc(
         len(start),
-        make_logp_fn=lambda: logp,
+        make_logp_fn=chain_density,
         make_expand_fn=lambda *_: lambda point: {"point": np.array(point)},
         expanded_dtypes=[np.dtype(float)],
         expanded_shapes=[start.shape],
         expanded_names=["point"],
         make_initial_point_fn=jittered,
     )
+    # A limit that the user or joblib has set on the numerical libraries holds for chains too.
+    threads = min((pool["num_threads"] for pool in threadpool_info()), default=1)
     # Left to block, nutpie would answer Ctrl-C by returning the draws made so far as a result.
     sampler = nutpie.sample(
         model,
@@ -48,7 +55,7 @@ def run_nuts(
         adaptation=settings.adaptation,
         progress_bar=bool(settings.progress),
         seed=int(rng.integers(2**63)),
-        cores=1,  # threads would only queue for the interpreter's lock
+        cores=min(settings.chains, threads) if density.work > THREADED_WORK else 1,
         save_warmup=False,
         blocking=False,
     )

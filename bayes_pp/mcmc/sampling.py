@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 from arviz_base import dict_to_dataset
 from xarray import Dataset, DataTree
 
@@ -15,7 +16,8 @@ from bayes_pp.core.posterior import DIMS
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats
 from bayes_pp.exact.conjugate import NormalWishart
-from bayes_pp.mcmc.compiled import Bound, FlatModel
+from bayes_pp.mcmc.compiled import FlatModel
+from bayes_pp.mcmc.tape import Tape
 from bayes_pp.mcmc.contract import ModelSource, checked_model, require_own_units, require_shapes
 from bayes_pp.mcmc.data import INTEGRATED, TrainingData
 from bayes_pp.mcmc.diagnostics import ConvergenceWarning, Diagnostics
@@ -67,6 +69,7 @@ def sample_model(
     return SampledPosterior(trace, predictive, diagnostics)
 
 
+@pytensor.config.change_flags(mode="FAST_COMPILE")  # nothing here is worth a Numba compilation
 def draw_variables(
     model: pm.Model, data: TrainingData, settings: Settings, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], Dataset]:
@@ -77,7 +80,8 @@ def draw_variables(
             f"The model has {len(flat.start):,} parameters, over the limit of {MAX_PARAMETERS:,} "
             f"for NUTS. {SMALLER}"
         )
-    density, report = _bound(flat, settings.backend, data)
+    density, reporting = _tapes(flat, data)
+    report = reporting.player()
     first = dict(zip(flat.reported, report(flat.start), strict=True))
     require_shapes({name: np.shape(value) for name, value in first.items()}, data)
     _require_room_for(len(flat.start) + sum(map(np.size, first.values())), settings)
@@ -90,10 +94,10 @@ def draw_variables(
 
 
 @np.errstate(all="ignore")
-def _bound(flat: FlatModel, backend: str, data: TrainingData) -> tuple[Bound, Bound]:
+def _tapes(flat: FlatModel, data: TrainingData) -> tuple[Tape, Tape]:
     try:
-        density, report = flat.bind(backend)
-        if all(np.isfinite(part).all() for part in density(flat.start)):
+        density, report = flat.tapes()
+        if all(np.isfinite(part).all() for part in density.player()(flat.start)):
             return density, report
     except np.linalg.LinAlgError:
         pass

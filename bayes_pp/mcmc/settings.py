@@ -8,7 +8,7 @@ from typing import Any, Self
 from bayes_pp.core.errors import InputError, listing, suggestion
 
 _SMALLEST = {"draws": 4, "tune": 10, "chains": 1, "maxdepth": 1}
-_CHOICES = {"adaptation": ("diag", "low_rank"), "backend": ("numpy", "numba")}
+_CHOICES = {"adaptation": ("diag", "low_rank")}
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,6 @@ class Settings:
     target_accept: float = 0.8
     maxdepth: int = 10
     adaptation: str = "diag"
-    backend: str = "numpy"
     progress: bool = False
 
     @classmethod

@@ -61,7 +61,7 @@ def inverse_wishart(
         default_transform=transform,
         shape=(*batch, size, size),
     )
-    return Spread.of_root(root)
+    return Spread.of_root(pt.specify_shape(root, (*batch, size, size)), size)
 
 
 def normal_mean(
