@@ -1,6 +1,7 @@
 """Estimates along an axis, with their pointwise bands."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,6 +9,8 @@ from matplotlib.ticker import NullLocator
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.evaluation import Comparison, Estimate, Evaluation, LearningCurve
+from bayes_pp.evaluation.content import count
+from bayes_pp.evaluation.rates import Calibration
 from bayes_pp.evaluation.wording import TITLES
 from bayes_pp.plots import style
 from bayes_pp.plots.style import Entry, Target
@@ -19,7 +22,11 @@ def calibration(result: Evaluation | Comparison, *, ax: Target = None) -> Axes:
     The event is the second of two classes, or else that the most probable class is right.
     """
     style.require(result, Evaluation | Comparison, "the result of evaluate, score or compare")
-    rules = result.evaluations if isinstance(result, Comparison) else {"observed": result}
+    rules = (
+        result.evaluations
+        if isinstance(result, Comparison)
+        else {"observed (rows in the bin)": result}
+    )
     curves = {
         place: (name, rule.calibration)
         for place, (name, rule) in enumerate(zip(style.names(rules), rules.values(), strict=True))
@@ -33,14 +40,24 @@ def calibration(result: Evaluation | Comparison, *, ax: Target = None) -> Axes:
         _banded(axes, curve.predicted, curve.observed, name, place, len(curves))
         for place, (name, curve) in curves.items()
     ]
+    if len(curves) == 1:
+        _write_counts(axes, *(curve for _, curve in curves.values()))
     entries.append((axes.plot([0, 1], [0, 1], "--", color=style.MUTED, lw=1, zorder=1)[0], ideal))
-    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.08))
     style.legend(axes, entries)
     (event,) = style.names([next(iter(curves.values()))[1].event], 42)
     title = "Calibration, with 95% intervals"
     return style.annotate(
         axes, title, f"probability that {event}", "share observed", result.converged
     )
+
+
+def _write_counts(axes: Axes, curve: Calibration) -> None:
+    """A bin of one row must not look as weighty as a bin of a hundred."""
+    for x, observed, rows in zip(curve.predicted, curve.observed, curve.counts, strict=True):
+        place = x, observed.estimate or 0.0
+        look: dict[str, Any] = {"size": style.SMALL - 1, "ha": "right", "path_effects": style.HALO}
+        axes.annotate(count(rows), place, (-4, 4), textcoords="offset points", **look)
 
 
 def learning_curve(result: LearningCurve, *, metric: str = "pcc", ax: Target = None) -> Axes:

@@ -1,5 +1,7 @@
 """The confusion matrix."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -10,6 +12,7 @@ from bayes_pp.plots import style
 from bayes_pp.plots.style import INK, LETTER, LITERAL, SMALL, Target
 
 MOST_LABELLED = 40
+SLANTED = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 BLUES = LinearSegmentedColormap.from_list("shares", ["#FFFFFF", "#8FC3E3", "#0072B2", "#00456C"])
 
 
@@ -23,7 +26,7 @@ def confusion(result: Evaluation, *, ax: Target = None) -> Axes:
     rows = style.names(result.labels)
     columns = list(rows)
     if result.answered is not None:
-        counts = np.column_stack([counts, class_counts(held, ~held.answered)])
+        counts = np.column_stack([counts, class_counts(held, ~held.answered).astype(int)])
         columns.append("(declined)")
     step = -(-len(rows) // MOST_LABELLED)
     digits = len(f"{counts.max():,}")
@@ -31,15 +34,16 @@ def confusion(result: Evaluation, *, ax: Target = None) -> Axes:
         min(0.75, 3.4 / len(columns)), (0.21 if step > 1 else max(0.21, digits * 0.075)) / step
     )
     margin = LETTER * max(map(len, columns))
-    upright = margin < cell * step
+    width = max(style.WIDTH, 0.6 + margin + cell * len(columns))
+    upright = margin < step * (width - 0.6 - margin) / len(columns)
     axes = style.canvas(
         ax,
         height=1.05 + cell * len(rows) + (0 if upright else 0.72 * margin),
-        width=max(style.WIDTH, 0.6 + margin + cell * len(columns)),
+        width=width,
     )
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap=BLUES, vmin=0, vmax=1, interpolation="none", aspect="auto")
-    slant = {} if upright else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = {} if upright else SLANTED
     axes.set_xticks(range(0, len(columns), step), columns[::step], **slant, **LITERAL)
     axes.set_yticks(range(0, len(rows), step), rows[::step], **LITERAL)
     axes.tick_params(length=0)

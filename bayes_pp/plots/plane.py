@@ -1,6 +1,6 @@
 """Two features of a fitted classifier: which two, the rows in them, and the frame around them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.features import matched
@@ -42,9 +41,7 @@ class Plane:
             )
         if (X is None) != (y is None):
             raise InputError("Give both X and y to draw the rows, or neither.")
-        rows, codes = np.empty((0, len(classifier.used_))), np.empty(0, np.intp)
-        if X is not None:
-            rows, codes = _labelled_rows(classifier, X, y)
+        rows, codes = _labelled_rows(classifier, X, y)
         pair = _most_separating(rows, codes) if features is None else _find(classifier, features)
         seen = np.isfinite(rows[:, pair]).all(axis=1)
         return cls(classifier, pair, rows[:, pair][seen], codes[seen])
@@ -67,9 +64,11 @@ class Plane:
         legend = style.legend_height([*self.class_names, *keys], width)
         return style.canvas(ax, height + legend, width)
 
-    def finish(self, axes: Axes, title: str, centres: Floats, keys: Sequence[Entry]) -> Axes:
+    def finish(
+        self, axes: Axes, title: str, centres: Mapping[int, Floats], keys: Sequence[Entry]
+    ) -> Axes:
         """Add the rows, the legend and the labels. Many classes are numbered at their `centres`."""
-        size = float(np.clip(3_000 / max(len(self.codes), 1), 5, 20))
+        size = float(np.clip(3_000 / max(len(self.codes), 1), 9, 20))
         entries: list[Entry] = []
         for code in np.unique(self.codes):
             look: dict[str, Any] = {"color": style.colour(code), "marker": style.marker(code)}
@@ -78,10 +77,17 @@ class Plane:
         for code, name in enumerate(self.class_names):
             look = {"color": style.colour(code), "marker": style.marker(code)}
             entries.append((Line2D([], [], linestyle="", markersize=5, **look), name))
-        for number, centre in enumerate(centres if self.numbered else [], 1):
-            halo = [withStroke(linewidth=2.5, foreground="white")]
+        for code, centre in centres.items() if self.numbered else ():
             look = {"ha": "center", "va": "center", "size": style.SMALL, "weight": "bold"}
-            axes.text(*centre, str(number), zorder=6, path_effects=halo, clip_on=True, **look)
+            axes.text(
+                centre[0],
+                centre[1],
+                str(code + 1),
+                zorder=6,
+                path_effects=style.HALO,
+                clip_on=True,
+                **look,
+            )
         style.legend(axes, [*entries, *keys])
         used, diagnostics = self.classifier.features_used_, self.classifier.diagnostics_
         prefix = "" if hasattr(self.classifier, "feature_names_in_") else "feature "
@@ -92,6 +98,8 @@ class Plane:
 
 def _labelled_rows(classifier: BayesianDiscriminant, X: Any, y: Any) -> tuple[Floats, Integers]:
     """At most MOST_POINTS random rows of the classifier's classes."""
+    if X is None:
+        return np.empty((0, len(classifier.used_))), np.empty(0, np.intp)
     numbers = matched(X, classifier.columns_, classifier.n_features_in_)
     labels, codes = factorise_complete(y, "y", len(numbers))
     places = {label: place for place, label in enumerate(classifier.classes_.tolist())}
@@ -106,10 +114,8 @@ def _labelled_rows(classifier: BayesianDiscriminant, X: Any, y: Any) -> tuple[Fl
 
 def _find(classifier: BayesianDiscriminant, features: Sequence[str | int]) -> Integers:
     names, used = classifier._features, classifier.features_used_
-    if isinstance(features, str) or not np.iterable(features) or len(set(features)) != 2:
-        raise InputError(f"features is {features!r}. Give two different names or positions.")
     pair = []
-    for feature in features:
+    for feature in features if np.ndim(features) == 1 else ():
         by_position = isinstance(feature, Integral) and 0 <= feature < len(names)
         name = names[int(feature)] if by_position else str(feature)
         if name not in used:

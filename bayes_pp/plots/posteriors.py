@@ -2,11 +2,12 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from scipy import special
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats
@@ -18,8 +19,8 @@ from bayes_pp.plots.style import INK, LITERAL, MUTED, SMALL, Entry, Target
 
 type Row = tuple[str, Estimate, int]  # a caption, what to draw, and its place in the palette
 
-PEAK = 0.6  # of a row's height; the caption takes the rest
-ABOVE_ROW = 0.66
+PEAK = 0.55  # of a row's height; the caption takes the rest
+ABOVE_ROW = 0.59
 
 
 def pcc(result: Evaluation | Comparison | ModelPCC, *, ax: Target = None) -> Axes:
@@ -43,12 +44,12 @@ def pcc(result: Evaluation | Comparison | ModelPCC, *, ax: Target = None) -> Axe
     rows = [(f"{name}: {value}", value, place) for place, (name, value) in enumerate(shown)]
     axes, entries = _ridges(ax, rows)
     low, high = axes.get_xlim()
-    if rules:
+    if rules and entries:
         majority = rules[0].majority_rate
         words = f"majority class, {majority:.3f}"
         # A far-off baseline would squeeze the densities into spikes.
         if low - (high - low) <= majority <= high + (high - low):
-            entries.append((_rule_at(axes, majority, len(rows)), words))
+            entries.append((_rule_at(axes, majority, rows), words))
             low, high = min(low, majority - 0.01), max(high, majority + 0.01)
         else:
             entries.append((Line2D([], [], linestyle=""), f"({words})"))
@@ -78,11 +79,14 @@ def difference(
     names = dict(zip(places, style.names(places, 28), strict=True))
     rows = [(_caption(found, names), found, places[found.first]) for found in pairs]
     axes, entries = _ridges(ax, rows, caption_lines=2)
-    _rule_at(axes, 0, len(rows))
-    if rope := result.rope:
-        for row in range(len(rows)):
-            band = axes.fill_between([-rope, rope], -row, PEAK - row, color=style.FAINT, zorder=0)
-        entries.append((band, f"negligible, ±{rope:g}"))
+    _rule_at(axes, 0, rows)
+    rope = result.rope
+    bands = [
+        axes.fill_between([-rope, rope], floor, floor + PEAK, color=style.FAINT, zorder=0)
+        for floor in _floors(rows)
+    ]
+    if rope and bands:
+        entries.append((bands[0], f"negligible, ±{rope:g}"))
     style.legend(axes, entries)
     name, better = METRIC_NAMES[metric], "above" if metric == "pcc" else "below"
     label = f"difference ({better} 0 favours the first rule)"
@@ -99,30 +103,43 @@ def _caption(found: Difference, names: dict[str, str]) -> str:
     return f"{heading}\nP(better) = {percent(found.p_better)}: {outcome or found.outcome}"
 
 
-def _rule_at(axes: Axes, x: float, rows: int) -> Line2D:
+def _floors(rows: Sequence[Row]) -> Floats:
+    """The heights of the rows that have a density."""
+    return -np.flatnonzero([value.lower is not None for _, value, _ in rows]).astype(float)
+
+
+def _rule_at(axes: Axes, x: float, rows: Sequence[Row]) -> Line2D:
     """A dashed upright through every density, broken where the captions stand."""
-    heights = (np.array([0, PEAK, np.nan]) - np.arange(rows)[:, None]).ravel()
+    heights = (_floors(rows)[:, None] + [0, PEAK, np.nan]).ravel()
     return axes.plot(np.full(len(heights), x), heights, "--", color=MUTED, linewidth=1)[0]
 
 
 def density(value: Estimate) -> tuple[Floats, Floats]:
-    """ArviZ's kernel estimate. Evenly spaced quantiles have no noise, so it is kept narrow."""
+    """Points and heights: exact for a Beta posterior, and otherwise ArviZ's kernel estimate."""
+    if value.quantile and getattr(value.quantile, "func", None) is special.betaincinv:
+        mass = special.ndtr(np.linspace(-3.7, 3.7, 300))
+        grid = value.quantile(mass)
+        return grid, np.gradient(mass, grid)
     from arviz_stats.base import array_stats
 
-    grid, height, _ = array_stats.kde(value.draws, bw="silverman", bw_fct=0.6, grid_len=1024)
-    return grid, height
+    # A model-based PCC rests on a few hundred random draws, and needs more smoothing.
+    smoothing = 1 if isinstance(value, Difference) else 2
+    grid, height, _ = array_stats.kde(value.draws, bw="silverman", bw_fct=smoothing)
+    visible = grid[height > height.max() / 500]
+    kept = (grid >= min(visible[0], value.draws[20])) & (grid <= max(visible[-1], value.draws[-21]))
+    return grid[kept], height[kept]
 
 
 def _ridges(ax: Target, rows: Sequence[Row], caption_lines: int = 1) -> tuple[Axes, list[Entry]]:
-    pitch = (1.0, 1.25)[caption_lines - 1] if len(rows) > 1 else 1.8
+    pitch = 2.2 if len(rows) == 1 else 0.75 + 0.25 * caption_lines  # inches
     axes = style.canvas(ax, 1.25 + pitch * len(rows))
-    across, reach = style.letters_across(axes), []
+    across = style.letters_across(axes)
     for row, (caption, value, place) in enumerate(rows):
         colour, floor = style.colour(place), -row
         axes.axhline(floor, color=style.FAINT, linewidth=0.8, zorder=0)
         lines = [textwrap.fill(line, across + 6) for line in caption.split("\n")]
         _write(axes, "\n".join(lines), floor + ABOVE_ROW, INK)
-        if value.lower is None or value.upper is None:
+        if value.estimate is None or value.lower is None or value.upper is None:
             _write(
                 axes, textwrap.fill(f"No interval: {value.withheld}.", across), floor + 0.1, MUTED
             )
@@ -134,19 +151,19 @@ def _ridges(ax: Target, rows: Sequence[Row], caption_lines: int = 1) -> tuple[Ax
             inside, floor, np.interp(inside, grid, top), color=colour, alpha=0.3, lw=0
         )
         axes.plot(grid, top, color=colour, linewidth=1.5)
-        bar = {"color": colour, "zorder": 3, "clip_on": False}
+        bar: dict[str, Any] = {"color": colour, "zorder": 3, "clip_on": False}
         ends = [value.lower, value.upper]
         axes.plot(ends, [floor] * 2, linewidth=3.5, solid_capstyle="butt", gid="interval", **bar)
         axes.plot(
             value.estimate, floor, "o", markerfacecolor="white", mew=1.8, gid="estimate", **bar
         )
-        reach += [value.draws[1], value.draws[-2], value.estimate]
-    if not reach:
-        axes.set_xticks([])
     axes.set(yticks=[], ylim=(1 - len(rows) - 0.08, ABOVE_ROW + 0.19 * caption_lines / pitch))
     axes.spines["left"].set_visible(False)
+    if not len(_floors(rows)):
+        axes.set_xticks([])
+        return axes, []
     dot = Line2D([], [], marker="o", linestyle="", color=INK, markerfacecolor="white", mew=1.5)
-    return axes, [(dot, "estimate"), (Patch(color=MUTED, alpha=0.4, lw=0), "95% interval")]
+    return axes, [(dot, "estimate"), (Line2D([], [], color=MUTED, linewidth=3.5), "95% interval")]
 
 
 def _write(axes: Axes, text: str, height: float, colour: str) -> None:

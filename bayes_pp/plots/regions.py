@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from scipy import ndimage
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.core.types import Floats
+from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.evaluation.paired import SURE
 from bayes_pp.plots import style
 from bayes_pp.plots.marginal import Marginal
@@ -22,7 +23,7 @@ from bayes_pp.plots.style import INK, Entry, Target
 FINE, COARSE = 121, 49  # grid points a side, for the boundaries and for their band
 DRAWS = 400
 TINY = 1e-300
-BAND = to_rgba("#444444", 0.2)
+VEIL = to_rgba("white", 0.7)  # pales the regions inside the band
 BOUNDARIES: dict[str, tuple[float, Any]] = {
     "predictive": (1.6, "solid"),
     "plug-in": (1.2, "dashed"),
@@ -45,32 +46,33 @@ def decision_regions(
     """
     plane = Plane.of(classifier, X, y, features)
     marginal = Marginal(classifier, plane.pair)
-    shapes = marginal.shapes()
     extent = plane.points
     if len(extent) < 2 or not np.ptp(extent, axis=0).all():
-        extent = np.concatenate([extent, *outlines(shapes, 0.95)[1]])
+        extent = np.concatenate([extent, *outlines(marginal.shapes(), 0.95)[1]])
     low, high = extent.min(axis=0), extent.max(axis=0)
     box = np.array([low - 0.08 * (high - low), high + 0.08 * (high - low)])
     keys: list[Entry] = [
         (Line2D([], [], color=INK, linewidth=width, linestyle=dashes), f"{rule} boundary")
         for rule, (width, dashes) in BOUNDARIES.items()
     ]
-    keys.append((Patch(facecolor=BAND), "95% band"))
+    keys.append((Patch(facecolor="#F6F3F1", edgecolor=style.MUTED, ls=":"), "pale: 95% band"))
     if classifier.abstain_below is not None:
-        keys.append((Patch(facecolor="white", edgecolor=style.MUTED, hatch="..."), "declined"))
+        keys.append((Patch(facecolor="white", edgecolor=style.MUTED, hatch="////"), "declined"))
     axes = plane.canvas(ax, [text for _, text in keys])
-    for rule in BOUNDARIES:
-        _draw_rule(axes, classifier, marginal, box, rule)
-    doubt = 1 - _on_grid(partial(marginal.agreement, draws=DRAWS), box, COARSE)
+    decided = {rule: _draw_rule(axes, classifier, marginal, box, rule) for rule in BOUNDARIES}
+    draws = DRAWS // 2 if len(classifier.classes_) > len(style.COLOURS) else DRAWS
+    doubt = 1 - _on_grid(partial(marginal.agreement, draws=draws), box, COARSE)
     if doubt.max() > 1 - SURE:
-        band = axes.contourf(*_axes(box, COARSE), doubt, [1 - SURE, 1], colors=[BAND], zorder=1.5)
+        band = axes.contourf(*_axes(box, COARSE), doubt, [1 - SURE, 1], colors=[VEIL], zorder=1.5)
         band.set_gid("band")
+        edge: dict[str, Any] = {"colors": style.MUTED, "linewidths": 0.7, "linestyles": "dotted"}
+        axes.contour(*_axes(box, COARSE), doubt, [1 - SURE], zorder=1.5, **edge)
     axes.set(xlim=box[:, 0], ylim=box[:, 1])
-    return plane.finish(axes, "Decision regions", np.median(shapes.mu, axis=0), keys)
+    return plane.finish(axes, "Decision regions", _middles(decided[classifier.rule], box), keys)
 
 
 def _axes(box: Floats, size: int) -> Floats:
-    return np.linspace(*box, size).T
+    return np.linspace(box[0], box[1], size).T
 
 
 def _on_grid(function: Callable[[Floats], Floats], box: Floats, size: int) -> Floats:
@@ -80,8 +82,8 @@ def _on_grid(function: Callable[[Floats], Floats], box: Floats, size: int) -> Fl
 
 def _draw_rule(
     axes: Axes, classifier: BayesianDiscriminant, marginal: Marginal, box: Floats, rule: str
-) -> None:
-    """One rule's boundaries, and its regions if it is the classifier's own rule."""
+) -> Integers:
+    """Draw a rule's boundaries, and its regions if it is the one in use. Return its decisions."""
     own = rule == classifier.rule
     proba = _on_grid(partial(marginal.probabilities, rule=rule), box, FINE)
     # On the log scale even a sharp boundary is placed well between two grid points.
@@ -92,23 +94,33 @@ def _draw_rule(
     for code in winners:
         lead = np.where(best == code, second - least + TINY, least - risk[..., code] - TINY)
         if own:
-            tint = to_rgba(style.colour(code), 0.2)
+            tint = to_rgba(style.colour(code), 0.3)
             axes.contourf(*grid, lead, [0, lead.max() + 1], colors=[tint], zorder=1).set_gid(
                 "region"
             )
         # Each boundary is drawn once, by its lower class: twice would fill the dashes' gaps.
         later = risk[..., winners[winners > code]]
         if later.size:
-            ahead = np.ma.array(later.min(axis=-1) - risk[..., code], mask=_deep_in(best < code))
+            ahead = np.ma.array(later.min(axis=-1) - risk[..., code], mask=_inner(best < code))
             look = {"colors": INK, "linewidths": width, "linestyles": dashes, "zorder": 2}
             axes.contour(*grid, ahead, [0], **look).set_gid(rule)
     level, sureness = classifier.abstain_below, proba.max(axis=-1)
     if own and level is not None and sureness.min() < level:
-        declined = axes.contourf(*grid, sureness, [0, level], colors="white", hatches=["..."])
-        declined.set(zorder=1.2, gid="declined", hatchcolor=style.MUTED)
+        declined = axes.contourf(*grid, sureness, [0, level], colors="none", hatches=["///"])
+        declined.set(zorder=1.7, gid="declined", hatchcolor=style.MUTED)
+    return best
 
 
-def _deep_in(region: np.ndarray) -> np.ndarray:
+def _inner(region: Mask) -> Mask:
     """`region` without its rim, so that boundaries run right up to it."""
-    padded = np.pad(region, 1, mode="edge")
-    return region & padded[2:, 1:-1] & padded[:-2, 1:-1] & padded[1:-1, 2:] & padded[1:-1, :-2]
+    return ndimage.binary_erosion(region, border_value=1)
+
+
+def _middles(decided: Integers, box: Floats) -> dict[int, Floats]:
+    """The point that lies deepest inside each class's region."""
+    middles = {}
+    for code in np.unique(decided).tolist():
+        depth = ndimage.distance_transform_edt(np.pad(decided == code, 1))[1:-1, 1:-1]
+        row, column = np.unravel_index(depth.argmax(), depth.shape)
+        middles[code] = _axes(box, FINE)[[0, 1], [column, row]]
+    return middles

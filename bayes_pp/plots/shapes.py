@@ -54,7 +54,7 @@ def ellipses(
     axes.update_datalim(np.median(drawn.max(axis=2), axis=0))
     axes.margins(0.12)
     title = f"Where {100 * prob:g}% of each class lies"
-    return plane.finish(axes, title, np.median(shapes.mu, axis=0), keys)
+    return plane.finish(axes, title, dict(enumerate(np.median(shapes.mu, axis=0))), keys)
 
 
 def outlines(shapes: Shapes, prob: float) -> tuple[Floats, Floats]:

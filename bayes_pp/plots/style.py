@@ -4,9 +4,11 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.evaluation.content import printable
@@ -23,6 +25,7 @@ SMALL = 9  # points
 LINE = SMALL * 1.5 / 72  # inches, of one row of a legend
 LETTER = SMALL * 0.6 / 72  # inches, of an average character
 LONGEST_NAME = 36
+HALO = [withStroke(linewidth=2.5, foreground="white")]
 UNCONVERGED = "The sampler did not converge. Do not rely on this plot."
 # Users' labels are text, never mathtext or TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -57,7 +60,7 @@ def canvas(ax: Target, height: float, width: float = WIDTH) -> Axes:
         ax = pyplot.figure()
     if isinstance(ax, Figure):
         ax.set_size_inches(width, height)
-        ax.set_layout_engine("constrained")
+        ax.set_layout_engine("constrained", w_pad=0.07, h_pad=0.07)
         ax = ax.add_subplot()
     require(ax, Axes, "Matplotlib axes as `ax`")
     ax.spines[["top", "right"]].set_visible(False)
@@ -91,7 +94,13 @@ def annotate(ax: Axes, title: str, x: str, y: str = "", converged: bool = True) 
 
 
 def _columns(texts: Sequence[str], across: float) -> int:
-    return max(1, min(len(texts), int(across // (max(map(len, texts)) + 5))))
+    """The fewest columns that give the fewest rows that fit. A legend fills column by column."""
+    widths = np.array([len(text) + 5 for text in texts])
+    for rows in range(1, len(texts)):
+        columns = -(-len(texts) // rows)
+        if sum(part.max() for part in np.array_split(widths, columns)) <= across:
+            return columns
+    return 1
 
 
 def legend_height(texts: Sequence[str], width: float = WIDTH) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.files import atomic_path
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, Table
@@ -100,7 +101,8 @@ def _diagnostics(result: Evaluation | Comparison) -> list[Section]:
             Section(lines=["No fit reported a sampler, so there is no convergence to check."])
         ]
     for name, rule in rules.items():
-        if weights := getattr(rule.classifier, "stack_summary", dict)():
+        classifier = rule.classifier
+        if isinstance(classifier, BayesianDiscriminant) and (weights := classifier.stack_summary()):
             table = Table(["", "weight"], ((kind, f"{part:.0%}") for kind, part in weights.items()))
             owner = f" of the rule {name}" if name else ""
             sections.append(Section(f"What the stack{owner} relies on", table=table))

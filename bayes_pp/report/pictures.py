@@ -66,7 +66,8 @@ def of_probabilities(result: Evaluation | Comparison) -> list[Picture]:
     if any(rule.calibration for rule in rules_of(result).values()):
         caption = "Where the band misses the diagonal, the probabilities are off."
         found.append(picture(plots.calibration, caption, result))
-    if isinstance(result, Comparison) and "log_loss" in result.metrics:
+    pairs = result.differences("log_loss") if isinstance(result, Comparison) else []
+    if not all(pair.withheld for pair in pairs):
         caption = "Log loss judges the probabilities, and is harsh on confident errors."
         found.append(picture(plots.difference, caption, result, metric="log_loss"))
     return found
@@ -87,7 +88,7 @@ def of_classifier(result: Evaluation | Comparison, X: Any, y: Any) -> list[Pictu
     regions = f"The rule {printable(name)}. " if name else ""
     if len(classifier.used_) > 2:
         regions += "The other features are integrated out here; the scores above use all of them. "
-    regions += "In the grey band, the training rows leave the best decision in doubt."
+    regions += "In the pale band, the training rows leave the best decision in doubt."
     rows = "every row given" if len(y) <= MOST_POINTS else f"{MOST_POINTS:,} random rows"
     shapes = f"The more the thin ellipses differ, the less is known. The points are {rows}."
     return [
