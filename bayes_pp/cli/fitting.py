@@ -64,5 +64,5 @@ def fit_and_save(
 
 
 def stack_sections(weights: Mapping[str, float]) -> list[Section]:
-    rows = [(words, f"{weight:.0%}") for words, weight in weights.items()]
+    rows = [(words, f"{weight:.0%}") for words, weight in weights.items() if weight > 0.005]
     return [Section("What the stack relies on", table=Table(["", "weight"], rows))] if rows else []

@@ -21,7 +21,7 @@ from bayes_pp.tables.names import split
 from bayes_pp.tables.sources import open_grid
 from bayes_pp.tables.stream import NewRows, new_rows
 from bayes_pp.tables.table import counted
-from bayes_pp.tables.writer import write_blocks
+from bayes_pp.tables.writer import is_stream, write_blocks
 
 
 def predict_file(
@@ -35,7 +35,7 @@ def predict_file(
     keep_features: bool,
 ) -> None:
     out = None if out == Path("-") else out
-    check_output(out, [model, source])
+    check_output(None if out and is_stream(out) else out, [model, source])
     fitted = load(model)
     fitted.set_params(**settings.decision_settings(decisions, fitted.classes_.tolist()))
     terminal.note(f"Model: {fitted.describe()}")

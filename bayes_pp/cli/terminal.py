@@ -24,6 +24,7 @@ _KEYWORDS = "model|prior|rule|class_prior|inference|abstain_below|cv|repeats|rop
 _AS_FLAGS = [
     (rf"""(?<![\w'-])({_KEYWORDS})=(?:["']([\w-]+)["']|([\d.]*\d))""", r"--\1 \2\3"),
     (r"^(cv|repeats|rope|width|costs|prevalence|class_prior|abstain_below)\b", r"--\1"),
+    (r'Leave (prior|inference) at "auto"', r"Leave out --\1"),
     (r"--(class|abstain)_", r"--\1-"),
     (r"(?<![\w'])sample_weight\b(?!')", "--weights"),
 ]

@@ -52,10 +52,14 @@ class _Text(RegularText):
         return f"line {next(islice(self._rows(), row, None)).line}"
 
     def _rows(self) -> Iterator[Record]:
+        expected = self.first_line
         for record in records(self.path, self.source, self.separator):
             line, cells = record
             if line < self.first_line:
                 continue
+            if self.width == 1:  # where an empty line is an empty cell
+                yield from (Record(empty, [""]) for empty in range(expected, line))
+                expected = line + 1 + cells[0].count("\n")
             if len(cells) == self.width:
                 yield record
             elif len(cells) > self.width and not "".join(cells[self.width :]).strip():

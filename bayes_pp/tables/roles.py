@@ -1,5 +1,6 @@
 """Which column is the label, and which are features, when the user has not said."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -46,6 +47,8 @@ def choose_label(cells: Cells, free: Sequence[str]) -> str:
     if any(labels is last for labels in possible) and (ends_file or not named):
         likely = [*likely, last.column]
     if len(likely) == 1:
+        if likely[0] != last.column:
+            cells.grid.notices.append(f"Took {likely[0]!r} as the label; --label names another.")
         return likely[0]
     if likely:
         raise InputError(
@@ -73,7 +76,9 @@ def reason_to_leave_out(cells: Cells, name: str, parsed: Parsed) -> str | None:
         words = cells.text(name).filter(parsed.words)
         few_numbers = len(np.unique(values)) <= max(len(pc.unique(words)), 2)
         if len(values) < len(words) and few_numbers:
-            return f"text, such as {words[0].as_py().strip()[:20]!r}"
+            example = words[0].as_py().strip()[:20]
+            # "5.1 cm" looks like a number to its owner, so it is shown.
+            return f"text, such as {example!r}" if re.match(r"\W*\d", example) else "text"
     if not len(values):
         return "empty"
     if np.any(values != np.round(values)):

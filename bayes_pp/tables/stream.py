@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
 from bayes_pp.tables.grid import Grid
 from bayes_pp.tables.table import match_features
@@ -17,7 +18,11 @@ class NewRows:
 
 
 def new_rows(grid: Grid, features: Sequence[str], carry_features: bool) -> Iterator[NewRows]:
-    columns = match_features(grid, features)
+    try:
+        columns = match_features(grid, features)
+    except InputError as error:
+        remedy = "Or give --features the columns that hold the model's features, in its order"
+        raise InputError(f"{error} {remedy}: {listing(features)}.") from None
     others = set(grid.names).difference(columns)
     carried = [name for name in grid.names if carry_features or name in others]
     for cells in grid.blocks(as_typed=carried):

@@ -177,7 +177,7 @@ def _find_features(cells: Cells, taken: set[str], added: Sequence[str]) -> pd.Da
             features[name] = cells.checked(name, parsed, ", or --exclude the column")
         elif reason != "empty" or name in named:
             left_out[reason].append(name)
-    told = [f"{listing(columns, 4)} ({reason})" for reason, columns in left_out.items()]
+    told = [f"{listing(columns, 6)} ({reason})" for reason, columns in left_out.items()]
     notice = f"Left out {', '.join(told[:8])}{' and more' if len(told) > 8 else ''}."
     if any(reason.startswith("a") for reason in left_out):
         notice += " --include makes a column of numbers a feature."

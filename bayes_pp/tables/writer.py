@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,11 +31,19 @@ def write_blocks(blocks: Iterable[pa.Table], path: Path | None) -> None:
             f"Cannot write {os.fspath(path)!r}. End the name in .csv, which spreadsheets open, "
             "or in .tsv or .parquet."
         )
-    with atomic_path(path) as temporary, temporary.open("wb") as file:
+    with (
+        nullcontext(path) if is_stream(path) else atomic_path(path) as temporary,
+        temporary.open("wb") as file,
+    ):
         if ending == ".parquet":
             _write_parquet(blocks, file)
         else:
             _write_text(blocks, file, "\t" if ending == ".tsv" else ",")
+
+
+def is_stream(path: Path) -> bool:
+    """Such as /dev/null or a named pipe, which is written to and not replaced."""
+    return path.is_char_device() or path.is_fifo()
 
 
 def _write_text(blocks: Iterable[pa.Table], file: BinaryIO, separator: str) -> None:

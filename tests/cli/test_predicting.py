@@ -47,6 +47,10 @@ def test_empty_row_keeps_its_place_when_nothing_else_names_it(run, model):
     Path("new.csv").write_text("sl,sw,pl,pw\n5,3.4,1.5,.2\n,,,\n6.5,3,5.5,2\n")
     found = table(run("predict model.nc new.csv").out)
     np.testing.assert_allclose(found.p_setosa, [1, 1 / 3, 0], atol=1e-3)
+    run("fit iris.csv --features pl --model lda -o one.nc")
+    Path("new.csv").write_text("pl\n1.4\n\n6\n\n")
+    found = table(run("predict one.nc new.csv").out)
+    np.testing.assert_allclose(found.p_setosa, [1, 1 / 3, 0], atol=1e-3)
 
 
 def test_decisions_change_without_a_refit(run, iris, model):
