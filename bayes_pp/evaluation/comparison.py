@@ -1,5 +1,6 @@
 """Several rules on the same rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -8,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from bayes_pp.core.errors import InputError, suggestion
-from bayes_pp.evaluation import paired, wording
-from bayes_pp.evaluation.content import Result, Section, Table, count, percent
+from bayes_pp.core.types import Integers
+from bayes_pp.evaluation import comparison_tables, paired
+from bayes_pp.evaluation.content import Result, Section, count
 from bayes_pp.evaluation.design import Design
 from bayes_pp.evaluation.draws import Variable
 from bayes_pp.evaluation.labels import json_label
@@ -17,7 +19,6 @@ from bayes_pp.evaluation.paired import METRIC_NAMES, Difference, Metric
 from bayes_pp.evaluation.result import Evaluation
 
 DEFAULT_ROPE = 0.01
-MOST_LISTED_IN_FULL = 200
 
 
 def check_rope(rope: float) -> None:
@@ -82,15 +83,13 @@ class Comparison(Result):
     @property
     def winner(self) -> str | None:
         """The rule whose PCC is surely above that of every other, if there is one."""
-        winners = {pair.winner for pair in self._against_leader()}
-        return self._leader() if winners == {self._leader()} else None
+        return self._outstanding(max)
 
-    def _leader(self) -> str:
-        return max(self.evaluations, key=lambda name: self[name].n_correct)
-
-    def _against_leader(self) -> list[Difference]:
-        leader = self._leader()
-        return [self.difference(leader, name) for name in self.evaluations if name != leader]
+    def _outstanding(self, extreme: Callable[..., str]) -> str | None:
+        """The best or the worst rule, if a verdict separates it from each of the others."""
+        rule = extreme(self.evaluations, key=lambda name: self[name].n_correct)
+        apart = [self.difference(rule, name).winner for name in self.evaluations if name != rule]
+        return rule if apart and None not in apart else None
 
     @property
     def verdict(self) -> str:
@@ -101,12 +100,16 @@ class Comparison(Result):
         rules = count(len(self.evaluations), self.design.subject)
         if self.winner is not None:
             return f"PCC: {self.winner} is the best of the {rules}."
-        beaten = ", ".join(pair.second for pair in self._against_leader() if pair.winner)
-        partial = f", but {self._leader()} is better than {beaten}" if beaten else ""
+        worst = self._outstanding(min)
+        partial = "" if worst is None else f", but {worst} is the worst"
         return f"PCC: cannot tell which of the {rules} is best{partial}."
 
+    @property
+    def n_disagreements(self) -> int:
+        return len(self._disputed)
+
     @cached_property
-    def _disputed(self) -> Any:
+    def _disputed(self) -> Integers:
         """The first entry of each row on which the decisions differ."""
         held = [each.predictions for each in self.evaluations.values()]
         differ = np.flatnonzero(np.any([e.predicted != held[0].predicted for e in held], axis=0))
@@ -152,71 +155,7 @@ class Comparison(Result):
         ]
 
     def _details(self, full: bool) -> list[Section]:
-        if len(self.evaluations) == 1:
-            return [self._rules(full)]
-        pairs = [self._pairs(metric, full) for metric in self.metrics]
-        return [self._rules(full), *pairs, self._disagreements(full)]
-
-    def _rules(self, full: bool) -> Section:
-        rules = self.evaluations
-        names = dict.fromkeys(name for each in rules.values() for name in each.metrics())
-        names |= dict.fromkeys(self.metrics)
-        shown = {
-            rule: each.metrics() | {name: getattr(each, name) for name in self.metrics}
-            for rule, each in rules.items()
-        }
-        rows = [
-            [rule, f"{count(each.n_correct)} of {count(each.n_answered)}"]
-            + [shown[rule].get(name, "-") for name in names]
-            for rule, each in rules.items()
-        ]
-        rows += [[rule, "not fitted", *"-" * len(names)] for rule in self.failures]
-        lines = wording.reasons(
-            (f"{wording.TITLES[name]} of {rule}", value)
-            for rule, values in shown.items()
-            for name, value in values.items()
-        )
-        for rule, each in rules.items():
-            described = [each.model] if full and each.model else []
-            lines += [f"{rule}: {line}" for line in described + wording.sampling(each)]
-        table = Table(["rule", "correct", *(wording.TITLES[name] for name in names)], rows)
-        majority = self[self.baseline].majority_rate
-        title = f"Each rule, with 95% intervals (the majority class scores {majority:.3f})"
-        return Section(title, lines, table)
-
-    def _pairs(self, metric: Metric, full: bool) -> Section:
-        pairs = self.differences(metric, full)
-        rows = [
-            (
-                pair.name,
-                *pair.cells("+"),
-                percent(pair.p_better),
-                percent(pair.p_equivalent),
-                pair.outcome,
-            )
-            for pair in pairs
-        ]
-        header = ["", "difference", "95% interval", "P(better)", "P(equivalent)", "verdict"]
-        title = f"Paired differences in {METRIC_NAMES[metric]} (equivalent: within {self.rope:g})"
-        missing = wording.reasons((pair.name, pair) for pair in pairs)
-        return Section(title, missing, Table(header, rows))
-
-    def _disagreements(self, full: bool) -> Section:
-        total = len(self._disputed)
-        if not total:
-            return Section("Disagreements", ["The rules make the same decision on every row."])
-        listed = self.disagreements(MOST_LISTED_IN_FULL if full else wording.MOST_LISTED)
-        rows = [
-            [found["row"], found["truth"]]
-            + ["(declined)" if said is None else said for said in found["predicted"].values()]
-            for found in listed
-        ]
-        more = [f"And {total - len(listed):,} more."] if total > len(listed) else []
-        index = self[self.baseline].predictions.index
-        table = Table(
-            ["row (from 0)" if index is None else index.name, "truth", *self.evaluations], rows
-        )
-        return Section(f"The rules disagree on {count(total, 'row')}", more, table)
+        return comparison_tables.details(self, full)
 
     def _fields(self, full: bool) -> dict[str, Any]:
         rules = {name: each.to_dict(full) for name, each in self.evaluations.items()}

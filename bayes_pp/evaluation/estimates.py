@@ -86,7 +86,7 @@ def beta_rate(rate: float, n: float) -> Estimate:
 
 def from_draws(draws: Floats) -> Quantile:
     """The quantile function of a sample."""
-    return partial(np.interp, xp=_evenly(len(draws)), fp=np.sort(draws))
+    return partial(_by_normal_score, special.ndtri(_evenly(len(draws))), np.sort(draws))
 
 
 def dirichlet_mean(values: Floats, counts: Floats) -> Quantile:

@@ -34,7 +34,10 @@ def _is_missing(value: Any) -> bool:
 def factorise(values: Any, name: str) -> tuple[list[Any], Integers]:
     """The distinct values, and each row's position among them; None and NaN are MISSING."""
     column = as_column(values, name)
-    if column.dtype.kind in "biufMm":
+    if column.dtype.kind == "i" and len(column) and 0 <= column.min() <= column.max() < len(column):
+        seen = np.bincount(column) > 0
+        distinct, codes = np.flatnonzero(seen).tolist(), (seen.cumsum() - 1)[column]
+    elif column.dtype.kind in "biufMm":
         found = np.unique(column)
         distinct = list(found) if column.dtype.kind in "Mm" else found.tolist()
         codes = np.searchsorted(found, column)
@@ -89,6 +92,8 @@ def merge_labels(*collections: Iterable[Any]) -> list[Any]:
 
 def recode(codes: Integers, old: Sequence[Any], new: Sequence[Any]) -> Integers:
     """Positions in `old` as positions in `new`; MISSING stays so."""
+    if old == new:
+        return codes
     positions = {label: position for position, label in enumerate(new)}
     return np.array([*(positions[label] for label in old), MISSING])[codes]
 

@@ -4,6 +4,8 @@ Resampling the test rows cannot show a loss that they happen not to contain, so 
 bootstrap here has a prior: pseudo-rows at the ends of the range, as Beta(1, 1) has for PCC.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bayes_pp.core.types import Floats, Mask
@@ -20,7 +22,7 @@ UNSEEN = 2
 def _mean_loss(
     predictions: Predictions,
     losses: Floats,
-    prior: list[tuple[float, float]],
+    prior: Sequence[tuple[float, float]],
     among: Mask | None = None,
 ) -> Estimate:
     """`prior` lists (loss, pseudo-rows)."""
@@ -57,20 +59,21 @@ def log_losses(predictions: Predictions, proba: Floats) -> Floats:
     return 0.0 - np.log(np.maximum(_of_truth(predictions, proba), SMALLEST_PROBABILITY))
 
 
+def unseen(predictions: Predictions, values: Floats) -> float:
+    """Where a pseudo-row stands for the losses that are too rare to be among the test rows."""
+    return UNSEEN * predictions.unit_means(values)[0].max()
+
+
 def too_few_errors(predictions: Predictions, *probas: Floats) -> str | None:
     """Why log loss gets no interval, if too few units were misjudged by any of `probas`."""
     wrong = np.any([proba.argmax(axis=1) != predictions.truth for proba in probas], axis=0)
-    errors = np.count_nonzero(predictions.by_unit(wrong.astype(float)))
-    if errors >= FEWEST_ERRORS:
+    if np.count_nonzero(predictions.by_unit(wrong.astype(float))) >= FEWEST_ERRORS:
         return None
-    return (
-        f"log loss is ruled by the errors, and an interval needs {FEWEST_ERRORS} independent "
-        f"ones; these rows have {errors}"
-    )
+    return f"errors dominate log loss, and there are fewer than {FEWEST_ERRORS} independent ones"
 
 
 def log_loss(predictions: Predictions, proba: Floats) -> Estimate:
     losses = log_losses(predictions, proba)
     if reason := too_few_errors(predictions, proba):
         return Estimate(float(losses.mean()), withheld=reason)
-    return _mean_loss(predictions, losses, [(0, 1), (UNSEEN * losses.max(), 0.5)])
+    return _mean_loss(predictions, losses, [(0, 1), (unseen(predictions, losses), 0.5)])

@@ -171,7 +171,8 @@ def _simulate(
     truth = np.repeat(np.arange(n_classes), sizes)
     labels = list(label_array(rule.classes_.tolist()))
     step = max(NUMBERS_PER_BATCH // (len(truth) * rule.n_features_in_), 1)
-    right, answered = [], []
+    right: list[Floats] = []
+    answered: list[Floats] = []
     for start in range(0, n_draws, step):
         batch = {name: values[start : start + step] for name, values in parameters.items()}
         X = np.zeros((len(batch["mu"]), len(truth), rule.n_features_in_))

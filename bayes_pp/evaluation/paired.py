@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_pp.evaluation.content import percent
 from bayes_pp.evaluation.estimates import LEVEL, Estimate, dirichlet_mean, share_difference
-from bayes_pp.evaluation.losses import UNSEEN, log_losses, too_few_errors
+from bayes_pp.evaluation.losses import log_losses, too_few_errors, unseen
 from bayes_pp.evaluation.predictions import DIFFERENCE_SHARE, Predictions
 
 type Metric = Literal["pcc", "log_loss"]
@@ -22,7 +22,7 @@ def pcc_difference(first: Predictions, second: Predictions) -> Estimate:
     """From a Dirichlet over three kinds of row: only the first right, only the second, the rest."""
     gains = first.correct.astype(float) - second.correct
     means, counts = first.unit_means(gains, share=DIFFERENCE_SHARE)
-    won, lost = counts @ np.maximum(means, 0), counts @ np.maximum(-means, 0)
+    won, lost = float(counts @ np.maximum(means, 0)), float(counts @ np.maximum(-means, 0))
     posterior = share_difference(
         won + DISAGREEMENT_PRIOR, lost + DISAGREEMENT_PRIOR, counts.sum() - won - lost + 1
     )
@@ -32,14 +32,17 @@ def pcc_difference(first: Predictions, second: Predictions) -> Estimate:
 def log_loss_difference(first: Predictions, second: Predictions) -> Estimate:
     if first.proba is None or second.proba is None:
         return Estimate(None, withheld="a rule gives no probabilities")
-    gaps = log_losses(first, first.proba) - log_losses(second, second.proba)
+    own, other = log_losses(first, first.proba), log_losses(second, second.proba)
+    gaps = own - other
     if np.abs(gaps).max() < 1e-9:
         return Estimate(0.0, withheld=IDENTICAL)
     if reason := too_few_errors(first, first.proba, second.proba):
         return Estimate(float(gaps.mean()), withheld=reason)
     means, counts = first.unit_means(gaps, share=DIFFERENCE_SHARE)
-    unseen = UNSEEN * np.abs(gaps).max()
-    posterior = dirichlet_mean(np.append(means, [-unseen, unseen]), np.append(counts, [0.25, 0.25]))
+    # A rule cannot lose by more than its own loss.
+    widest = unseen(first, np.abs(gaps))
+    ends = -min(widest, unseen(first, other)), min(widest, unseen(first, own))
+    posterior = dirichlet_mean(np.append(means, ends), np.append(counts, [0.25, 0.25]))
     return Estimate(float(gaps.mean()), posterior, "eti")
 
 

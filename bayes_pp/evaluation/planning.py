@@ -24,7 +24,7 @@ def rows_needed(width: float, pcc: float = 0.5) -> int:
 
     def is_enough(n: int) -> bool:
         found = beta_rate(pcc, n)
-        return found.upper - found.lower <= width  # type: ignore[operator]
+        return found.upper - found.lower <= width
 
     # The normal approximation at 0.5, 3.84 / width^2, is never too few.
     return bisect_left(range(int(4 / width**2) + 1), True, lo=1, key=is_enough)

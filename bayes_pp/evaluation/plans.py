@@ -172,7 +172,7 @@ def _given_test_set(training: Sample, test: Any, seed: int) -> Plan:
             "both sides. Give test=(X_test, y_test, groups_test)."
         )
     tested = Sample.of(match_columns(X_test, _columns(training.X)), y_test, groups, "y_test")
-    shapes = [getattr(sample.X, "shape", ())[1:] for sample in (training, tested)]
+    shapes: list[Any] = [getattr(sample.X, "shape", ())[1:] for sample in (training, tested)]
     if all(shapes) and shapes[0] != shapes[1]:
         raise InputError(
             f"The test rows have {shapes[1][0]:,} features and the training rows "

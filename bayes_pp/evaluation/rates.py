@@ -19,7 +19,7 @@ NONE_ANSWERED = Estimate(None, withheld="the rule declined every row")
 def weighted_rate(predictions: Predictions, hits: Mask, weights: Floats) -> Estimate:
     if not weights.any():
         return NONE_ANSWERED
-    hit, missed = weights @ hits, weights @ ~hits
+    hit, missed = float(weights @ hits), float(weights @ ~hits)
     return beta_rate(hit / (hit + missed), predictions.effective_size(weights))
 
 

@@ -136,7 +136,7 @@ def test_log_loss_is_withheld_without_errors():
     result = score([0, 1] * 20, [[0.99, 0.01], [0.01, 0.99]] * 20)
     assert result.log_loss.estimate == pytest.approx(-np.log(0.99))
     assert result.log_loss.lower is None
-    assert "these rows have 0" in " ".join(result.text(full=True).split())
+    assert "fewer than 5" in " ".join(result.text(full=True).split())
     assert "log_loss" not in result.idata["posterior"]
     assert result.auc.lower < result.auc.upper == 1
 
