@@ -7,13 +7,12 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayes_pp.exact.conjugate import NormalWishart
+from bayes_pp.exact.shrinkage import MEAN_WEIGHT
 from bayes_pp.mcmc.data import TrainingData
 from bayes_pp.mcmc.density import Spread, Tensor, held, log_diagonal
 from bayes_pp.mcmc.likelihood import has_gaps
 from bayes_pp.mcmc.units import rough_statistics
 from bayes_pp.mcmc.wishart import inverse_wishart, normal_mean
-
-MEAN_WEIGHT = 0.001
 
 
 def conjugate(data: TrainingData, prior: NormalWishart) -> pm.Model:

@@ -1,10 +1,9 @@
 """A PyMC model as functions of one flat point, compiled once for all models of the same form."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pymc as pm
@@ -12,9 +11,6 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch, local_remove_check_parameter
-from pytensor.compile.mode import Mode
-from pytensor.graph.rewriting.db import RewriteDatabaseQuery
-from pytensor.link.vm import VMLinker
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph import FunctionGraph, graph_replace, rewrite_graph
 from pytensor.graph.basic import equal_computations
@@ -24,12 +20,8 @@ from pytensor.graph.traversal import graph_inputs
 from bayes_pp.core.types import Floats
 from bayes_pp.mcmc.data import INTEGRATED
 from bayes_pp.mcmc.density import Tensor
+from bayes_pp.mcmc.interpreted import interpreted
 from bayes_pp.mcmc.tape import Tape
-
-_MODE = Mode(
-    VMLinker(use_cloop=False, c_thunks=False),
-    RewriteDatabaseQuery(["fast_run"], exclude=["cxx_only", "BlasOpt", "fusion", "inplace"]),
-)
 
 
 @dataclass(frozen=True)
@@ -44,6 +36,7 @@ class FlatModel:
     reported: dict[str, Tensor]
 
     @classmethod
+    @interpreted()
     def of(cls, model: pm.Model) -> Self:
         point = make_initial_point_fn(model=model, return_transformed=True)(0)
         starts = [np.asarray(point[value.name]) for value in model.value_vars]
@@ -66,6 +59,7 @@ class FlatModel:
             {variable.name: value for variable, value in zip(named, reported, strict=True)},
         )
 
+    @interpreted()
     def tapes(self) -> tuple[Tape, Tape]:
         """Functions of a point: [logp, gradient], and the reported variables."""
         graphs = next((graphs for form, graphs in _COMPILED if self._like(form)), None)
@@ -102,7 +96,7 @@ class FlatModel:
 
         def simplified(outputs: list[Tensor]) -> FunctionGraph:
             outputs = graph_replace(outputs, swaps, strict=False)
-            function = pytensor.function(inputs, outputs, mode=_MODE, on_unused_input="ignore")
+            function = pytensor.function(inputs, outputs, on_unused_input="ignore")
             return function.maker.fgraph
 
         logp = rewrite_graph(self.logp, include=["canonicalize", "stabilize"], clone=True)

@@ -9,13 +9,18 @@ from pathlib import Path
 
 import numpy as np
 import pymc as pm
+from arviz_base import dict_to_dataset
+from xarray import Dataset
 
 from bayes_pp.core.errors import InputError, listing, suggestion
+from bayes_pp.core.limits import require_room
 from bayes_pp.core.posterior import DIMS
 from bayes_pp.core.rows import Rows
+from bayes_pp.core.types import Floats
 from bayes_pp.exact.conjugate import STRUCTURES, NormalWishart
 from bayes_pp.mcmc import builtin
-from bayes_pp.mcmc.data import TrainingData
+from bayes_pp.mcmc.data import TrainingData, coordinates
+from bayes_pp.mcmc.interpreted import interpreted
 
 type ModelFunction = Callable[[TrainingData], pm.Model]
 type ModelSource = str | os.PathLike[str] | ModelFunction
@@ -32,6 +37,7 @@ def build_model(model: ModelSource, rows: Rows, prior: NormalWishart | None) -> 
     return checked_model(model, TrainingData.of(rows, condensed=False), prior)
 
 
+@interpreted()
 def checked_model(source: ModelSource, data: TrainingData, prior: NormalWishart | None) -> pm.Model:
     function = _function(source) if prior is None else partial(builtin.conjugate, prior=prior)
     with pm.Model(model=None):  # keeps a caller's open `with pm.Model()` block out of it
@@ -60,6 +66,33 @@ def checked_model(source: ModelSource, data: TrainingData, prior: NormalWishart 
             "log-likelihood by `data.weights`."
         )
     return model
+
+
+def labelled(variables: dict[str, Floats], model: pm.Model, rows: Rows) -> Dataset:
+    """(chain, draw, ...) arrays with the model's dimensions; the contract's come first."""
+    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if all(dims)}
+    dims |= {**DIMS, "recorded_as": ["label", "label_bis"]}
+    if "nu" in variables:
+        dims["nu"] = ["label"] * (variables["nu"].ndim - 2)
+    coords = {name: list(values) for name, values in model.coords.items() if values is not None}
+    ordered = {name: variables[name] for name in DIMS} | variables
+    return dict_to_dataset(ordered, coords=coords | coordinates(rows), dims=dims).drop_attrs()
+
+
+@interpreted()
+def prior_draws(model: pm.Model, rows: Rows, draws: int, rng: np.random.Generator) -> Dataset:
+    """One chain of the parameters that describe the classes."""
+    if not isinstance(draws, int | np.integer) or draws < 2:
+        raise InputError(f"draws must be 2 or more; got {draws!r}.")
+    require_room(draws * len(rows.labels) * len(rows.features) ** 2, "This", "Ask for fewer draws.")
+    names = [name for name in (*DIMS, "nu", "recorded_as") if name in model.named_vars]
+    try:
+        values = pm.draw([model[name] for name in names], draws, rng)
+    except NotImplementedError as error:
+        raise InputError(
+            "An improper prior, such as 'reference', cannot be simulated. Use a proper one."
+        ) from error
+    return labelled({name: x[None] for name, x in zip(names, values, strict=True)}, model, rows)
 
 
 def require_shapes(shapes: dict[str, tuple[int, ...]], data: TrainingData) -> None:

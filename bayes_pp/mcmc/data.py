@@ -71,14 +71,7 @@ class TrainingData:
     @property
     def coords(self) -> dict[str, list]:
         """For `pm.Model(coords=...)`."""
-        labels, features = list(self.rows.labels), list(self.rows.features)
-        return {
-            "label": labels,
-            "label_bis": labels,
-            "feature": features,
-            "feature_bis": features,
-            "row": list(range(len(self.y))),
-        }
+        return coordinates(self.rows)
 
     def observe(
         self, class_prior: Tensor, mean: Tensor, cov: Tensor, nu: Tensor | None = None
@@ -147,8 +140,19 @@ class TrainingData:
         return {name: pt.as_tensor(value) for name, value in given.items() if value is not None}
 
 
+def coordinates(rows: Rows) -> dict[str, list]:
+    labels, features = list(rows.labels), list(rows.features)
+    return {
+        "label": labels,
+        "label_bis": labels,
+        "feature": features,
+        "feature_bis": features,
+        "row": list(range(len(rows.y))),
+    }
+
+
 def _require_shape(name: str, value: Tensor, *allowed: tuple[int, ...]) -> None:
-    shape = tuple(value.shape.eval(mode="FAST_COMPILE").tolist())
+    shape = tuple(value.shape.eval().tolist())
     if shape not in allowed:
         wanted = " or ".join(map(str, allowed))
         raise InputError(f"The model's {name} has shape {shape}; it must have shape {wanted}.")

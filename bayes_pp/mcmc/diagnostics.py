@@ -43,7 +43,10 @@ class Diagnostics:
             if "row" not in variable.dims and moving.any():
                 values = np.moveaxis(values[..., moving], 2, 0)
                 halves = values if values.shape[1] > 1 else _halved(values)
-                r_hat[name], ess[name] = array_stats.rhat(halves).max(), array_stats.ess(values).min()
+                r_hat[name], ess[name] = (
+                    array_stats.rhat(halves).max(),
+                    array_stats.ess(values).min(),
+                )
         diverging = trace["sample_stats"]["diverging"]
         slowest = min(ess, key=ess.__getitem__, default="every variable")
         worst = np.nan_to_num(np.max(list(r_hat.values()) or np.nan), nan=99.0, posinf=99.0)

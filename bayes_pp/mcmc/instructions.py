@@ -43,6 +43,7 @@ _SCALAR = {
     "GammaLn": kernel.LGAMMA,
     "Psi": kernel.DIGAMMA,
     "IsInf": kernel.ISINF,
+    "Sign": kernel.SIGN,
     "Switch": kernel.SWITCH,
 }
 _LOGICAL = {"AND": kernel.MINIMUM, "OR": kernel.MAXIMUM}  # on zeros and ones
@@ -137,6 +138,8 @@ def _elementwise(tape: "Tape", node: Apply, given: list[Integers], shape: Shape)
         name, given = "TrueDiv", [tape.addresses(Traced(1.0)), *given]
     elif name in ("Sqr", "IsNan"):
         name, given = {"Sqr": "Mul", "IsNan": "NEQ"}[name], given * 2
+    elif name == "Invert" and node.outputs[0].dtype == "bool":
+        name, given = "EQ", [tape.addresses(Traced(0.0)), *given]
     elif name in ("GT", "GE"):
         name, given = name.replace("G", "L"), given[::-1]
     code = _scalar_code(node, name)

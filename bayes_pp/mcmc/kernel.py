@@ -12,8 +12,9 @@ from numba import njit
 from bayes_pp.core.types import Floats, Integers
 
 (ADD, SUB, MUL, DIV, POW, MAXIMUM, MINIMUM, LESS, AT_MOST, EQUAL, UNEQUAL) = range(11)
-(NEG, ABS, SQRT, EXP, LOG, LOG1P, TANH, SIGMOID, SOFTPLUS, LGAMMA, DIGAMMA, ISINF) = range(11, 23)
-(SWITCH, SUM, FOLD, SCATTER, MATMUL, CHOLESKY, SOLVE) = range(23, 30)
+(NEG, ABS, SIGN, SQRT, EXP, LOG, LOG1P, TANH) = range(11, 19)
+(SIGMOID, SOFTPLUS, LGAMMA, DIGAMMA, ISINF) = range(19, 24)
+(SWITCH, SUM, FOLD, SCATTER, MATMUL, CHOLESKY, SOLVE) = range(24, 31)
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -118,6 +119,8 @@ def _scalar(code: int, x: float, y: float) -> float:
         return -x
     if code == ABS:
         return abs(x)
+    if code == SIGN:
+        return np.sign(x)
     if code == SQRT:
         return math.sqrt(x)
     if code == EXP:

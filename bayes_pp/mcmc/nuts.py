@@ -1,6 +1,7 @@
 """The call to nutpie."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import nutpie
@@ -8,9 +9,10 @@ from nutpie.compiled_pyfunc import from_pyfunc
 from threadpoolctl import threadpool_info
 from xarray import Dataset
 
+from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats
-from bayes_pp.mcmc.tape import Tape
 from bayes_pp.mcmc.settings import Settings
+from bayes_pp.mcmc.tape import Tape
 
 THREADED_WORK = 20_000  # below it, threads only queue for the interpreter's lock
 STATISTICS = ["diverging", "energy", "logp", "depth", "n_steps", "step_size", "mean_tree_accept"]
@@ -42,6 +44,12 @@ def run_nuts(
         expanded_names=["point"],
         make_initial_point_fn=jittered,
     )
+    total, finished = settings.chains * (settings.tune + settings.draws), 0
+
+    def note_progress(chains: list[nutpie.ChainProgress]) -> None:
+        nonlocal finished
+        finished = sum(chain.finished_draws for chain in chains)
+
     # A limit that the user or joblib has set on the numerical libraries holds for chains too.
     threads = min((pool["num_threads"] for pool in threadpool_info()), default=1)
     # Left to block, nutpie would answer Ctrl-C by returning the draws made so far as a result.
@@ -53,15 +61,22 @@ def run_nuts(
         target_accept=float(settings.target_accept),
         maxdepth=int(settings.maxdepth),
         adaptation=settings.adaptation,
-        progress_bar=bool(settings.progress),
+        progress_bar=False,
+        progress_callback=note_progress,
+        progress_rate=100,
         seed=int(rng.integers(2**63)),
         cores=min(settings.chains, threads) if density.work > THREADED_WORK else 1,
         save_warmup=False,
         blocking=False,
     )
+    trace = None
     try:
-        trace = sampler.wait()
+        for draw in track(range(total), total, "Sampling", settings.progress):
+            while trace is None and (finished <= draw or draw == total - 1):
+                with suppress(TimeoutError):
+                    trace = sampler.wait(timeout=0.1)
     except KeyboardInterrupt:
         sampler.cancel()
         raise
+    assert trace is not None
     return trace["posterior"]["point"].to_numpy(), trace["sample_stats"].to_dataset()[STATISTICS]

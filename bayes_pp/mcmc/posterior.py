@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import softmax
 
-from bayes_pp.core.types import Floats
+from bayes_pp.core.types import Floats, Mask
 from bayes_pp.mcmc.diagnostics import Diagnostics
 from bayes_pp.mcmc.draws import ClassDraws, patterns
 
@@ -62,7 +62,9 @@ class SampledPosterior:
         stored, rng = self.draws, np.random.default_rng(seed)
         positions = (rng.permutation(draws) + rng.random()) / draws
         with np.errstate(divide="ignore"):
-            log_prior = np.log(stored.class_prior.T if class_prior is None else class_prior[:, None])
+            log_prior = np.log(
+                stored.class_prior.T if class_prior is None else class_prior[:, None]
+            )
         result = np.empty((draws, len(log_prior), len(X)))
         step = max(1, INTERVAL_NUMBERS // stored.class_prior.size)
         for start in range(0, len(X), step):
@@ -92,6 +94,9 @@ class SampledPosterior:
                 result[k, own] = usual.searchsorted(distance) / SIMULATED_ROWS
         return result
 
+    def is_atypical(self, X: Floats, level: float) -> Mask:
+        return self.atypicality(X) > level
+
     def sample(self, chains: int, draws: int, rng: np.random.Generator) -> "DataTree":
         """The first `draws` of the first `chains`. NUTS is not run again, nor a draw repeated."""
         sampled = self.diagnostics
@@ -119,7 +124,7 @@ def _log_moments(draws: ClassDraws, X: Floats) -> Floats:
         top = terms.max(axis=1)
         terms -= top[:, None]
         np.exp(terms, out=terms)
-        sums = np.log([terms.sum(axis=1), np.vecdot(terms, terms)]) + [top, 2 * top]
+        sums = np.log([terms.sum(axis=1), np.vecdot(terms, terms)]) + np.outer([1, 2], top)
         so_far = moments[:, tile.label]
         so_far[:, tile.rows] = np.logaddexp(so_far[:, tile.rows], sums)
     return moments

@@ -6,25 +6,28 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
-from arviz_base import dict_to_dataset
 from xarray import Dataset, DataTree
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
-from bayes_pp.core.posterior import DIMS
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats
 from bayes_pp.exact.conjugate import NormalWishart
 from bayes_pp.mcmc.compiled import FlatModel
-from bayes_pp.mcmc.tape import Tape
-from bayes_pp.mcmc.contract import ModelSource, checked_model, require_own_units, require_shapes
+from bayes_pp.mcmc.contract import (
+    ModelSource,
+    checked_model,
+    labelled,
+    require_own_units,
+    require_shapes,
+)
 from bayes_pp.mcmc.data import INTEGRATED, TrainingData
 from bayes_pp.mcmc.diagnostics import ConvergenceWarning, Diagnostics
 from bayes_pp.mcmc.draws import ClassDraws
 from bayes_pp.mcmc.nuts import run_nuts
 from bayes_pp.mcmc.posterior import SampledPosterior, effective_draws
 from bayes_pp.mcmc.settings import Settings
+from bayes_pp.mcmc.tape import Tape
 from bayes_pp.mcmc.units import rough_statistics
 
 MAX_FEATURES = 100
@@ -42,8 +45,6 @@ def sample_model(
     """Sample with nutpie; warns with a ConvergenceWarning if the draws cannot be trusted."""
     chosen = Settings.of(settings)
     classes, size = len(rows.labels), len(rows.features)
-    if not size:
-        raise InputError("NUTS needs a feature that varies, but all are constant. Add one.")
     if size > MAX_FEATURES:
         raise InputError(f"NUTS takes at most {MAX_FEATURES} features, not {size:,}. {SMALLER}")
     _require_room_for(classes * size**2, chosen)
@@ -59,9 +60,14 @@ def sample_model(
         for name in list(variables)
         if name.startswith(INTEGRATED)
     }
-    trace = _labelled(variables, statistics, built, data)
+    posterior = labelled(variables, built, rows)
+    trace = DataTree.from_dict({"posterior": posterior, "sample_stats": statistics.drop_attrs()})
     draws = ClassDraws.of(variables)
-    predictive = ClassDraws.of({**integrated, "class_prior": variables["class_prior"]}) if integrated else None
+    predictive = (
+        ClassDraws.of({**integrated, "class_prior": variables["class_prior"]})
+        if integrated
+        else None
+    )
     diagnostics = Diagnostics.of(trace, _typical_effective_draws(draws, predictive or draws, rng))
     trace.attrs["diagnostics"] = str(diagnostics)
     if not diagnostics.converged:
@@ -69,7 +75,6 @@ def sample_model(
     return SampledPosterior(trace, predictive, diagnostics)
 
 
-@pytensor.config.change_flags(mode="FAST_COMPILE")  # nothing here is worth a Numba compilation
 def draw_variables(
     model: pm.Model, data: TrainingData, settings: Settings, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], Dataset]:
@@ -111,20 +116,6 @@ def _tapes(flat: FlatModel, data: TrainingData) -> tuple[Tape, Tape]:
 def _require_room_for(numbers_per_draw: int, settings: Settings) -> None:
     draws = settings.chains * settings.draws
     require_room(draws * numbers_per_draw, f"{draws:,} NUTS draws", f"Ask for fewer. {SMALLER}")
-
-
-def _labelled(
-    variables: dict[str, Floats], statistics: Dataset, model: pm.Model, data: TrainingData
-) -> DataTree:
-    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if all(dims)}
-    dims |= {**DIMS, "recorded_as": ["label", "label_bis"]}
-    if "nu" in variables:
-        dims["nu"] = ["label"] * (variables["nu"].ndim - 2)
-    coords = {name: list(values) for name, values in model.coords.items() if values is not None}
-    ordered = {name: variables[name] for name in DIMS} | variables
-    posterior = dict_to_dataset(ordered, coords=coords | data.coords, dims=dims)
-    groups = {"posterior": posterior, "sample_stats": statistics}
-    return DataTree.from_dict({name: group.drop_attrs() for name, group in groups.items()})
 
 
 def _typical_effective_draws(

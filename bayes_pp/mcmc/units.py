@@ -6,6 +6,8 @@ import numpy as np
 
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats, Mask
+from bayes_pp.exact.missing import available_statistics
+from bayes_pp.exact.shrinkage import Spread
 from bayes_pp.exact.statistics import ClassStatistics, class_statistics, rows_by_class
 from bayes_pp.mcmc.draws import patterns
 
@@ -40,18 +42,9 @@ def standard_units(rows: Rows) -> tuple[Floats, Floats, Mask]:
 
 def _moments(rows: Rows) -> tuple[Floats, Floats, Floats]:
     """Class means, grand mean and the `auto` prior's variances, from the observed cells."""
-    weights = rows.frequencies[:, None] * ~np.isnan(rows.X)
-    total = np.maximum(weights.sum(axis=0), np.finfo(float).tiny)
-    centre = np.nansum(weights * rows.X, axis=0) / total
-    centred = np.nan_to_num(rows.X - centre)
-    counts, sums = np.zeros((2, len(rows.labels), len(centre)))
-    np.add.at(counts, rows.y, weights)
-    np.add.at(sums, rows.y, weights * centred)
-    offsets = sums / np.where(counts > 0, counts, 1)
-    within = (weights * (centred - offsets[rows.y]) ** 2).sum(axis=0)
-    overall = (weights * centred**2).sum(axis=0) / total
-    spare_rows = np.maximum(total - (counts > 0).sum(axis=0), 0)
-    return centre + offsets, centre, (within + overall) / (spare_rows + 1)
+    statistics = available_statistics(rows)
+    spread = Spread.of(statistics)
+    return statistics.means, spread.centre, spread.variances
 
 
 def rough_statistics(rows: Rows) -> ClassStatistics:
