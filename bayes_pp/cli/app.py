@@ -2,6 +2,9 @@
 
 import dataclasses
 import inspect
+import re
+import sys
+import traceback
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -226,3 +229,11 @@ def main() -> None:
         terminal.fail(f"{error.strerror or error}{place}. {remedy}", 1)
     except MemoryError:
         terminal.fail("Out of memory. Use fewer rows, features or draws.", 1)
+    except Exception as error:
+        # A slip in the user's own model file is their mistake; any other keeps its traceback.
+        named = {Path(part) for word in sys.argv[1:] for part in [word, *re.split("[,=]", word)]}
+        frames = traceback.extract_tb(error.__traceback__)
+        if not (own := [frame for frame in frames if Path(frame.filename) in named]):
+            raise
+        place = f"{own[-1].filename}, line {own[-1].lineno}"
+        terminal.fail(f"{place}: {type(error).__name__}: {error}\n  {own[-1].line}", 2)

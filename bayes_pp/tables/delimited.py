@@ -82,9 +82,16 @@ class _Text(RegularText):
         for column in columns:
             if pa.types.is_string(column.type) and count_bytes(column, "\r\n"):
                 for row, cell in enumerate(column.to_pylist(), start):
-                    lines = cell.splitlines()
-                    parts = self.separator.join(lines).split(self.separator)
-                    whole_rows = len(parts) == (len(lines) - 1) * self.width + 1
-                    numbers = 4 * sum(map(is_number, parts)) >= len(parts) > self.width
-                    if len(lines) > 1 and (numbers or whole_rows):
+                    if self._holds_rows(cell):
                         raise open_quote(self.source, self.place(row))
+
+    def _holds_rows(self, cell: str) -> bool:
+        """As against a remark of several lines."""
+        lines = cell.splitlines()
+        parts = self.separator.join(lines).split(self.separator)
+        if len(lines) < 2 or len(parts) <= self.width:
+            return False
+        alike = len(lines) > 2 and all(
+            line.count(self.separator) == self.width - 1 for line in lines[1:-1]
+        )
+        return alike or 4 * sum(map(is_number, parts)) >= len(parts)

@@ -81,6 +81,13 @@ def test_nuts_that_has_not_converged_says_so(run):
     assert "did not converge" in ran.err
 
 
+def test_slip_in_own_model_names_its_line(run):
+    Path("own.py").write_text("def model(data):\n    print('building')\n    return undefined\n")
+    ran = run("evaluate iris --model own.py", status=2)
+    assert all(part in ran.err for part in ["own.py", "line 3", "'undefined'"])
+    assert not ran.out
+
+
 def test_compare(run, iris):
     found = run("compare iris --classes versicolor,virginica --json").json
     assert list(found["rules"]) == ["textbook", "plug-in", "predictive", "stacked"]

@@ -70,7 +70,9 @@ SAME = {
     "exponents": FRAME.to_csv(index=False, float_format="%+.2E").replace("E+00", "E0"),
     "label first": FRAME[["kind", "length", "width", "depth"]].to_csv(index=False),
     "remarks": FRAME.assign(remarks="checked, twice; fine").to_csv(index=False),
-    "long remark": FRAME.assign(note=["one,\ntwo"] + [""] * 15).to_csv(index=False),
+    "long remark": FRAME.assign(note=["one, two, three,\nfour, five"] + [""] * 15).to_csv(
+        index=False
+    ),
 }
 
 
