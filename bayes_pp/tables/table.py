@@ -1,7 +1,8 @@
 """The one reader of labelled tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pandas as pd
@@ -82,7 +83,8 @@ def read_table(
     spellings : "merge" labels that differ only in case or the like, or "keep" them as typed.
     """
     expected = like.features if like else split(features)
-    with open_grid(source, Hints(sheet, header, decimal, missing, spellings, expected)) as grid:
+    hints = Hints(sheet, header, decimal, missing, spellings, expected)
+    with _flags_explained(), open_grid(source, hints) as grid:
         if like:
             label, features = str(like.y.name), match_features(grid, like.features)
         label, groups, weights = (n and grid.find([n])[0] for n in (label, groups, weights))
@@ -111,6 +113,17 @@ def read_table(
         subjects = read_groups(cells, groups) if groups else None
         frequencies = _read_weights(cells, weights) if weights else None
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
+
+
+@contextmanager
+def _flags_explained() -> Iterator[None]:
+    """A note shows in a traceback, and not on the command line."""
+    try:
+        yield
+    except InputError as error:
+        if " --" in str(error):
+            error.add_note('Each flag is a keyword of read_table: --label kind is label="kind".')
+        raise
 
 
 def counted(count: int, noun: str) -> str:
