@@ -129,7 +129,7 @@ class _QuadraticForms:
         for j, gap in enumerate(gaps):
             log_det = log_det + np.log(slopes[j, gap])
             slopes[j] /= np.sqrt(slopes[j, gap])
-            slopes[j + 1 :] -= slopes[j + 1 :, gap, None] * slopes[j]
+            slopes[j + 1 :] -= slopes[j, gaps[j + 1 :], None] * slopes[j]
         step = max(16, TILE_NUMBERS // max(self.coefficients.shape))
         for start in range(0, len(own), step):
             rows = own[start : start + step]
