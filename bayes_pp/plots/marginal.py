@@ -23,23 +23,42 @@ class Shapes:
     nu: Floats | None  # (draw, class or 1), for Student-t classes
 
 
+@dataclass(frozen=True)
+class _View:
+    """A classifier, and where the plane's two features stand among its `size`."""
+
+    classifier: BayesianDiscriminant
+    pair: Integers
+    size: int
+
+    def rows(self, points: Floats) -> Floats:
+        rows = np.full((len(points), self.size), np.nan)
+        rows[:, self.pair] = points
+        return rows
+
+    def narrowed(self) -> "_View":
+        """An exact posterior cut down to the pair, so that wide data costs no more."""
+        posterior, kept = self.classifier.posterior_, np.sort(self.pair)
+        if not isinstance(posterior, ExactPosterior):
+            return self
+        classifier, density = copy.copy(self.classifier), posterior.density_priors
+        classifier.posterior_ = replace(
+            posterior,
+            features=tuple(posterior.features[position] for position in kept),
+            statistics=posterior.statistics.select(kept),
+            priors=posterior.priors.select(kept),
+            density_priors=density and density.select(kept),
+        )
+        return _View(classifier, np.argsort(self.pair), 2)
+
+
 class Marginal:
     """`pair` holds positions in `features_used_`, and points are (point, 2) in that order."""
 
     def __init__(self, classifier: BayesianDiscriminant, pair: Integers) -> None:
-        self._classifier, self._pair = copy.copy(classifier), pair
-        self._size = len(classifier.used_)
-        posterior = classifier.posterior_
-        if isinstance(posterior, ExactPosterior):  # narrowed once, so wide data costs no more
-            kept, self._pair, self._size = np.sort(pair), np.argsort(pair), 2
-            density = posterior.density_priors
-            self._classifier.posterior_ = replace(
-                posterior,
-                features=tuple(posterior.features[position] for position in kept),
-                statistics=posterior.statistics.select(kept),
-                priors=posterior.priors.select(kept),
-                density_priors=density and density.select(kept),
-            )
+        self._whole = _View(classifier, pair, len(classifier.used_))
+        self._narrow = self._whole.narrowed()
+        self._classifier = self._narrow.classifier
 
     @property
     def regrets(self) -> Floats:
@@ -51,10 +70,14 @@ class Marginal:
 
     def probabilities(self, points: Floats, rule: str) -> Floats:
         """(point, class)."""
-        self._classifier.rule = rule
-        answer = self._classifier._probabilities()
-        blocks = row_blocks(len(points), self._classifier.posterior_.numbers_per_row, at_least=64)
-        return np.concatenate([answer(self._rows(points[block])) for block in blocks])
+        # The textbook's divisor, n - 1, is no posterior mean, and narrowing would change it.
+        textbook = rule == "plug-in" and self._classifier.prior == "reference"
+        view = self._whole if textbook else self._narrow
+        classifier = copy.copy(view.classifier)
+        classifier.rule = rule
+        answer, numbers = classifier._probabilities(), classifier.posterior_.numbers_per_row
+        blocks = row_blocks(len(points), numbers, at_least=64)
+        return np.concatenate([answer(view.rows(points[block])) for block in blocks])
 
     def agreement(self, points: Floats, draws: int) -> Floats:
         """(point,) the posterior probability of the decision that is most often the best."""
@@ -62,7 +85,7 @@ class Marginal:
         prior = fixed_class_prior(classifier.class_prior, classifier.classes_)
         shares = np.empty(len(points))
         for block in row_blocks(len(points), draws * len(regrets) // 8):
-            rows = self._rows(points[block])
+            rows = self._narrow.rows(points[block])
             drawn = classifier.posterior_.probability_draws(rows, prior, draws, seed=0)
             best = (regrets.T @ drawn).argmin(axis=1)
             shares[block] = [np.bincount(votes).max() / len(best) for votes in best.T]
@@ -76,15 +99,10 @@ class Marginal:
         chains, draws = (sampled.chains, sampled.draws) if sampled else (1, DRAWS)
         rng = np.random.default_rng(0)
         drawn = posterior.sample(chains, draws, rng)["posterior"].to_dataset()
-        drawn = drawn.isel(feature=self._pair, feature_bis=self._pair)
+        drawn = drawn.isel(feature=self._narrow.pair, feature_bis=self._narrow.pair)
         total, chosen = chains * draws, rng.permutation(chains * draws)[:DRAWS]
         return Shapes(
             drawn["mu"].to_numpy().reshape(total, -1, 2)[chosen],
             drawn["cov"].to_numpy().reshape(total, -1, 2, 2)[chosen],
             drawn["nu"].to_numpy().reshape(total, -1)[chosen] if "nu" in drawn else None,
         )
-
-    def _rows(self, points: Floats) -> Floats:
-        rows = np.full((len(points), self._size), np.nan)
-        rows[:, self._pair] = points
-        return rows

@@ -31,7 +31,7 @@ def confusion(result: Evaluation, *, ax: Target = None) -> Axes:
     step = -(-len(rows) // MOST_LABELLED)
     digits = len(f"{counts.max():,}")
     cell = max(
-        min(0.75, 3.4 / len(columns)), (0.21 if step > 1 else max(0.21, digits * 0.075)) / step
+        min(1.15, 3.0 / len(columns)), (0.21 if step > 1 else max(0.21, digits * 0.075)) / step
     )
     margin = LETTER * max(map(len, columns))
     width = max(style.WIDTH, 0.6 + margin + cell * len(columns))

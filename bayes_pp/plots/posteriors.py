@@ -100,7 +100,7 @@ def _caption(found: Difference, names: dict[str, str]) -> str:
     if found.withheld:
         return heading
     outcome = found.outcome.replace(found.winner, names[found.winner], 1) if found.winner else None
-    return f"{heading}\nP(better) = {percent(found.p_better)}: {outcome or found.outcome}"
+    return f"{heading}\nP(better) {percent(found.p_better)}: {outcome or found.outcome}"
 
 
 def _floors(rows: Sequence[Row]) -> Floats:

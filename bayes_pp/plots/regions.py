@@ -18,15 +18,16 @@ from bayes_pp.plots import style
 from bayes_pp.plots.marginal import Marginal
 from bayes_pp.plots.plane import Features, Plane
 from bayes_pp.plots.shapes import outlines
-from bayes_pp.plots.style import INK, Entry, Target
+from bayes_pp.plots.style import Entry, Target
 
 FINE, COARSE = 121, 49  # grid points a side, for the boundaries and for their band
-DRAWS = 400
+DRAWS = 2_000  # for the band, divided among the classes
 TINY = 1e-300
 VEIL = to_rgba("white", 0.7)  # pales the regions inside the band
-BOUNDARIES: dict[str, tuple[float, Any]] = {
-    "predictive": (1.6, "solid"),
-    "plug-in": (1.2, "dashed"),
+# Thin dashes on a broad line, so that both show where the boundaries coincide.
+BOUNDARIES: dict[str, tuple[str, float, Any]] = {
+    "predictive": ("#8A8A8A", 3, "solid"),
+    "plug-in": ("black", 1.1, "dashed"),
 }
 
 
@@ -52,15 +53,15 @@ def decision_regions(
     low, high = extent.min(axis=0), extent.max(axis=0)
     box = np.array([low - 0.08 * (high - low), high + 0.08 * (high - low)])
     keys: list[Entry] = [
-        (Line2D([], [], color=INK, linewidth=width, linestyle=dashes), f"{rule} boundary")
-        for rule, (width, dashes) in BOUNDARIES.items()
+        (Line2D([], [], color=colour, linewidth=width, linestyle=dashes), f"{rule} boundary")
+        for rule, (colour, width, dashes) in BOUNDARIES.items()
     ]
     keys.append((Patch(facecolor="#F6F3F1", edgecolor=style.MUTED, ls=":"), "pale: 95% band"))
     if classifier.abstain_below is not None:
         keys.append((Patch(facecolor="white", edgecolor=style.MUTED, hatch="////"), "declined"))
     axes = plane.canvas(ax, [text for _, text in keys])
     decided = {rule: _draw_rule(axes, classifier, marginal, box, rule) for rule in BOUNDARIES}
-    draws = DRAWS // 2 if len(classifier.classes_) > len(style.COLOURS) else DRAWS
+    draws = max(DRAWS // len(classifier.classes_), 200)
     doubt = 1 - _on_grid(partial(marginal.agreement, draws=draws), box, COARSE)
     if doubt.max() > 1 - SURE:
         band = axes.contourf(*_axes(box, COARSE), doubt, [1 - SURE, 1], colors=[VEIL], zorder=1.5)
@@ -89,7 +90,7 @@ def _draw_rule(
     # On the log scale even a sharp boundary is placed well between two grid points.
     risk = np.log(proba @ marginal.regrets + TINY)
     best, (least, second) = risk.argmin(axis=-1), np.moveaxis(np.sort(risk)[..., :2], -1, 0)
-    grid, (width, dashes) = _axes(box, FINE), BOUNDARIES[rule]
+    grid, (colour, width, dashes) = _axes(box, FINE), BOUNDARIES[rule]
     winners = np.unique(best)
     for code in winners:
         lead = np.where(best == code, second - least + TINY, least - risk[..., code] - TINY)
@@ -102,7 +103,7 @@ def _draw_rule(
         later = risk[..., winners[winners > code]]
         if later.size:
             ahead = np.ma.array(later.min(axis=-1) - risk[..., code], mask=_inner(best < code))
-            look = {"colors": INK, "linewidths": width, "linestyles": dashes, "zorder": 2}
+            look = {"colors": colour, "linewidths": width, "linestyles": dashes, "zorder": 2}
             axes.contour(*grid, ahead, [0], **look).set_gid(rule)
     level, sureness = classifier.abstain_below, proba.max(axis=-1)
     if own and level is not None and sureness.min() < level:

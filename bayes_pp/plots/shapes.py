@@ -53,7 +53,7 @@ def ellipses(
     axes.update_datalim(np.median(drawn.min(axis=2), axis=0))
     axes.update_datalim(np.median(drawn.max(axis=2), axis=0))
     axes.margins(0.12)
-    title = f"Where {100 * prob:g}% of each class lies"
+    title = f"{100 * prob:g}% of each class"
     return plane.finish(axes, title, dict(enumerate(np.median(shapes.mu, axis=0))), keys)
 
 

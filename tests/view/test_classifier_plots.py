@@ -1,0 +1,144 @@
+import copy
+
+import numpy as np
+import pytest
+from matplotlib.path import Path
+from scipy import stats
+
+from bayes_pp import BayesianDiscriminant, InputError, plots
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def drawn(ax, gid):
+    return [artist for artist in ax.get_children() if artist.get_gid() == gid]
+
+
+def vertices(ax, gid):
+    paths = [path for artist in drawn(ax, gid) for path in artist.get_paths()]
+    return np.concatenate([line for path in paths for line in path.to_polygons(closed_only=False)])
+
+
+def inside(artist, points):
+    """By the even-odd rule, since a filled contour may have holes."""
+    rings = [ring for path in artist.get_paths() for ring in path.to_polygons()]
+    return np.sum([Path(ring).contains_points(points) for ring in rings], axis=0) % 2 == 1
+
+
+def scattered(ax, count=300):
+    low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
+    return np.random.default_rng(0).uniform(low, high, (count, 2))
+
+
+def with_gaps(points, pair, features):
+    rows = np.full((len(points), features), np.nan)
+    rows[:, pair] = points
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("model", "prior", "features"),
+    [("stacked", "auto", 4), ("qda", "reference", 4), ("naive", "auto", 4), ("lda", "auto", 60)],
+)
+def test_boundaries_are_those_of_rows_with_the_other_features_missing(
+    gaussian_classes, model, prior, features
+):
+    X, y = gaussian_classes((8, 25), features)
+    classifier = BayesianDiscriminant(model, prior=prior, costs={(0, 1): 3}).fit(X, y)
+    ax = plots.decision_regions(classifier, X, y, features=[3, 1])
+    assert classifier.rule == "predictive"
+    assert ax.get_title("left") == f"Decision regions, from 2 of {features} features"
+    for rule in "predictive", "plug-in":
+        rows = with_gaps(vertices(ax, rule), [3, 1], features)
+        proba = copy.copy(classifier).set_params(rule=rule).predict_proba(rows)
+        np.testing.assert_allclose(proba[:, 0], 1 / 4, atol=0.005)
+
+
+def test_regions_show_the_decisions_and_the_declined(gaussian_classes):
+    X, y = gaussian_classes(features=2)
+    classifier = BayesianDiscriminant("qda", class_prior="equal").fit(X, y)
+    ax = plots.decision_regions(copy.copy(classifier).set_params(abstain_below=0.6), X, y)
+    points = scattered(ax)
+    shown = np.argmax([inside(region, points) for region in drawn(ax, "region")], axis=0)
+    assert np.mean(shown == classifier.predict(points)) > 0.99
+    declined = classifier.predict_proba(points).max(axis=1) < 0.6
+    assert np.mean(inside(drawn(ax, "declined")[0], points) == declined) > 0.99
+
+
+def test_the_band_is_where_the_interval_spans_one_half(gaussian_classes):
+    X, y = gaussian_classes((30, 30), 2)
+    classifier = BayesianDiscriminant("qda").fit(X, y)
+    ax = plots.decision_regions(classifier, X, y)
+    points = scattered(ax)
+    lower, upper = classifier.predict_proba_interval(points)[:, 1].T
+    doubtful = (lower < 0.5) & (upper > 0.5)
+    assert 0.1 < doubtful.mean() < 0.9
+    assert np.mean(inside(drawn(ax, "band")[0], points) == doubtful) > 0.97
+
+
+def test_draws_from_a_sampler_give_the_same_boundary(gaussian_classes, as_sampled):
+    X, y = gaussian_classes((40, 40), 3)
+    exact = BayesianDiscriminant("lda").fit(X, y)
+    ax = plots.decision_regions(as_sampled(exact), X, y, features=[2, 0])
+    proba = exact.predict_proba(with_gaps(vertices(ax, "predictive"), [2, 0], 3))
+    assert np.median(np.abs(proba - 0.5)) < 0.02
+
+
+@pytest.mark.parametrize("nu", [None, 4.0])
+def test_an_ellipse_holds_its_share_of_the_class(as_sampled, nu):
+    rng, cov = np.random.default_rng(0), np.array([[1, 0, -8], [0, 1, 0], [-8, 0, 100]])
+    y = np.arange(8000) % 2
+    X = rng.multivariate_normal([0, 0, 1e6], cov, len(y)) + 30 * y[:, None]
+    classifier = BayesianDiscriminant("qda").fit(X, y)
+    classifier = as_sampled(classifier, nu=nu) if nu else classifier
+    ax = plots.ellipses(classifier, X, y, features=[2, 0], prob=0.8)
+    members = stats.multivariate_t([0, 0, 1e6], cov, nu or 1e6).rvs(20_000, rng)[:, [2, 0]]
+    outline = Path(drawn(ax, "median")[0].get_xydata())
+    assert outline.contains_points(members).mean() == pytest.approx(0.8, abs=0.02)
+    assert sum(len(rows.get_offsets()) for rows in drawn(ax, "rows")) == 2000
+
+
+def test_drawn_ellipses_scatter_as_the_posterior_does(gaussian_classes):
+    X, y = gaussian_classes((10, 250), 2)
+    ax = plots.ellipses(BayesianDiscriminant().fit(X, y))
+    for code, lines in enumerate(drawn(ax, "draws")):
+        centres = [outline[:-1].mean(axis=0) for outline in lines.get_segments()]
+        ratio = np.std(centres, axis=0) / stats.sem(X[y == code])
+        assert (ratio > 0.5).all() and (ratio < 2).all()
+
+
+def test_the_default_features_separate_best_and_skip_a_copy():
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    X = rng.normal(size=(200, 6)) + np.outer(y, [0, 0, 3, 0, 1.5, 0])
+    X[:, 0], X[:, 3], X[:5, 4] = 1.0, X[:, 2] * 10, np.nan
+    ax = plots.ellipses(BayesianDiscriminant("lda").fit(X, y), X, y)
+    assert ax.get_xlabel() in ("feature 2", "feature 3")
+    assert ax.get_ylabel() == "feature 4"
+    assert sum(len(rows.get_offsets()) for rows in drawn(ax, "rows")) == 195
+
+
+def test_26_classes_are_numbered_and_their_legend_fits(gaussian_classes):
+    X, codes = gaussian_classes([6] * 26, 2)
+    y = [f"{code:02} Pseudoscorpionida longissima" for code in codes]
+    ax = plots.ellipses(BayesianDiscriminant("lda").fit(X, y), X, y)
+    assert [text.get_text() for text in ax.texts] == [str(n) for n in range(1, 27)]
+    assert ax.get_legend().get_texts()[25].get_text() == f"26: {y[-1]}"
+    ax.figure.draw_without_rendering()
+    assert all(ax.figure.bbox.contains(*c) for c in ax.get_legend().get_window_extent().corners())
+
+
+def test_wrong_features_and_rows_are_named(textbook, sepals):
+    X, y = sepals
+    for options, message in [
+        ({"features": ["sepal_lenght", 1]}, "Did you mean 'sepal_length'"),
+        ({"features": ["sepal_length", 0]}, "two different"),
+        ({"features": "sepal_length"}, "two different"),
+        ({"X": X}, "both X and y"),
+        ({"X": X, "y": y[:9]}, "9 values for 100 rows"),
+        ({"X": X, "y": y.str.upper()}, "No label in y"),
+        ({"prob": 90}, "between 0 and 1"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            plots.ellipses(textbook.classifier, **options)
+    with pytest.raises(InputError, match="two features"):
+        plots.decision_regions(BayesianDiscriminant("lda").fit(X.iloc[:, :1], y))
