@@ -13,15 +13,14 @@ from scipy import ndimage
 
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.evaluation.paired import SURE
 from bayes_pp.plots import style
 from bayes_pp.plots.marginal import Marginal
 from bayes_pp.plots.plane import Features, Plane
 from bayes_pp.plots.shapes import outlines
 from bayes_pp.plots.style import Entry, Target
 
-FINE, COARSE = 121, 49  # grid points a side, for the boundaries and for their band
-DRAWS = 2_000  # for the band, divided among the classes
+FINE, COARSE = 121, 41  # grid points a side, for the boundaries and for their band
+DRAWS, FEWEST_DRAWS = 2_000, 200  # for the band, divided among the classes
 TINY = 1e-300
 VEIL = to_rgba("white", 0.7)  # pales the regions inside the band
 # Thin dashes on a broad line, so that both show where the boundaries coincide.
@@ -41,9 +40,9 @@ def decision_regions(
 ) -> Axes:
     """What the classifier decides, with the predictive and plug-in boundaries and a 95% band.
 
-    In the band, no decision is best under 97.5% of the posterior. Costs, the class prior and
-    abstention apply. `features` are as in `ellipses`: the others are integrated out, so the
-    picture is the decision for a row of which only these two were measured.
+    In the band, probabilities within `predict_proba_interval` lead to different decisions. Costs,
+    the class prior and abstention apply. `features` are as in `ellipses`: the others are
+    integrated out, so the picture is the decision for a row of which only these two were measured.
     """
     plane = Plane.of(classifier, X, y, features)
     marginal = Marginal(classifier, plane.pair)
@@ -61,13 +60,7 @@ def decision_regions(
         keys.append((Patch(facecolor="white", edgecolor=style.MUTED, hatch="////"), "declined"))
     axes = plane.canvas(ax, [text for _, text in keys])
     decided = {rule: _draw_rule(axes, classifier, marginal, box, rule) for rule in BOUNDARIES}
-    draws = max(DRAWS // len(classifier.classes_), 200)
-    doubt = 1 - _on_grid(partial(marginal.agreement, draws=draws), box, COARSE)
-    if doubt.max() > 1 - SURE:
-        band = axes.contourf(*_axes(box, COARSE), doubt, [1 - SURE, 1], colors=[VEIL], zorder=1.5)
-        band.set_gid("band")
-        edge: dict[str, Any] = {"colors": style.MUTED, "linewidths": 0.7, "linestyles": "dotted"}
-        axes.contour(*_axes(box, COARSE), doubt, [1 - SURE], zorder=1.5, **edge)
+    _draw_band(axes, classifier, marginal, box)
     axes.set(xlim=box[:, 0], ylim=box[:, 1])
     return plane.finish(axes, "Decision regions", _middles(decided[classifier.rule], box), keys)
 
@@ -81,6 +74,35 @@ def _on_grid(function: Callable[[Floats], Floats], box: Floats, size: int) -> Fl
     return values.reshape(size, size, *values.shape[1:])
 
 
+def _regrets(classifier: BayesianDiscriminant) -> Floats:
+    """Costs less each true class's lowest: the same decisions, and never negative."""
+    costs = classifier.cost_matrix()
+    if costs is None:
+        return 1 - np.eye(len(classifier.classes_))
+    return costs - costs.min(axis=1, keepdims=True)
+
+
+def _draw_band(
+    axes: Axes, classifier: BayesianDiscriminant, marginal: Marginal, box: Floats
+) -> None:
+    """Pale where no decision beats every other at the least favourable ends of the intervals."""
+    regrets = _regrets(classifier)
+    draws = max(DRAWS // len(regrets), FEWEST_DRAWS)
+    lower, upper = np.moveaxis(
+        _on_grid(partial(marginal.intervals, draws=draws), box, COARSE), -1, 0
+    )
+    lead = np.full((COARSE, COARSE), -np.inf)
+    for code in np.unique(((lower + upper) @ regrets).argmin(axis=-1)):
+        saved = np.delete(regrets, code, axis=1) - regrets[:, [code]]  # (true class, rival)
+        gain, loss = lower @ np.maximum(saved, 0), upper @ np.maximum(-saved, 0)
+        lead = np.maximum(lead, ((gain - loss) / (gain + loss + TINY)).min(axis=-1))
+    if lead.min() < 0:
+        grid = _axes(box, COARSE)
+        axes.contourf(*grid, lead, [-2, 0], colors=[VEIL], zorder=1.5).set_gid("band")
+        edge: dict[str, Any] = {"colors": style.MUTED, "linewidths": 0.7, "linestyles": "dotted"}
+        axes.contour(*grid, lead, [0], zorder=1.5, **edge)
+
+
 def _draw_rule(
     axes: Axes, classifier: BayesianDiscriminant, marginal: Marginal, box: Floats, rule: str
 ) -> Integers:
@@ -88,7 +110,7 @@ def _draw_rule(
     own = rule == classifier.rule
     proba = _on_grid(partial(marginal.probabilities, rule=rule), box, FINE)
     # On the log scale even a sharp boundary is placed well between two grid points.
-    risk = np.log(proba @ marginal.regrets + TINY)
+    risk = np.log(proba @ _regrets(classifier) + TINY)
     best, (least, second) = risk.argmin(axis=-1), np.moveaxis(np.sort(risk)[..., :2], -1, 0)
     grid, (colour, width, dashes) = _axes(box, FINE), BOUNDARIES[rule]
     winners = np.unique(best)

@@ -26,7 +26,7 @@ LINE = SMALL * 1.5 / 72  # inches, of one row of a legend
 LETTER = SMALL * 0.6 / 72  # inches, of an average character
 LONGEST_NAME = 36
 HALO = [withStroke(linewidth=2.5, foreground="white")]
-UNCONVERGED = "The sampler did not converge. Do not rely on this plot."
+UNCONVERGED = "Unreliable: the sampler did not converge"
 # Users' labels are text, never mathtext or TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 

@@ -89,8 +89,11 @@ def of_classifier(result: Evaluation | Comparison, X: Any, y: Any) -> list[Pictu
     if len(classifier.used_) > 2:
         regions += "The other features are integrated out here; the scores above use all of them. "
     regions += "In the pale band, the training rows leave the best decision in doubt."
-    rows = "every row given" if len(y) <= MOST_POINTS else f"{MOST_POINTS:,} random rows"
-    shapes = f"The more the thin ellipses differ, the less is known. The points are {rows}."
+    rows = "the rows" if len(y) <= MOST_POINTS else f"up to {MOST_POINTS:,} random rows"
+    shapes = (
+        "The more the thin ellipses differ, the less is known. "
+        f"The points are {rows} that have both features, whether trained on or not."
+    )
     return [
         picture(plots.decision_regions, regions, classifier, X, y),
         picture(plots.ellipses, shapes, classifier, X, y),

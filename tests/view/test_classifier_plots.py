@@ -65,13 +65,14 @@ def test_regions_show_the_decisions_and_the_declined(gaussian_classes):
     assert np.mean(inside(drawn(ax, "declined")[0], points) == declined) > 0.99
 
 
-def test_the_band_is_where_the_interval_spans_one_half(gaussian_classes):
+@pytest.mark.parametrize(("model", "cost"), [("qda", 1), ("stacked", 2)])
+def test_the_band_is_where_the_interval_spans_the_threshold(gaussian_classes, model, cost):
     X, y = gaussian_classes((30, 30), 2)
-    classifier = BayesianDiscriminant("qda").fit(X, y)
+    classifier = BayesianDiscriminant(model, costs={(1, 0): cost}).fit(X, y)
     ax = plots.decision_regions(classifier, X, y)
     points = scattered(ax)
     lower, upper = classifier.predict_proba_interval(points)[:, 1].T
-    doubtful = (lower < 0.5) & (upper > 0.5)
+    doubtful = (lower < 1 / (1 + cost)) & (upper > 1 / (1 + cost))
     assert 0.1 < doubtful.mean() < 0.9
     assert np.mean(inside(drawn(ax, "band")[0], points) == doubtful) > 0.97
 

@@ -147,7 +147,7 @@ def test_an_unconverged_fit_marks_its_plots(textbook, as_sampled):
     failed = as_sampled(textbook.classifier, divergences=3)
     result = replace(textbook, diagnostics=[failed.diagnostics_])
     for ax in plots.pcc(result), plots.confusion(result), plots.ellipses(failed):
-        assert ax.get_title("left").startswith("The sampler did not converge.")
+        assert ax.get_title("left").startswith("Unreliable: the sampler did not converge")
 
 
 def test_wrong_input_is_named(textbook, comparison):
