@@ -101,8 +101,14 @@ def _read(y_pred: Any, known: list[Any], labels: Sequence[Any] | None, n_rows: i
     distinct, codes = factorise(y_pred, "y_pred")
     classes = set(columns or known)
     strange = [value for value in distinct if value not in classes]
-    fractions = any(isinstance(value, float) and not value.is_integer() for value in strange)
-    if not fractions:
+    numbers = [value for value in strange if isinstance(value, float)]
+    certain = numbers and len(classes) == 2 and set(distinct) <= {0, 1}
+    if certain and columns is None:
+        raise InputError(
+            f"y_pred holds only 0 and 1, but the classes are {listing(known)}. Give those labels, "
+            "or name the two in labels if these are probabilities of the second."
+        )
+    if not certain and all(value.is_integer() for value in numbers):
         if strange == distinct and len({isinstance(each, str) for each in strange + known}) > 1:
             raise InputError(
                 f"y_pred holds {listing(strange)}, but y_true holds {listing(known)}. "

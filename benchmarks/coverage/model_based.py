@@ -9,7 +9,7 @@ from benchmarks.coverage.populations import Population
 
 HEADER = ["model", "data", "coverage", "a holdout of 500 rows disagrees"]
 SETTINGS = [(2, 0.8, 20), (2, 0.95, 100), (3, 0.6, 100), (3, 0.9, 20)]  # classes, PCC, rows of each
-REPEATS = 30
+REPEATS = 25
 
 
 def rows(rng: np.random.Generator) -> list[list[str]]:

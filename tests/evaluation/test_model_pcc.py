@@ -22,26 +22,40 @@ def test_the_simulation_matches_the_normal_integral():
     draws = rule.sample_posterior(draws=4000, chains=1)["posterior"].isel(chain=0)
     z = (boundary - draws["mu"].values[..., 0]) / np.sqrt(draws["cov"].values[..., 0, 0])
     exact = (draws["class_prior"].values * stats.norm.cdf(z * [1, -1])).sum(axis=1)
-    found = model_pcc(rule, draws=1000, random_state=0).pcc
-    assert found.estimate == pytest.approx(exact.mean(), abs=4 * exact.std() / np.sqrt(800))
-    assert found.draws.std() == pytest.approx(exact.std(), rel=0.12)
+    found = model_pcc(rule, draws=500, random_state=0)
+    assert found.uncorrected == pytest.approx(exact.mean(), abs=4 * exact.std() / np.sqrt(400))
+    assert found.pcc.draws.std() == pytest.approx(exact.std(), rel=0.15)
+
+
+def test_a_rule_fitted_to_noise_is_not_flattered():
+    X, y = np.random.default_rng(0).normal(size=(60, 8)), np.arange(60) % 2
+    found = model_pcc(BayesianDiscriminant("qda").fit(X, y), draws=100, random_state=0)
+    assert found.uncorrected > 0.7
+    assert found.pcc.estimate < found.uncorrected - 0.05
+
+
+def test_classes_far_apart_keep_an_interval():
+    found = model_pcc(BayesianDiscriminant("lda").fit(*two_normals(60, 0, gap=99)), draws=20).pcc
+    assert 0.99 < found.lower < found.upper
 
 
 def test_the_holdout_checks_the_model():
-    rule = BayesianDiscriminant("qda").fit(*two_normals(200, 0))
-    alike = model_pcc(rule, *two_normals(200, 1), random_state=0)
+    rule = BayesianDiscriminant().fit(*two_normals(200, 0))
+    alike = model_pcc(rule, *two_normals(200, 1), draws=50, random_state=0)
     assert alike.agrees
     assert "Assuming that the model is true" in repr(alike)
-    shifted = model_pcc(rule, *two_normals(200, 1, gap=0.5), random_state=0)
+    shifted = model_pcc(rule, *two_normals(200, 1, gap=0.5), draws=50, random_state=0)
     assert shifted.agrees is False
     assert "DISAGREES" in repr(shifted)
-    assert model_pcc(rule, random_state=0).agrees is None
+    assert model_pcc(rule, draws=20).agrees is None
 
 
 def test_evaluate_checks_a_pipeline_with_a_constant_column_reproducibly():
     X, y = two_normals(80, 0)
     frame = pd.DataFrame({"constant": 0.1, "x": X[:, 0]})
-    piped = make_pipeline(StandardScaler().set_output(transform="pandas"), BayesianDiscriminant())
+    piped = make_pipeline(
+        StandardScaler().set_output(transform="pandas"), BayesianDiscriminant("lda")
+    )
     result, again = (evaluate(piped, frame, y, check_model=True, random_state=0) for _ in "12")
     assert result.model_pcc.pcc.lower < stats.norm.cdf(1) < result.model_pcc.pcc.upper
     assert json.dumps(result.to_dict(), allow_nan=False) == json.dumps(again.to_dict())

@@ -55,6 +55,10 @@ def test_whole_floats_are_labels():
     assert score([0, 1, 2], np.array([0.0, 1.0, np.nan])).n_correct == 2
 
 
+def test_certain_probabilities_are_read_once_their_classes_are_named():
+    assert score([1, 2], [0.0, 1.0], labels=[1, 2]).n_correct == 2
+
+
 def test_costs_decide_from_probabilities():
     assert score(TRUTH, PROBA, costs={("b", "a"): 2}).n_correct == 4
 
@@ -83,6 +87,7 @@ def test_absent_and_unknown_classes_are_explained():
         (TRUTH, ["a"], {}, "one for each row"),
         ([1, 2], ["1", "2"], {}, "Spell the labels alike"),
         (TRUTH, [0, 1, 0, 1], {}, "Spell the labels alike"),
+        ([1, 2], [0.0, 1.0], {}, "only 0 and 1"),
         ([1, 2], [1, "2"], {}, "differ in type"),
         (TRUTH, PROBA * 100, {}, "sum to 1"),
         (TRUTH, PROBA * np.nan, {}, "Row 0"),
