@@ -64,7 +64,7 @@ def of_result(result: Evaluation | Comparison) -> list[Picture]:
 def of_probabilities(result: Evaluation | Comparison) -> list[Picture]:
     found = []
     if any(rule.calibration for rule in rules_of(result).values()):
-        caption = "Where the band misses the diagonal, the probabilities are off."
+        caption = "Where the band misses the diagonal, the probabilities may be off."
         found.append(picture(plots.calibration, caption, result))
     pairs = result.differences("log_loss") if isinstance(result, Comparison) else []
     if not all(pair.withheld for pair in pairs):
