@@ -19,7 +19,7 @@ def model(data: TrainingData) -> pm.Model:
         # With many features most differences between classes are small, so their size is learned.
         separation = pm.HalfNormal("separation", 2)
         mean = pm.Normal("_mean", 0, separation, dims=("label", "feature"))
-        # Rotating the loadings changes nothing, so only the covariance is reported and checked.
+        # Rotating the loadings changes nothing, so only the covariance is checked for convergence.
         loadings = pm.Normal("_loadings", 0, FACTORS**-0.5, dims=("feature", "factor"))
         noise = pm.InverseGamma("_noise", 2, 0.5, dims="feature")
         data.observe(class_prior, mean, loadings @ loadings.T + noise * np.eye(data.n_features))

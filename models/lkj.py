@@ -13,7 +13,7 @@ def model(data: TrainingData) -> pm.Model:
     # Features are in standard units: mean 0, and a spread of about 1 within a class.
     with pm.Model(coords=data.coords) as lkj:
         class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="label")
-        # A name that starts with an underscore is left out of the results.
+        # A name that starts with an underscore is left out of the convergence checks.
         mean = pm.Normal("_mean", 0, 10, dims=("label", "feature"))
         scale = pm.LogNormal("_scale", 0, 1, dims=("label", "feature"))
         correlation_root = pm.LKJCorr("_root", n=data.n_features, eta=2, size=data.n_classes)

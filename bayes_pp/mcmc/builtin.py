@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from bayes_pp.exact.conjugate import NormalWishart
 from bayes_pp.exact.shrinkage import MEAN_WEIGHT
 from bayes_pp.mcmc.data import TrainingData
-from bayes_pp.mcmc.density import Spread, Tensor, held, log_diagonal
+from bayes_pp.mcmc.density import Spread, Tensor, log_diagonal
 from bayes_pp.mcmc.likelihood import has_gaps
 from bayes_pp.mcmc.units import rough_statistics
 from bayes_pp.mcmc.wishart import inverse_wishart, normal_mean
@@ -22,21 +22,15 @@ def conjugate(data: TrainingData, prior: NormalWishart) -> pm.Model:
     rough = prior.update(rough_statistics(data.standardised))
     with pm.Model(coords=data.coords, check_bounds=False) as model:
         if prior.proper:
-            class_prior = pm.Dirichlet("class_prior", held(prior.class_counts), dims="label")
+            class_prior = pm.Dirichlet("class_prior", data.held(prior.class_counts), dims="label")
         else:
             class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="label")
             pm.Potential("dirichlet_zero", -pt.log(class_prior).sum())
-        if prior.structure == "naive":
-            spread = _variances(prior, rough)
-        else:
-            own = 0 if prior.structure == "lda" else slice(None)
-            dof, scale = prior.dof[own], prior.scale[own]
-            evidence = rough.dof[own] - dof, rough.scale[own] - scale
-            spread = inverse_wishart("_root", held(dof), held(scale), evidence, proper=prior.proper)
-        data.observe(class_prior, _class_means(prior, rough, spread), spread)
+        spread = _covariances(data, prior, rough)
+        data.observe(class_prior, _class_means(data, prior, rough, spread), spread)
         if not has_gaps(data.rows):
-            widening = held(1 + 1 / rough.mean_weight)[:, None, None]
-            data.predict_with(held(rough.mean), widening * spread.cov)
+            widening = data.held(1 + 1 / rough.mean_weight)[:, None, None]
+            data.predict_with(data.held(rough.mean), widening * spread.cov)
     return model
 
 
@@ -55,19 +49,24 @@ def hierarchical(data: TrainingData, heavy_tails: bool = False) -> pm.Model:
 
     with pm.Model(coords=data.coords, check_bounds=False) as model:
         class_prior = pm.Dirichlet("class_prior", prior.class_counts, dims="label")
-        shared = inverse_wishart("_shared_root", 1.5 * size + 1, np.eye(size) * size / 2, pooled)
+        shared = inverse_wishart(
+            data, "shared_cov", 1.5 * size + 1, np.eye(size) * size / 2, pooled
+        )
+        if data.condensed:
+            own_units = data.held(np.outer(data.scale, data.scale)) * shared.cov
+            pm.Deterministic("shared_cov", own_units, dims=("feature", "feature_bis"))
         dof = size + 1 + pm.LogNormal("pooling", np.log(4.0 * size), 1.5)
         log_det = size * pt.log(dof) - 2 * log_diagonal(shared.root).sum()
         evidence = rough.dof, rough.scale
-        spread = inverse_wishart("_root", dof, dof * shared.cov, evidence, log_det=log_det)
+        spread = inverse_wishart(data, "cov", dof, dof * shared.cov, evidence, log_det=log_det)
         typical = replace(rough, dof=rough.dof + size, scale=rough.scale + size * _ratio(*pooled))
         nu = pm.Gamma("nu", 2.0, 0.1) if heavy_tails else None
-        data.observe(class_prior, _class_means(prior, typical, spread), spread, nu)
+        data.observe(class_prior, _class_means(data, prior, typical, spread), spread, nu)
         if not heavy_tails and not has_gaps(data.rows):
-            tails = dof + held(rough.dof) - size + 1
-            widening = (held(1 + 1 / rough.mean_weight) / tails)[:, None, None]
-            scale = widening * (dof * shared.cov + held(rough.scale))
-            data.predict_with(held(rough.mean), scale, tails)
+            tails = dof + data.held(rough.dof) - size + 1
+            widening = (data.held(1 + 1 / rough.mean_weight) / tails)[:, None, None]
+            scale = widening * (dof * shared.cov + data.held(rough.scale))
+            data.predict_with(data.held(rough.mean), scale, tails)
     return model
 
 
@@ -81,19 +80,24 @@ def _ratio(count: float, scatter: np.ndarray) -> np.ndarray:
     return (scatter + np.eye(len(scatter))) / (count + 1)
 
 
-def _class_means(prior: NormalWishart, rough: NormalWishart, spread: Spread) -> Tensor:
+def _class_means(
+    data: TrainingData, prior: NormalWishart, rough: NormalWishart, spread: Spread
+) -> Tensor:
     scale = rough.scale
     if prior.structure == "naive":
         scale = scale[:, None] * np.eye(scale.shape[1])
     guess = rough.mean, scale / (rough.dof * rough.mean_weight)[:, None, None]
-    return normal_mean("_mean", prior.mean, prior.mean_weight, spread, guess)
+    return normal_mean(data, prior.mean, prior.mean_weight, spread, guess)
 
 
-def _variances(prior: NormalWishart, rough: NormalWishart) -> Spread:
-    """A one-dimensional inverse-Wishart for each class and feature."""
-    size = prior.scale.shape[1]
-    dof, count = (np.repeat(n[:, None], size, axis=1) for n in (prior.dof, rough.dof - prior.dof))
-    scale, scatter = prior.scale[..., None, None], (rough.scale - prior.scale)[..., None, None]
-    each = inverse_wishart("_root", held(dof), held(scale), (count, scatter), proper=prior.proper)
-    root = each.root[..., 0]
-    return Spread(np.eye(size) / root**2, np.eye(size) * root)
+def _covariances(data: TrainingData, prior: NormalWishart, rough: NormalWishart) -> Spread:
+    dof, scale = np.array([prior.dof, rough.dof]), np.array([prior.scale, rough.scale])
+    if prior.structure == "lda":
+        dof, scale = dof[:, 0], scale[:, 0]
+    elif prior.structure == "naive":
+        dof, scale = np.broadcast_to(dof[..., None], scale.shape), scale[..., None, None]
+    given, evidence = (
+        (data.held(dof[0]), data.held(scale[0])),
+        (dof[1] - dof[0], scale[1] - scale[0]),
+    )
+    return inverse_wishart(data, "cov", *given, evidence, proper=prior.proper)

@@ -26,6 +26,9 @@ def pointwise_log_likelihood(variables: Dataset, rows: Rows, joint: bool) -> Dat
         result[block] = logsumexp(densities + log_paths[rows.y[block]], axis=1)
         if not joint:
             result[block] -= logsumexp(densities + log_prior, axis=1)
+    # A certain label scores exactly 0 in every draw, and `az.loo` raises on ties. This is far
+    # below any digit that is reported.
+    result -= np.linspace(0, 1e-10, len(draws))[np.random.default_rng(0).permutation(len(draws))]
     return _by_draw(variables, result.T, "row").assign_coords(row=range(len(result)))
 
 

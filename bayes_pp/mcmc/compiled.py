@@ -18,7 +18,7 @@ from pytensor.graph.rewriting.basic import dfs_rewriter
 from pytensor.graph.traversal import graph_inputs
 
 from bayes_pp.core.types import Floats
-from bayes_pp.mcmc.data import INTEGRATED
+from bayes_pp.mcmc.data import INTEGRATED, UNREPORTED
 from bayes_pp.mcmc.density import Tensor
 from bayes_pp.mcmc.interpreted import interpreted
 from bayes_pp.mcmc.tape import Tape
@@ -40,7 +40,9 @@ class FlatModel:
     def of(cls, model: pm.Model) -> Self:
         point = make_initial_point_fn(model=model, return_transformed=True)(0)
         starts = [np.asarray(point[value.name]) for value in model.value_vars]
-        named = [v for v in model.free_RVs + model.deterministics if _is_reported(v.name)]
+        # Every free variable is kept, so that PyMC's predictive sampling finds it in the draws.
+        named = [v for v in model.free_RVs if not v.name.startswith(UNREPORTED)]
+        named += [v for v in model.deterministics if _is_reported(v.name)]
         reported = model.replace_rvs_by_values(named)
         checks = (
             local_check_parameter_to_ninf_switch

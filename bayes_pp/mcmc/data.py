@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from numpy.typing import ArrayLike
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.posterior import DIMS
@@ -16,7 +17,8 @@ from bayes_pp.mcmc.density import Spread, Tensor, held
 from bayes_pp.mcmc.likelihood import class_log_densities, observe_rows, total_log_likelihood
 from bayes_pp.mcmc.units import standard_units
 
-INTEGRATED = "_integrated_"
+INTEGRATED = "_integrated_"  # starts the names that `predict_with` adds
+UNREPORTED = "_unreported_"  # starts those of free variables that `mu` and `cov` say again
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class TrainingData:
             if name not in model.named_vars:
                 dims = DIMS.get(name, ["label"] * value.ndim)
                 pm.Deterministic(name, value, dims=dims if set(dims) <= set(model.coords) else None)
-            elif model[name] is not value:
+            elif model[name] is not value and name not in self.used:
                 raise InputError(
                     f"The name {name!r} is taken: `observe` and `declare` add {name!r} themselves, "
                     f"in the data's units. Call your own variable '_{name}'."
@@ -120,6 +122,10 @@ class TrainingData:
             for name, value in self._in_own_units(mean, cov, nu).items():
                 pm.Deterministic(INTEGRATED + name, value)
 
+    def held(self, values: ArrayLike) -> Tensor:
+        """Numbers taken from the rows, in a form that lets other rows reuse the compiled model."""
+        return held(values) if self.condensed else pt.as_tensor(np.asarray(values))
+
     def _spread(self, cov: Tensor) -> Spread:
         return cov if isinstance(cov, Spread) else Spread.of_cov(cov, self.n_features)
 
@@ -133,8 +139,8 @@ class TrainingData:
         factor = np.outer(self.scale, self.scale) * np.ones((classes, 1, 1))
         given = {
             **others,
-            "mu": held(self.centre) + held(self.scale) * mean,
-            "cov": held(factor) * cov,
+            "mu": self.held(self.centre) + self.held(self.scale) * mean,
+            "cov": self.held(factor) * cov,
             "nu": nu,
         }
         return {name: pt.as_tensor(value) for name, value in given.items() if value is not None}

@@ -19,7 +19,7 @@ class ConvergenceWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """The worst case over all reported parameters (Vehtari and others, 2021)."""
+    """The worst case over the parameters whose names have no leading underscore."""
 
     chains: int
     draws: int  # per chain
@@ -35,12 +35,14 @@ class Diagnostics:
 
         r_hat, ess = {}, {}
         for name, variable in trace["posterior"].data_vars.items():
+            if str(name).startswith("_") or "row" in variable.dims:
+                continue
             values = variable.to_numpy().reshape(*variable.shape[:2], -1)
             # Constants, such as the zeros of a diagonal matrix, and copies say nothing new.
             distinct = np.unique(values.sum(axis=(0, 1)), return_index=True)[1]
             values = values[..., distinct]
             moving = np.ptp(values, axis=(0, 1)) > 1e-14 * np.abs(values[0, 0])
-            if "row" not in variable.dims and moving.any():
+            if moving.any():
                 values = np.moveaxis(values[..., moving], 2, 0)
                 halves = values if values.shape[1] > 1 else _halved(values)
                 r_hat[name], ess[name] = (

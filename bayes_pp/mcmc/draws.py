@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.exact.marginal import by_pattern
 
 TILE_NUMBERS = 300_000  # small enough to stay in cache
 MATRIX_NUMBERS = 2_000_000
@@ -16,12 +17,8 @@ FARTHEST = 1e100  # in standard deviations; its square is still a float
 
 def patterns(X: Floats) -> list[tuple[Mask, Integers]]:
     """Each pattern of observed features, with the rows that have it."""
-    seen = ~np.isnan(X)
-    if seen.all():
-        return [(seen[0], np.arange(len(X)))] if len(X) else []
-    distinct, which, counts = np.unique(seen, axis=0, return_inverse=True, return_counts=True)
-    rows = np.split(np.argsort(which, kind="stable"), counts.cumsum()[:-1])
-    return list(zip(distinct, rows, strict=True))
+    missing = np.isnan(X)
+    return [(~missing[rows[0]], rows) for rows, _ in by_pattern(missing)]
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def standard_units(rows: Rows) -> tuple[Floats, Floats, Mask]:
 def _moments(rows: Rows) -> tuple[Floats, Floats, Floats]:
     """Class means, grand mean and the `auto` prior's variances, from the observed cells."""
     statistics = available_statistics(rows)
-    spread = Spread.of(statistics)
+    with np.errstate(invalid="ignore"):  # leaving rows out can make a feature constant
+        spread = Spread.of(statistics)
     return statistics.means, spread.centre, spread.variances
 
 

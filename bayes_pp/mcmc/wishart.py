@@ -1,20 +1,22 @@
-"""The normal-inverse-Wishart prior, batched over classes and sampled in whitened coordinates.
+"""The normal-inverse-Wishart prior, batched over classes.
 
-PyMC's Wishart takes one whole number of degrees of freedom, so it cannot serve here. The
-transforms use rough statistics of the rows to make the posterior look like independent standard
-normals. They change how fast NUTS moves, never the distribution that it samples.
+PyMC's Wishart takes one whole number of degrees of freedom, so it cannot serve here.
 """
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.logprob.transforms import Transform
 
+from bayes_pp.core.posterior import DIMS
 from bayes_pp.core.types import Floats
-from bayes_pp.mcmc.density import Spread, Tensor, held, inverse_root, log_diagonal
+from bayes_pp.mcmc.data import TrainingData
+from bayes_pp.mcmc.density import Spread, Tensor, inverse_root, log_diagonal, triangular_inverse
+from bayes_pp.mcmc.transforms import Bartlett, Whitening, diagonal_dof
+from bayes_pp.mcmc.variables import Law, View, variable
 
 
 def inverse_wishart(
+    data: TrainingData,
     name: str,
     dof: Tensor,
     scale: Tensor,
@@ -23,145 +25,104 @@ def inverse_wishart(
     proper: bool = True,
     log_det: Tensor | None = None,
 ) -> Spread:
-    """cov ~ InverseWishart(dof, scale). The variable `name` is the upper root of its inverse.
+    """A covariance ~ InverseWishart(dof, scale), sampled as the upper root of its inverse.
 
-    `evidence` is about what the rows will add to `dof` and to `scale`, and sets the batch shape.
-    `log_det` of `scale` saves a factorisation where it is known.
+    `evidence` is about what the rows will add to `dof` and to `scale`. Its shape says whether
+    there is one matrix, one per class, or a 1 x 1 matrix per class and feature. `log_det` of
+    `scale` saves a factorisation where it is known.
     """
-    *batch, size, _ = evidence[1].shape
-    transform = _Bartlett(size, tuple(batch))
+    shape = evidence[1].shape
+    *batch, size, _ = shape
     if log_det is None:
         log_det = -2 * log_diagonal(inverse_root(scale, size)).sum(axis=-1) if proper else 0.0
 
     def logp(root: Tensor, dof: Tensor, scale: Tensor, log_det: Tensor, *_: Tensor) -> Tensor:
-        each = _diagonal_dof(dof, size)
+        each = diagonal_dof(dof, size)
         kernel = ((each - 1) * log_diagonal(root)).sum(axis=-1)
         kernel -= 0.5 * ((scale @ root) * root).sum(axis=(-2, -1))
-        if not proper:
-            return kernel
         constant = size * np.log(2) - size * (size - 1) / 4 * np.log(np.pi)
         normaliser = 0.5 * dof * (log_det - size * np.log(2)) - pt.gammaln(each / 2).sum(axis=-1)
-        return kernel + normaliser + constant
+        return (kernel + normaliser + constant if proper else kernel).sum()
 
     def draw(dof: Tensor, scale: Tensor, *_: Tensor) -> Tensor:
-        squares = pm.ChiSquared.dist(_diagonal_dof(dof, size), shape=(*batch, size))
-        above = pm.Normal.dist(shape=(*batch, size, size)) * np.tri(size, k=-1).T
+        squares = pm.ChiSquared.dist(diagonal_dof(dof, size), shape=shape[:-1])
+        above = pm.Normal.dist(shape=shape) * np.tri(size, k=-1).T
         return inverse_root(scale, size) @ (above + pt.sqrt(squares)[..., None] * np.eye(size))
 
-    origin = np.zeros((*batch, size * (size + 1) // 2))
-    root = pm.CustomDist(
-        name,
-        *(pt.as_tensor(parameter).astype("float64") for parameter in (dof, scale, log_det)),
-        *map(held, evidence),
-        dist=draw if proper else None,
-        logp=logp,
-        support_point=lambda _, __, *given: transform.backward(pt.as_tensor(origin), *given),
-        signature="(),(d,d),(),(),(d,d)->(d,d)",
-        class_name="WishartRoot" if proper else "FlatRoot",
-        default_transform=transform,
-        shape=(*batch, size, size),
+    law = Law(
+        "InverseWishart" if proper else "FlatCovariance",
+        shape,
+        [dof, scale, log_det, *map(data.held, evidence)],
+        logp,
+        draw if proper else None,
+        Bartlett(size, tuple(batch)),
+        (*batch, size * (size + 1) // 2),
     )
-    return Spread.of_root(pt.specify_shape(root, (*batch, size, size)), size)
+    root = variable(data, name, law, _covariance_view(data, shape, by_label=name == "cov"))
+    return _dense(root, shape)
+
+
+def _dense(root: Tensor, shape: tuple[int, ...]) -> Spread:
+    if len(shape) < 4:
+        return Spread.of_root(root, shape[-1])
+    eye, diagonal = np.eye(shape[1]), pt.specify_shape(root, shape)[..., 0]
+    return Spread(eye / diagonal**2, eye * diagonal)
+
+
+def _covariance_view(data: TrainingData, shape: tuple[int, ...], by_label: bool) -> View:
+    size, units = shape[-1], np.outer(data.scale, data.scale)
+    copies = np.ones((data.n_classes, 1, 1)) if by_label else 1.0
+
+    def hide(shown: Tensor) -> Tensor:
+        cov = shown / units
+        if len(shape) == 4:
+            cov = pt.diagonal(cov, axis1=1, axis2=2)[..., None, None]
+        return inverse_root(cov[0] if cov.ndim > len(shape) else cov, size)
+
+    def log_jacobian(root: Tensor) -> Tensor:
+        powers = np.arange(1.0, size + 1) - 2 * (size + 1)
+        in_units = (size + 1) * np.log(data.scale).sum() * (shape[0] if shape[:-2] else 1)
+        return (np.log(2) + powers * log_diagonal(root)).sum() + in_units
+
+    dims = DIMS["cov"][0 if by_label else 1 :]
+    return View(lambda root: _dense(root, shape).cov * (units * copies), hide, log_jacobian, dims)
 
 
 def normal_mean(
-    name: str, centre: Floats, weight: Floats, spread: Spread, guess: tuple[Floats, Floats]
+    data: TrainingData, centre: Floats, weight: Floats, spread: Spread, guess: tuple[Floats, Floats]
 ) -> Tensor:
-    """mean ~ Normal(centre, cov / weight), or its flat limit if `weight` is zero.
+    """The class means ~ Normal(centre, cov / weight), or its flat limit if `weight` is zero.
 
     `guess` is about the posterior's mean (label, feature) and covariance.
     """
-    classes, size = guess[0].shape
+    shape = classes, size = guess[0].shape
     proper = bool(weight.all())
 
     def logp(mean: Tensor, centre: Tensor, root: Tensor, weight: Tensor, *_: Tensor) -> Tensor:
-        log_root = log_diagonal(root).sum(axis=-1)
+        log_root = log_diagonal(root).sum(axis=-1) + np.zeros(classes)
         if not proper:
-            return log_root + pt.zeros_like(weight)
+            return log_root.sum()
         distance = pt.square((mean - centre)[:, None] @ root).sum(axis=(-2, -1))
-        return log_root + size / 2 * pt.log(weight / (2 * np.pi)) - weight / 2 * distance
+        return (log_root + size / 2 * pt.log(weight / (2 * np.pi)) - weight / 2 * distance).sum()
 
     def draw(centre: Tensor, root: Tensor, weight: Tensor, *_: Tensor) -> Tensor:
-        noise = pm.Normal.dist(shape=(classes, 1, size)) @ pt.linalg.inv(root)
+        noise = pm.Normal.dist(shape=(classes, 1, size)) @ triangular_inverse(root, size)
         return centre + noise[:, 0] / pt.sqrt(weight)[:, None]
 
-    return pm.CustomDist(
-        name,
-        held(centre),
-        spread.root,
-        held(weight),
-        held(guess[0]),
-        held(np.linalg.cholesky(guess[1]).mT),
-        dist=draw if proper else None,
-        logp=logp,
-        support_point=lambda *given: given[-2].copy(),
-        signature="(d),(d,d),(),(d),(d,d)->(d)",
-        class_name="NormalMean" if proper else "FlatMean",
-        default_transform=_Whitening(),
-        shape=(classes, size),
-        dims=("label", "feature"),
+    whitening = data.held(guess[0]), data.held(np.linalg.cholesky(guess[1]).mT)
+    law = Law(
+        "MvNormal" if proper else "FlatMean",
+        shape,
+        [data.held(centre), spread.root, data.held(weight), *whitening],
+        logp,
+        draw if proper else None,
+        Whitening(),
+        shape,
     )
-
-
-def _diagonal_dof(dof: Tensor, size: int) -> Tensor:
-    """Of the chi-squared variables on the diagonal of Bartlett's upper factor."""
-    return dof[..., None] + np.arange(1.0 - size, 1.0)
-
-
-def _parameters(inputs: tuple[Tensor, ...]) -> list[Tensor]:
-    """A random variable's inputs, without its size and its generators."""
-    return [x for x in inputs if getattr(x, "dtype", None) == "float64"]
-
-
-class _Bartlett(Transform):
-    """Standardises Bartlett's factor of the conditional posterior, whatever the hyperparameters.
-
-    That removes the funnel between a learned prior and the matrices drawn from it.
-    """
-
-    name = "bartlett"
-    ndim_supp = 1
-
-    def __init__(self, size: int, batch: tuple[int, ...]) -> None:
-        self.size, self.batch = size, batch
-        rows, columns = np.triu_indices(size, k=1)
-        self.positions = np.r_[np.arange(size) * (size + 1), rows * size + columns]
-
-    def _posterior(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
-        dof, scale, _, count, scatter = _parameters(inputs)
-        each = _diagonal_dof(dof + count, self.size)
-        return pt.sqrt(each), inverse_root(scale + scatter, self.size)
-
-    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        typical, root = self._posterior(inputs)
-        diagonal = typical * pt.exp(value[..., : self.size] * (np.sqrt(0.5) / typical))
-        entries = value[..., : self.size].set(diagonal)
-        factor = pt.zeros((*self.batch, self.size**2))[..., self.positions].set(entries)
-        return root @ factor.reshape((*self.batch, self.size, self.size))
-
-    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        typical, root = self._posterior(inputs)
-        entries = (pt.linalg.inv(root) @ value).reshape((*self.batch, -1))[..., self.positions]
-        diagonal = entries[..., : self.size]
-        return diagonal.set(pt.log(diagonal / typical) * typical * np.sqrt(2))
-
-    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        typical, root = self._posterior(inputs)
-        stretch = value[..., : self.size] * (np.sqrt(0.5) / typical) - np.log(2) / 2
-        return (stretch + np.arange(self.size, 0.0, -1) * log_diagonal(root)).sum(axis=-1)
-
-
-class _Whitening(Transform):
-    name = "whitened"
-    ndim_supp = 1
-
-    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        *_, offset, factor = _parameters(inputs)
-        return offset + (value[:, None] @ factor)[:, 0]
-
-    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        *_, offset, factor = _parameters(inputs)
-        return ((value - offset)[:, None] @ pt.linalg.inv(factor))[:, 0]
-
-    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return log_diagonal(_parameters(inputs)[-1]).sum(axis=-1)
+    view = View(
+        lambda mean: data.centre + data.scale * mean,
+        lambda mu: (mu - data.centre) / data.scale,
+        lambda _: classes * np.log(data.scale).sum(),
+        DIMS["mu"],
+    )
+    return variable(data, "mu", law, view)

@@ -1,0 +1,95 @@
+"""One definition of a random variable, shown in the data's units or left as the sampler has it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
+
+from bayes_pp.mcmc.data import UNREPORTED, TrainingData
+from bayes_pp.mcmc.density import Tensor
+
+
+@dataclass(frozen=True)
+class Law:
+    """A distribution over one array, in standard units. The functions take the `parameters`."""
+
+    name: str
+    shape: tuple[int, ...]
+    parameters: Sequence[Tensor]
+    logp: Callable[..., Tensor]  # one number for the whole array
+    draw: Callable[..., Tensor] | None  # None if it is improper
+    transform: Transform
+    free_shape: tuple[int, ...]  # of the unconstrained value, which starts at zero
+
+
+@dataclass(frozen=True)
+class View:
+    """A change of variables, to what a reader expects and back."""
+
+    show: Callable[[Tensor], Tensor]
+    hide: Callable[[Tensor], Tensor]
+    log_jacobian: Callable[[Tensor], Tensor | float]  # of `show`
+    dims: Sequence[str] | None
+
+
+_AS_IT_IS = View(lambda x: x, lambda x: x, lambda _: 0.0, None)
+
+
+def variable(data: TrainingData, name: str, law: Law, view: View) -> Tensor:
+    """Add the variable to the current model, and return it in standard units.
+
+    In the model that `to_pymc` returns, the free variable is the one on view. PyMC would otherwise
+    ignore `mu` and `cov` in a posterior that lacks their parents, and simulate from the prior.
+    """
+    if data.condensed:
+        name, view = UNREPORTED + name, _AS_IT_IS
+    data.used.add(name)
+    transform = _Viewed(law.transform, view)
+    parameters = [pt.as_tensor(parameter).astype("float64") for parameter in law.parameters]
+
+    def draw(*parameters: Tensor) -> Tensor:
+        return view.show(law.draw(*parameters) if law.draw else pm.Flat.dist(shape=law.shape))
+
+    def logp(shown: Tensor, *parameters: Tensor) -> Tensor:
+        value = view.hide(shown)
+        return law.logp(value, *parameters) - view.log_jacobian(value)
+
+    origin, axes = pt.zeros(law.free_shape), iter("abcdefghijklmnopqrstuvwxyz")
+    cores = [x.ndim for x in (*parameters, view.show(pt.zeros(law.shape)))]
+    *given, result = (f"({','.join(next(axes) for _ in range(ndim))})" for ndim in cores)
+    shown = pm.CustomDist(
+        name,
+        *parameters,
+        dist=draw,
+        logp=logp,
+        support_point=lambda _, __, *parameters: transform.backward(origin, *parameters),
+        signature=f"{','.join(given)}->{result}",
+        class_name=law.name,
+        default_transform=transform,
+        dims=view.dims,
+    )
+    return pt.specify_shape(view.hide(shown), law.shape)
+
+
+class _Viewed(Transform):
+    def __init__(self, inner: Transform, view: View) -> None:
+        self.name, self.inner, self.view = inner.name, inner, view
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return self.view.show(self.inner.backward(value, *_parameters(inputs)))
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return self.inner.forward(self.view.hide(value), *_parameters(inputs))
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        given = _parameters(inputs)
+        inner = self.inner.log_jac_det(value, *given).sum()
+        return inner + self.view.log_jacobian(self.inner.backward(value, *given))
+
+
+def _parameters(inputs: tuple[Tensor, ...]) -> list[Tensor]:
+    """A random variable's inputs, without its size and its generators."""
+    return [x for x in inputs if getattr(x, "dtype", None) == np.dtype(float).name]

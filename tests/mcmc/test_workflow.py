@@ -1,0 +1,90 @@
+import arviz as az
+import numpy as np
+import pytest
+from scipy import stats
+
+from bayes_pp import BayesianDiscriminant, InputError, Prior
+
+pytestmark = pytest.mark.filterwarnings("ignore:Estimated shape parameter")
+PRIOR = Prior(mean=0.0, covariance=[1.0, 4.0, 9.0], mean_weight=0.25, covariance_weight=20)
+
+
+def test_loo_of_the_labels_equals_refitting(gaussian_classes):
+    X, y = gaussian_classes()
+    classifier = BayesianDiscriminant("qda", PRIOR, random_state=0).fit(X, y)
+    refitted = np.log(classifier.leave_one_out_proba(X, y)[np.arange(len(y)), y])
+    found = az.loo(classifier.log_likelihood(X, y), pointwise=True).elpd_i
+    np.testing.assert_allclose(found, refitted, atol=0.08)
+
+
+def test_the_joint_score_matches_scipy(heavy_tailed):
+    classifier, X, y = heavy_tailed
+    tree = classifier.log_likelihood(X, y, score="joint", draws=5)
+    draw, units = tree["posterior"].to_dataset().isel(chain=1, draw=3), np.array([1e-6, 1, 1e6])
+    x, k = X[-1], y[-1]
+    shape = draw["cov"][k].to_numpy() / np.outer(units, units)
+    expected = stats.multivariate_t.logpdf(
+        x / units, draw["mu"][k] / units, shape, float(draw["nu"])
+    )
+    expected += np.log(float(draw["class_prior"][k]))
+    assert float(tree["log_likelihood"]["y"][1, 3, -1]) == pytest.approx(expected)
+    assert tree["log_likelihood"].attrs["score"] == "joint"
+
+
+@pytest.mark.parametrize("score", ["labels", "joint"])
+def test_compare_prefers_correlations_on_iris(score, iris):
+    fits = {m: BayesianDiscriminant(m, random_state=0).fit(*iris) for m in ("naive", "qda")}
+    ranking = az.compare({m: fit.log_likelihood(*iris, score) for m, fit in fits.items()})
+    assert list(ranking.index) == ["qda", "naive"]
+
+
+def test_a_stack_says_that_a_member_stands_in(iris):
+    stack = BayesianDiscriminant(random_state=0).fit(*iris)
+    with pytest.warns(UserWarning, match="member"):
+        assert -25 < az.loo(stack.log_likelihood(*iris)).elpd < 0
+    assert stack.prior_predictive(*iris, draws=5)["prior_predictive"]["x"].shape == (1, 5, 150, 4)
+
+
+def test_prior_predictive_has_the_priors_variance(gaussian_classes):
+    X, y = gaussian_classes()
+    tree = BayesianDiscriminant("qda", PRIOR, random_state=0).fit(X, y).prior_predictive(X, y)
+    variance = tree["prior_predictive"]["x"].var(("chain", "draw", "row"))
+    np.testing.assert_allclose(variance, np.array([1, 4, 9]) * (1 + 1 / 0.25), rtol=0.15)
+    assert float(tree["prior_predictive"]["y"].mean()) == pytest.approx(1, abs=0.1)
+
+
+def test_an_improper_prior_cannot_be_simulated(iris):
+    with pytest.raises(InputError, match="improper"):
+        BayesianDiscriminant("qda", "reference").fit(*iris).prior_predictive(*iris)
+
+
+def test_replicates_keep_the_gaps(heavy_tailed):
+    classifier, X, y = heavy_tailed
+    replicated = classifier.posterior_predictive(X, y, draws=3)["posterior_predictive"]["x"]
+    assert (np.isnan(replicated.to_numpy()) == np.isnan(X)).all()
+    assert classifier.predictive_check(X, y)["p_value"].between(0.005, 0.995).all()
+
+
+def test_the_check_finds_what_a_model_leaves_out(iris, gaussian_classes):
+    naive = BayesianDiscriminant("naive", random_state=0).fit(*iris).predictive_check(*iris)
+    assert (naive.xs("correlation", level="statistic")["p_value"] < 0.01).all()
+    X, y = np.random.default_rng(0).standard_t(3, size=(200, 3)), np.arange(200) % 2
+    gaussian = BayesianDiscriminant("qda", random_state=0).fit(X, y).predictive_check(X, y)
+    assert (gaussian.xs("kurtosis", level="statistic")["p_value"] < 0.01).all()
+
+
+def test_label_noise_scores_the_recorded_labels(iris, short_fit, request):
+    X, y = iris[0], iris[1].copy()
+    y[0] = 2
+    classifier = short_fit(request.config.rootpath / "models" / "label_noise.py", X, y)
+    tree = classifier.log_likelihood(X, y)
+    wrong_by_chance = np.log(tree["posterior"]["error_rate"] / 2)
+    np.testing.assert_allclose(tree["log_likelihood"]["y"][..., 0], wrong_by_chance, atol=1e-6)
+
+
+def test_refusals(iris):
+    classifier = BayesianDiscriminant("lda").fit(*iris)
+    with pytest.raises(InputError, match="Did you mean 'labels'"):
+        classifier.log_likelihood(*iris, score="label")
+    with pytest.raises(InputError, match="use no draws"):
+        classifier.effective_draws(iris[0])
