@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import CholeskyCovTransform
 from scipy.special import logsumexp
 from scipy.stats import beta, multivariate_normal
 from sklearn import datasets
@@ -41,7 +42,7 @@ def conjugate(X, y, prior):
             pm.Normal("x", mu[y], pt.sqrt(variance)[y], observed=X)
             return model
         precisions = [
-            _precision(k, pt.as_tensor(dof), np.linalg.inv(scale))
+            _precision(k, pt.as_tensor(dof), np.linalg.inv(scale), len(scale))
             for k, (dof, scale) in enumerate(zip(prior.dof, prior.scale, strict=True))
         ]
         for k in np.unique(y):
@@ -59,7 +60,7 @@ def hierarchical(X, y, heavy_tails):
         dof = size + 1 + pm.LogNormal("pooling", np.log(4 * size), 1.5)
         nu = pm.Gamma("nu", 2, 0.1) if heavy_tails else None
         for k in np.unique(y):
-            tau = _precision(k, dof, shared / dof)
+            tau = _precision(k, dof, shared / dof, size)
             mu = pm.MvNormal(f"mu{k}", np.zeros(size), tau=0.001 * tau)
             if heavy_tails:
                 pm.MvStudentT(f"x{k}", nu, mu=mu, tau=tau, observed=X[y == k])
@@ -68,8 +69,10 @@ def hierarchical(X, y, heavy_tails):
     return model
 
 
-def _precision(k, dof, scale):
-    precision = pm.Wishart(f"precision{k}", dof, V=scale)
+def _precision(k, dof, scale, size):
+    # The default transform fails where the scale is random, as it reads its size from there.
+    transform = CholeskyCovTransform(size)
+    precision = pm.Wishart(f"precision{k}", dof, V=scale, default_transform=transform)
     pm.Deterministic(f"cov{k}", pt.linalg.inv(precision))
     return precision
 

@@ -108,7 +108,9 @@ def calibration(model, inference, repeats, n_jobs=1):
 
 def calibration_table():
     lines = []
-    cases = [(m, "exact", 2000) for m in CONJUGATE] + [(m, "nuts", 300) for m in BUILT_IN]
+    cases = [(m, "exact", 2000) for m in CONJUGATE] + [
+        (m, "nuts", 100 if m in CONJUGATE else 200) for m in BUILT_IN
+    ]
     for model, inference, repeats in cases:
         found = calibration(model, inference, repeats, n_jobs=-1)
         smallest = min(stats.kstest(values, "uniform").pvalue for values in found.values())

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import arviz as az
 import numpy as np
-import nutpie  # noqa: F401  (imported here so that no timing includes an import)
+import nutpie
 import pytensor
 from sklearn.datasets import load_wine
 
-import bayes_pp.mcmc.sampling  # noqa: F401
+import bayes_pp.mcmc.sampling  # noqa: F401  (so that no timing includes an import)
 from bayes_pp import BayesianDiscriminant
 from bayes_pp.mcmc.units import standard_units
 from benchmarks import by_hand
@@ -90,11 +90,12 @@ def in_new_process(function, *arguments):
 
 
 def warm_caches():
-    stamp = Path(pytensor.config.compiledir) / "bayes_pp_benchmark_is_warm"
-    if not stamp.exists():
-        for model, data, _ in CASES:
+    """Compile each hand-written model once per machine; a stamp in the cache records that."""
+    for number, (model, data, _) in enumerate(CASES):
+        stamp = Path(pytensor.config.compiledir) / f"bayes_pp_benchmark_{number}"
+        if not stamp.exists():
             in_new_process(theirs, model, data, 0)
-        stamp.touch()
+            stamp.touch()
     in_new_process(ours, "naive", "half of iris")
 
 

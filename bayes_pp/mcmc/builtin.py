@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayes_pp.core.types import Floats
 from bayes_pp.exact.conjugate import NormalWishart
 from bayes_pp.exact.shrinkage import MEAN_WEIGHT
 from bayes_pp.mcmc.data import TrainingData
@@ -45,7 +46,7 @@ def hierarchical(data: TrainingData, heavy_tails: bool = False) -> pm.Model:
     rough = prior.update(rough_statistics(rows))
     # A class tells the shared matrix no more than its own rows do, nor than the pooling allows.
     share = 5 * size / (5 * size + rough.dof)
-    pooled = share @ rough.dof, np.tensordot(share, rough.scale, 1)
+    pooled = np.asarray(share @ rough.dof), np.tensordot(share, rough.scale, 1)
 
     with pm.Model(coords=data.coords, check_bounds=False) as model:
         class_prior = pm.Dirichlet("class_prior", prior.class_counts, dims="label")
@@ -75,7 +76,7 @@ def student_t(data: TrainingData) -> pm.Model:
     return hierarchical(data, heavy_tails=True)
 
 
-def _ratio(count: float, scatter: np.ndarray) -> np.ndarray:
+def _ratio(count: Floats, scatter: Floats) -> Floats:
     """A covariance from a scatter in standard units, positive definite however few the rows."""
     return (scatter + np.eye(len(scatter))) / (count + 1)
 

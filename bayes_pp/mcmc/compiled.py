@@ -38,7 +38,8 @@ class FlatModel:
     @classmethod
     @interpreted()
     def of(cls, model: pm.Model) -> Self:
-        point = make_initial_point_fn(model=model, return_transformed=True)(0)
+        with pytensor.config.change_flags(mode="FAST_COMPILE"):  # it runs once
+            point = make_initial_point_fn(model=model, return_transformed=True)(0)
         starts = [np.asarray(point[value.name]) for value in model.value_vars]
         # Every free variable is kept, so that PyMC's predictive sampling finds it in the draws.
         named = [v for v in model.free_RVs if not v.name.startswith(UNREPORTED)]
@@ -101,8 +102,9 @@ class FlatModel:
             function = pytensor.function(inputs, outputs, on_unused_input="ignore")
             return function.maker.fgraph
 
-        logp = rewrite_graph(self.logp, include=["canonicalize", "stabilize"], clone=True)
-        gradient = pt.concatenate([part.ravel() for part in pt.grad(logp, self.values)])
+        logp: Tensor = rewrite_graph(self.logp, include=["canonicalize", "stabilize"], clone=True)
+        slopes: Tensor = pt.grad(logp, self.values)
+        gradient = pt.concatenate([slope.ravel() for slope in slopes])
         return simplified([logp, gradient]), simplified(list(self.reported.values()))
 
 

@@ -70,11 +70,13 @@ def checked_model(source: ModelSource, data: TrainingData, prior: NormalWishart 
 
 def labelled(variables: dict[str, Floats], model: pm.Model, rows: Rows) -> Dataset:
     """(chain, draw, ...) arrays with the model's dimensions; the contract's come first."""
-    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if all(dims)}
+    dims: dict = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if all(dims)}
     dims |= {**DIMS, "recorded_as": ["label", "label_bis"]}
     if "nu" in variables:
         dims["nu"] = ["label"] * (variables["nu"].ndim - 2)
-    coords = {name: list(values) for name, values in model.coords.items() if values is not None}
+    coords: dict = {
+        name: list(values) for name, values in model.coords.items() if values is not None
+    }
     ordered = {name: variables[name] for name in DIMS} | variables
     return dict_to_dataset(ordered, coords=coords | coordinates(rows), dims=dims).drop_attrs()
 
@@ -97,7 +99,7 @@ def prior_draws(model: pm.Model, rows: Rows, draws: int, rng: np.random.Generato
 
 def require_shapes(shapes: dict[str, tuple[int, ...]], data: TrainingData) -> None:
     classes, size = data.n_classes, data.n_features
-    allowed = {
+    allowed: dict[str, list[tuple[int, ...]]] = {
         "class_prior": [(classes,)],
         "mu": [(classes, size)],
         "cov": [(classes, size, size)],

@@ -158,7 +158,7 @@ def coordinates(rows: Rows) -> dict[str, list]:
 
 
 def _require_shape(name: str, value: Tensor, *allowed: tuple[int, ...]) -> None:
-    shape = tuple(value.shape.eval().tolist())
+    shape = value.type.shape if None not in value.type.shape else tuple(value.shape.eval().tolist())
     if shape not in allowed:
         wanted = " or ".join(map(str, allowed))
         raise InputError(f"The model's {name} has shape {shape}; it must have shape {wanted}.")

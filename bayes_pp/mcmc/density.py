@@ -25,7 +25,7 @@ def inverse_root(matrices: Tensor, size: int) -> Tensor:
 
 
 def triangular_inverse(upper: Tensor, size: int) -> Tensor:
-    return pt.linalg.solve_triangular(upper, np.eye(size), lower=False, b_ndim=2)
+    return pt.linalg.solve_triangular(upper, pt.as_tensor(np.eye(size)), lower=False, b_ndim=2)
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,8 @@ class Diagnostics:
         slowest = min(ess, key=ess.__getitem__, default="every variable")
         worst = np.nan_to_num(np.max(list(r_hat.values()) or np.nan), nan=99.0, posinf=99.0)
         return cls(
-            *diverging.shape,
+            chains=diverging.shape[0],
+            draws=diverging.shape[1],
             divergences=int(diverging.sum()),
             r_hat=float(worst),
             ess_bulk=float(np.nan_to_num(ess.get(slowest, 1.0), nan=1.0)),

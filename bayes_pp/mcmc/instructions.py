@@ -70,6 +70,7 @@ def translate(
         return _moved(tape, node, inputs, len(inputs))
     if name in ("IncSubtensor", "AdvancedIncSubtensor") and op.set_instead_of_inc:
         return _moved(tape, node, inputs, 2)
+    place: Integers | None
     if name == "MakeVector":
         place = np.array([tape.addresses(x) for x in inputs])
     elif name in ("IncSubtensor", "AdvancedIncSubtensor"):
@@ -126,19 +127,21 @@ def _scattered(tape: "Tape", op: Any, inputs: list[Traced], shape: Shape) -> Int
 
 
 def _scalar_code(node: Apply, name: str) -> int | None:
-    logical = node.outputs[0].dtype == "bool"
+    logical = node.outputs[0].type.dtype == "bool"
     return (_SCALAR | _LOGICAL if logical else _SCALAR).get(name)
 
 
 def _elementwise(tape: "Tape", node: Apply, given: list[Integers], shape: Shape) -> Integers | None:
     name = type(node.op.scalar_op).__name__
-    if name in ("Second", "Identity") or (name == "Cast" and node.outputs[0].dtype == "float64"):
+    if name in ("Second", "Identity") or (
+        name == "Cast" and node.outputs[0].type.dtype == "float64"
+    ):
         return np.broadcast_to(given[-1], shape)
     if name == "Reciprocal":
         name, given = "TrueDiv", [tape.addresses(Traced(1.0)), *given]
     elif name in ("Sqr", "IsNan"):
         name, given = {"Sqr": "Mul", "IsNan": "NEQ"}[name], given * 2
-    elif name == "Invert" and node.outputs[0].dtype == "bool":
+    elif name == "Invert" and node.outputs[0].type.dtype == "bool":
         name, given = "EQ", [tape.addresses(Traced(0.0)), *given]
     elif name in ("GT", "GE"):
         name, given = name.replace("G", "L"), given[::-1]

@@ -136,7 +136,7 @@ class _PythonStage:
     def __call__(self, memory: Floats, scratch: Floats) -> None:
         with _PYTHON_LOCK, np.errstate(all="ignore"):
             given = [
-                x.value if x.addresses is None else memory[x.addresses].astype(variable.dtype)
+                x.value if x.addresses is None else memory[x.addresses].astype(variable.type.dtype)
                 for x, variable in zip(self.inputs, self.node.inputs, strict=True)
             ]
             try:

@@ -63,6 +63,7 @@ def rough_statistics(rows: Rows) -> ClassStatistics:
         for seen, own in gaps:
             slopes = np.linalg.solve(scatter[np.ix_(seen, seen)], scatter[np.ix_(seen, ~seen)])
             means = statistics.means[rows.y[own]]
-            filled[np.ix_(own, ~seen)] = means[:, ~seen] + (filled[own] - means)[:, seen] @ slopes
+            expected = means[:, ~seen] + (filled[own] - means)[:, seen] @ slopes
+            filled[own[:, None], np.flatnonzero(~seen)] = expected
         statistics = class_statistics(replace(rows, X=filled))
     return statistics
