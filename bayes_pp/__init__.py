@@ -17,6 +17,7 @@ _HOMES = {
     "read_table": "tables",
     "rows_needed": "evaluation",
     "score": "evaluation",
+    "write_report": "report",
 }
 __all__ = list(_HOMES)
 

@@ -10,7 +10,6 @@ import numpy as np
 import sklearn
 from joblib import Memory
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.pipeline import make_pipeline

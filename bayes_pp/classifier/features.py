@@ -27,7 +27,7 @@ def as_numbers(X: Any) -> np.ndarray:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         return X
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     if hasattr(X, "dtypes") and hasattr(X, "columns"):
         _require_numeric_columns(X)
     try:

@@ -11,8 +11,9 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Seed
 from bayes_pp.exact.members import describe_members
-from bayes_pp.exact.posterior import AutoPriors, ExactPosterior
+from bayes_pp.exact.posterior import ExactPosterior
 from bayes_pp.exact.priors import Prior, as_prior
+from bayes_pp.exact.shrinkage import AutoPriors
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -83,6 +84,8 @@ class Inspection(Base):
         alone = posterior.density_model if index is None else posterior.member(index)
         hyperparameters, single = alone.member_prior(0), copy.copy(self)
         single.model = single.model_ = hyperparameters.structure
-        single.prior = as_prior(hyperparameters, list(self.classes_), self.used_, self.n_features_in_)
+        single.prior = as_prior(
+            hyperparameters, list(self.classes_), self.used_, self.n_features_in_
+        )
         single.posterior_ = alone
         return single

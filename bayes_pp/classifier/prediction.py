@@ -11,7 +11,7 @@ from bayes_pp.classifier import decisions
 from bayes_pp.classifier.base import Base
 from bayes_pp.classifier.features import matched
 from bayes_pp.classifier.plan import require_choice
-from bayes_pp.core.blocks import map_blocks, row_blocks
+from bayes_pp.core.blocks import fill_blocks, row_blocks
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.posterior import normalise
 from bayes_pp.core.types import Floats, Mask
@@ -75,7 +75,7 @@ class Prediction(Base):
                 posterior.probability_draws(rows, class_prior, draws, seed).T
             )
             drawn.sort(axis=-1)
-            tail, mean = round((1 - prob) / 2 * (drawn.shape[-1] - 1)), predictive(rows)
+            tail, mean = max(round((1 - prob) / 2 * (drawn.shape[-1] + 1)) - 1, 0), predictive(rows)
             return np.stack(
                 [np.minimum(drawn[..., tail], mean), np.maximum(drawn[..., -1 - tail], mean)],
                 axis=-1,
@@ -144,20 +144,21 @@ class Prediction(Base):
         numbers_per_row: int | None = None,
         threaded: bool = True,
     ) -> np.ndarray:
-        """`answer` for every row, block by block, so that memory stays bounded."""
+        """`answer` for every row, with the features that take part."""
         numbers_per_row = numbers_per_row or self.posterior_.numbers_per_row
         step, results = _FRAME_NUMBERS // self.n_features_in_ + 1, None
         sliced = hasattr(X, "columns") and len(X) > step
         for start in range(0, len(X), step) if sliced else [0]:
             part = getattr(X, "iloc", X)[start : start + step] if sliced else X
             numbers = matched(part, self.columns_, self.n_features_in_)
+            answered = self._answerer(numbers, start, answer)
             blocks = row_blocks(len(numbers), numbers_per_row, at_least=16 if threaded else 1)
-            answers = map_blocks(self._answerer(numbers, start, answer), blocks, threaded)
-            for block, answered in zip(blocks, answers, strict=True):
-                if results is None:
-                    shape = (len(X) if sliced else len(numbers), *answered.shape[1:])
-                    results = np.empty(shape, answered.dtype)
-                results[start + block.start : start + block.stop] = answered
+            if results is None:
+                first = answered(blocks.pop(0))
+                shape = (len(X) if sliced else len(numbers), *first.shape[1:])
+                results = np.empty(shape, first.dtype)
+                results[: len(first)] = first
+            fill_blocks(results[start:], answered, blocks, threaded)
         assert results is not None
         return results
 

@@ -5,11 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from threading import Lock
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from bayes_pp.core.types import Floats
-
-BLOCK_NUMBERS = 500_000
+BLOCK_NUMBERS = 800_000
 
 _threads_in_use = Lock()
 
@@ -43,11 +42,15 @@ def map_blocks[Block, Result](
         _threads_in_use.release()
 
 
-def fill_blocks(out: Floats, function: Callable[[slice], Floats], blocks: list[slice]) -> None:
-    """Write `function(block)` into `out[block]` for each block."""
+def fill_blocks(
+    out: np.ndarray,
+    function: Callable[[slice], np.ndarray],
+    blocks: Sequence[slice],
+    threaded: bool = True,
+) -> None:
+    """Write `function(block)` into `out[block]`, so that no result waits in memory."""
 
     def fill(block: slice) -> None:
         out[block] = function(block)
 
-    for _ in map_blocks(fill, blocks):
-        pass
+    list(map_blocks(fill, blocks, threaded))

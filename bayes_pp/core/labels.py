@@ -8,9 +8,11 @@ from bayes_pp.core.errors import InputError, listing, suggestion
 
 def position_of(label: object, classes: Sequence[Any], what: str) -> int:
     """Where `label` stands in `classes`. Its text will do, as in a JSON key."""
-    for candidates, wanted in ((list(classes), label), ([str(c) for c in classes], str(label))):
-        if wanted in candidates:
-            return candidates.index(wanted)
+    texts = [str(one) for one in classes]
+    if str(label) in texts:
+        return texts.index(str(label))
+    if label in list(classes):
+        return list(classes).index(label)
     raise InputError(
         f"{what} names {str(label)!r}, which is not a class. {suggestion(label, classes)}"
     )

@@ -45,7 +45,8 @@ class Posterior(Protocol):
         """(draw, class, row) draws of P(class | x, parameters), whose mean is the predictive.
 
         `class_prior` replaces the posterior over the class prior. With the same seed, a row's
-        draws do not depend on the other rows of the block.
+        draws do not depend on the other rows of the block. Only each class's own distribution
+        is meant, not the joint one.
         """
 
     def atypicality(self, X: Floats) -> Floats:

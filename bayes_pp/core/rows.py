@@ -26,7 +26,7 @@ class Rows:
     def class_counts(self) -> Floats:
         return np.bincount(self.y, self.frequencies, minlength=len(self.labels)).astype(float)
 
-    def take(self, rows: Integers | Mask) -> Self:
+    def take(self, rows: Integers | Mask | slice) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
 

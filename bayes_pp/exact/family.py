@@ -10,7 +10,7 @@ from scipy.special import chdtr
 from bayes_pp.core.types import Floats, Mask
 from bayes_pp.exact.conjugate import NormalWishart
 from bayes_pp.exact.density import Certainty
-from bayes_pp.exact.marginal import marginal_distances
+from bayes_pp.exact.marginal import has_gaps, marginal_distances
 
 # Beyond this squared distance between classes, expanding the square would lose six digits.
 _WELL_CENTRED = 1e6
@@ -30,6 +30,11 @@ class FullFamily:
     @property
     def shared(self) -> bool:
         return len(self.whitening) == 1
+
+    @property
+    def numbers_per_row(self) -> int:
+        panels = len(self._panels) if len(self.precisions) == 1 and not self.shared else 1
+        return len(self.whitening) * self.means.shape[1] // max(panels, 1)
 
     def log_density(self, X: Floats, plug_in: bool) -> Floats:
         return self.certainty.log_density(*self._measured(X), plug_in)
@@ -55,7 +60,8 @@ class FullFamily:
         """(member, class, row) distances of complete rows."""
         centred, (members, _, size) = self._centred(X).T, self.precisions.shape
         if self._expansion is not None:
-            squares = np.square(self.whitening[0] @ centred[1:])
+            whitened = self.whitening[0] @ centred[1:]
+            squares = np.square(whitened, out=whitened)
             distance = (self._expansion @ centred).reshape(members, len(self.means), len(X))
             distance += (self.precisions[:, 0] @ squares)[:, None]
             return distance
@@ -71,11 +77,10 @@ class FullFamily:
 
     def _measured(self, X: Floats) -> tuple[Floats, Floats, Floats | int]:
         """Distance, log determinant and number of the observed features."""
-        missing = np.isnan(X)
-        if not missing.any():
+        if not has_gaps(X):
             return self.distances(X), self.log_det, self.features
         distance, log_det = marginal_distances(X, self.means, self.whitening, self.precisions)
-        return distance, self.log_det + log_det, self.features - missing.sum(axis=1)
+        return distance, self.log_det + log_det, self.features - np.isnan(X).sum(axis=1)
 
     def _centred(self, X: Floats) -> Floats:
         """Rows around the origin, behind a column of ones that carries the class means."""
@@ -129,10 +134,14 @@ class NaiveFamily:
     precisions: Floats  # (member, class, feature)
     certainty: Certainty
 
+    @property
+    def numbers_per_row(self) -> int:
+        return self.precisions.size + (self.means.size if len(self.precisions) > 1 else 0)
+
     def log_density(self, X: Floats, plug_in: bool) -> Floats:
-        observed = ~np.isnan(X)
         log_det, size = self._log_scales.sum(axis=2, keepdims=True), X.shape[1]
-        if not observed.all():
+        if has_gaps(X):
+            observed = ~np.isnan(X)
             log_det, size = self._log_scales @ observed.T, observed.sum(axis=1)
         if plug_in:
             distance = np.einsum("mkd,kdn->mkn", self.precisions, self.squares(X))
@@ -151,9 +160,9 @@ class NaiveFamily:
     def squares(self, X: Floats) -> Floats:
         """(class, feature, row) squared residuals, zero where a value is missing."""
         columns = np.ascontiguousarray(X.T)
-        residuals, missing = columns - self.means[:, :, None], np.isnan(columns)
-        if missing.any():
-            np.copyto(residuals, 0.0, where=missing)
+        residuals = columns - self.means[:, :, None]
+        if has_gaps(columns):
+            np.copyto(residuals, 0.0, where=np.isnan(columns))
         return np.square(residuals, out=residuals)
 
     def _log_growth(self, X: Floats) -> Floats:

@@ -18,9 +18,9 @@ from bayes_pp.exact.missing import (
     expected_statistics,
     expected_wide_statistics,
 )
-from bayes_pp.exact.posterior import AutoPriors, ExactPosterior
-from bayes_pp.exact.priors import reference_prior
-from bayes_pp.exact.shrinkage import Spread, auto_recipe
+from bayes_pp.exact.posterior import ExactPosterior
+from bayes_pp.exact.reference import reference_prior
+from bayes_pp.exact.shrinkage import AutoPriors, Spread, auto_recipe
 from bayes_pp.exact.stacking import learn_weights
 from bayes_pp.exact.statistics import ClassStatistics, class_statistics
 from bayes_pp.exact.wide import Statistics, is_wide, require_matrices, wide_statistics
@@ -159,6 +159,6 @@ def require_usable_values(X: Floats, features: Sequence[str], first_row: int = 0
         row, column = np.argwhere(unusable)[0]
         what = "infinity" if np.isinf(X[row, column]) else "a value too large to square"
         raise InputError(
-            f"X holds {what} in {listing([features[column]])}, row {first_row + row} (counting from 0). "
-            "Correct it, or mark it as missing with NaN."
+            f"X holds {what} in {listing([features[column]])}, row {first_row + row} (counting "
+            "from 0). Correct it, or mark it as missing with NaN."
         )

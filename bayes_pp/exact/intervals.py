@@ -9,6 +9,7 @@ quadratic form, and Bartlett's decomposition gives both from a few chi-square va
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import digamma, polygamma, softmax
 
 from bayes_pp.core.blocks import row_blocks
@@ -131,6 +132,6 @@ def _log_chi_squares(
     return total + rng.normal(mean, np.sqrt(polygamma(1, rest).sum(axis=1, keepdims=True)), shape)
 
 
-def _chi_square(dof: Floats | float, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+def _chi_square(dof: ArrayLike, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     """Unlike NumPy's, this allows zero degrees of freedom."""
     return 2 * rng.standard_gamma(np.asarray(dof) / 2, shape)

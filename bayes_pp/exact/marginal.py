@@ -1,11 +1,17 @@
 """Integrate missing features out of a Gaussian or Student-t density."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.types import Floats, Integers, Mask
+
+
+def has_gaps(X: Floats) -> bool:
+    """Whether any value is NaN, in one pass of BLAS."""
+    return math.isnan(np.vdot(X, X))
 
 
 def marginal_distances(

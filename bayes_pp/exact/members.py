@@ -7,21 +7,21 @@ from scipy.special import gammaln
 
 from bayes_pp.core.types import Floats
 from bayes_pp.exact.conjugate import Structure
-from bayes_pp.exact.posterior import AutoPriors
-from bayes_pp.exact.shrinkage import Recipe, Spread, auto_recipe
+from bayes_pp.exact.shrinkage import AutoPriors, Recipe, Spread, auto_recipe
 from bayes_pp.exact.statistics import ClassStatistics
 
-_SHRINKAGES = np.array([0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7, 1.0])
+_SHRINKAGES = np.array([0.001, 0.02, 0.1, 0.3, 0.6, 1.0])
 _ODDS = _SHRINKAGES / np.maximum(1 - _SHRINKAGES, 0.01)  # lda strength per row, to match those
-_WIDE = 3.0
 
-# (strength, widening, own size)
+# (strength, widening, own size). Widened members hedge against classes that are not Gaussian.
 _PER_CLASS = [
-    *((strength, 1, False) for strength in (1, 3, 10, 30, 100, 300, 1000)),
-    *((strength, _WIDE, False) for strength in (1, 10, 100, 1000)),
-    *((strength, 1, True) for strength in (10, 100, 1000)),
+    *((strength, 1, False) for strength in (1, 10, 100, 1000)),
+    *((strength, 1, True) for strength in (3, 30, 300)),
+    *((strength, 3, False) for strength in (3, 30, 300)),
+    (30, 10, False),
 ]
-_INDEPENDENT = [(strength, 1, False) for strength in (1, 10, 100)]
+_SHARED = [(odds, widening, False) for widening in (1, 3, 10) for odds in _ODDS]
+_INDEPENDENT = [(1, 1, False), (10, 1, False), (100, 1, False), (100, 3, False), (30, 10, False)]
 
 
 def stack_members(spread: Spread) -> AutoPriors:
@@ -32,10 +32,9 @@ def stack_members(spread: Spread) -> AutoPriors:
         strengths, widenings, own_size = np.array(members, dtype=float).T
         return Recipe(structure, shrinkage, strengths * scale, widenings, own_size > 0)
 
-    shared = [(strength, widening, False) for widening in (1, _WIDE) for strength in _ODDS]
     recipes = [
         *(recipe("qda", float(shrinkage), _PER_CLASS, growth) for shrinkage in _SHRINKAGES),
-        recipe("lda", 1.0, shared, spread.residual_rows),
+        recipe("lda", 1.0, _SHARED, spread.residual_rows),
         recipe("naive", 1.0, _INDEPENDENT, growth),
     ]
     return AutoPriors(spread, tuple(recipes))

@@ -1,49 +1,28 @@
 """The fitted exact model, as the classifier sees it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from bayes_pp.core.limits import require_room
-from bayes_pp.core.posterior import DIMS, normalise
+from bayes_pp.core.posterior import normalise
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.exact.conjugate import NormalWishart
+from bayes_pp.exact.draws import labelled, mixture_draws, require_room_for_draws
 from bayes_pp.exact.family import Family, NaiveFamily, single_family
 from bayes_pp.exact.intervals import member_probability_draws
-from bayes_pp.exact.marginal import by_pattern
-from bayes_pp.exact.priors import require_proper
-from bayes_pp.exact.shrinkage import Recipe, Spread
+from bayes_pp.exact.marginal import by_pattern, has_gaps
+from bayes_pp.exact.reference import require_proper
+from bayes_pp.exact.shrinkage import AutoPriors
 from bayes_pp.exact.statistics import ClassStatistics
 from bayes_pp.exact.wide import Span, Statistics, WideStatistics
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
-
-@dataclass(frozen=True)
-class AutoPriors:
-    """The members' priors, in the order of their weights."""
-
-    spread: Spread
-    recipes: tuple[Recipe, ...]
-
-    def select(self, features: Integers) -> Self:
-        return replace(self, spread=self.spread.select(features))
-
-    @property
-    def places(self) -> list[tuple[int, int]]:
-        """Each member's recipe, and its position there."""
-        return [(r, m) for r, one in enumerate(self.recipes) for m in range(len(one.strengths))]
-
-    def take(self, members: Iterable[int]) -> Self:
-        places, positions = self.places, defaultdict(list)
-        for recipe, position in (places[member] for member in members):
-            positions[recipe].append(position)
-        return replace(self, recipes=tuple(self.recipes[r].take(m) for r, m in positions.items()))
+_INTERVAL_MEMBERS = 16
 
 
 @dataclass(frozen=True)
@@ -60,8 +39,7 @@ class ExactPosterior:
 
     @property
     def class_counts(self) -> Floats:
-        fixed = isinstance(self.priors, NormalWishart)
-        return self.label_counts + (self.priors.class_counts if fixed else 1)
+        return self.label_counts + self.priors.class_counts
 
     @property
     def class_probabilities(self) -> Floats:
@@ -78,12 +56,8 @@ class ExactPosterior:
 
     @cached_property
     def numbers_per_row(self) -> int:
-        classes, widest = len(self.labels), 0
-        for family in self.families:
-            naive = isinstance(family, NaiveFamily)
-            copies = classes * (len(family.precisions) + 1) if naive else len(family.whitening)
-            widest = max(widest, copies * family.means.shape[1])
-        return widest + 2 * len(self.features) + 2 * classes * len(self.member_weights)
+        widest = max(family.numbers_per_row for family in self.families)
+        return widest + 2 * len(self.features) + 2 * len(self.labels) * len(self.member_weights)
 
     @cached_property
     def families(self) -> list[Family]:
@@ -110,7 +84,7 @@ class ExactPosterior:
         return [(one, X if isinstance(one, NaiveFamily) else inside) for one in self.families]
 
     def log_density(self, X: Floats, plug_in: bool) -> Floats:
-        if self._span is not None and np.isnan(X).any():
+        if self._span is not None and has_gaps(X):
             return self._marginally(X, lambda marginal, rows: marginal.log_density(rows, plug_in))
         parts = [family.log_density(rows, plug_in) for family, rows in self.views(X)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -124,7 +98,7 @@ class ExactPosterior:
     def probability_draws(
         self, X: Floats, class_prior: Floats | None, draws: int, seed: int
     ) -> Floats:
-        if np.isnan(X).any():
+        if has_gaps(X):
             return self._marginally(
                 X, lambda marginal, rows: marginal.probability_draws(rows, class_prior, draws, seed)
             )
@@ -132,52 +106,48 @@ class ExactPosterior:
         weights = self.class_counts if class_prior is None else class_prior
         predictive = normalise(self.log_density(X, False), weights[:, None])
         members = [(*view, m) for view in self.views(X) for m in range(len(view[0].precisions))]
-        edges = np.floor(self.member_weights.cumsum() * draws + 0.5).astype(int)
-        shares = zip(members, predictive, np.diff(edges, prepend=0), strict=True)
-        return np.concatenate(
-            [
-                member_probability_draws(family, m, rows, mean, weights, learned, share, rng)
-                for (family, rows, m), mean, share in shares
-                if share
-            ]
+
+        def drawn(member: int, count: int) -> Floats:
+            family, rows, position = members[member]
+            mean = predictive[member]
+            return member_probability_draws(
+                family, position, rows, mean, weights, learned, count, rng
+            )
+
+        if len(members) == 1:
+            return drawn(0, draws)
+        # Members learn from the same rows and so err together: their quantiles are averaged, as
+        # offsets from their own predictive, over members evenly spaced by weight.
+        slots = (np.arange(_INTERVAL_MEMBERS) + 0.5) / _INTERVAL_MEMBERS
+        offsets = sum(
+            np.sort(drawn(member, max(draws // 4, 10)), axis=0) - predictive[member]
+            for member in np.searchsorted(self.member_weights.cumsum(), slots)
         )
+        stacked = np.tensordot(self.member_weights, predictive, 1)
+        return np.clip(stacked + offsets / _INTERVAL_MEMBERS, 0, 1)
 
     def sample(self, chains: int, draws: int, rng: np.random.Generator) -> "DataTree":
-        total, (classes, features) = chains * draws, self.statistics.means.shape
-        require_room(
-            total * classes * features * (features + 1),
-            f"{total:,} draws of {classes} covariance matrices of {features:,} features",
-            "Ask for fewer draws, or use fewer features. Predictions need no draws.",
-        )
+        require_room_for_draws(chains * draws, *self.statistics.means.shape)
+        _ = self.families  # refuses an improper posterior
         statistics = self.statistics.dense()
 
-        def drawn(member: int, size: int) -> dict[str, Floats]:
-            posterior = self.member_prior(member).update(statistics)
-            return replace(posterior, class_counts=self.class_counts).draw(size, rng)
+        def posterior(member: int) -> NormalWishart:
+            updated = self.member_prior(member, statistics).update(statistics)
+            return replace(updated, class_counts=self.class_counts)
 
-        values: dict[str, np.ndarray] = {}
-        if len(self.member_weights) == 1 and self.families:
-            values = drawn(0, total)
-        else:
-            members = rng.choice(len(self.member_weights), total, p=self.member_weights)
-            for member in np.unique(members):
-                for name, part in drawn(member, np.count_nonzero(members == member)).items():
-                    whole = values.setdefault(name, np.empty((total, *part.shape[1:])))
-                    whole[members == member] = part
-            values["member"] = members
-        return self._labelled(values, chains, draws)
+        values = mixture_draws(posterior, self.member_weights, chains * draws, rng)
+        return labelled(values, chains, self.labels, self.features)
 
     def member(self, index: int) -> Self:
         if isinstance(self.priors, NormalWishart):
             return self
         return self._alone(self.priors.take([index]))
 
-    def member_prior(self, index: int) -> NormalWishart:
+    def member_prior(self, index: int, dense: ClassStatistics | None = None) -> NormalWishart:
         if isinstance(self.priors, NormalWishart):
             return self.priors
-        return (
-            self.priors.take([index]).recipes[0].prior(self.statistics.dense(), self.priors.spread)
-        )
+        (recipe,) = self.priors.take([index]).recipes
+        return recipe.prior(dense or self.statistics.dense(), self.priors.spread)
 
     def _alone(self, priors: AutoPriors) -> Self:
         return replace(self, priors=priors, member_weights=np.ones(1), density_priors=None)
@@ -194,7 +164,7 @@ class ExactPosterior:
     def _first_member(
         self, X: Floats, answer: Callable[[Family, Floats], np.ndarray]
     ) -> np.ndarray:
-        if self._span is not None and np.isnan(X).any():
+        if self._span is not None and has_gaps(X):
             return self._marginally(X, lambda marginal, rows: marginal._first_member(rows, answer))
         return answer(*self.views(X)[0])[0]
 
@@ -215,20 +185,3 @@ class ExactPosterior:
             order.append(rows)
             parts.append(answer(marginal, X[np.ix_(rows, observed)]))
         return np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(order))]
-
-    def _labelled(self, values: dict[str, np.ndarray], chains: int, draws: int) -> "DataTree":
-        import xarray
-
-        variables = {
-            name: (
-                ["chain", "draw", *DIMS.get(name, [])],
-                one.reshape(chains, draws, *one.shape[1:]),
-            )
-            for name, one in values.items()
-        }
-        features = list(self.features)
-        coords = {"chain": np.arange(chains), "draw": np.arange(draws), "label": list(self.labels)}
-        posterior = xarray.Dataset(
-            variables, coords | {"feature": features, "feature_bis": features}
-        )
-        return xarray.DataTree.from_dict({"posterior": posterior})

@@ -1,5 +1,7 @@
 """The `auto` priors, which take their scale from the training rows (empirical Bayes)."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,6 +14,7 @@ from bayes_pp.exact.statistics import ClassStatistics
 from bayes_pp.exact.wide import Span, Statistics
 
 MEAN_WEIGHT = 0.001
+CLASS_COUNT = 1.0
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ class Recipe:
         matrices = 1 if self.structure == "lda" else classes
         return NormalWishart(
             self.structure,
-            np.ones(classes),
+            np.full(classes, CLASS_COUNT),
             np.tile(spread.centre, (classes, 1)),
             np.full(classes, MEAN_WEIGHT),
             np.full(matrices, matrix_size(self.structure, features) + 1.0),
@@ -120,6 +123,32 @@ class Recipe:
     ) -> NormalWishart:
         ridge = np.multiply.outer(self._ridges(spread)[0], self._target(statistics, spread))
         return replace(base, dof=base.dof + self.strengths[0], scale=base.scale + ridge)
+
+
+@dataclass(frozen=True)
+class AutoPriors:
+    """The members' priors, in the order of their weights."""
+
+    spread: Spread
+    recipes: tuple[Recipe, ...]
+
+    @property
+    def class_counts(self) -> Floats:
+        return np.full(len(self.spread.sizes), CLASS_COUNT)
+
+    def select(self, features: Integers) -> Self:
+        return replace(self, spread=self.spread.select(features))
+
+    @property
+    def places(self) -> list[tuple[int, int]]:
+        """Each member's recipe, and its position there."""
+        return [(r, m) for r, one in enumerate(self.recipes) for m in range(len(one.strengths))]
+
+    def take(self, members: Iterable[int]) -> Self:
+        places, positions = self.places, defaultdict(list)
+        for recipe, position in (places[member] for member in members):
+            positions[recipe].append(position)
+        return replace(self, recipes=tuple(self.recipes[r].take(m) for r, m in positions.items()))
 
 
 def auto_recipe(structure: Structure, spread: Spread) -> Recipe:

@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from bayes_pp.core.blocks import map_blocks, row_blocks
 from bayes_pp.core.posterior import normalise
 from bayes_pp.core.rows import Rows
-from bayes_pp.core.types import Floats, Integers
-from bayes_pp.exact.distinct import evenly, row_ranks
+from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.exact.folds import balanced_folds, distinct_rows, row_ranks
 from bayes_pp.exact.held_out import held_out_log_density
-from bayes_pp.exact.posterior import AutoPriors, ExactPosterior
+from bayes_pp.exact.marginal import has_gaps
+from bayes_pp.exact.posterior import ExactPosterior
+from bayes_pp.exact.shrinkage import AutoPriors, auto_recipe
 from bayes_pp.exact.wide import Statistics
 
-_FOLDS = 10
+_FOLDS = 5
 _PSEUDO_ROWS = 2.0  # spread over the members: small weights insure against confident errors
-_WEIGHT_STEPS = 100
-_TALL = 10_000  # distinct rows
+_ENOUGH_TO_THIN = 500  # distinct rows; from here on thinning cost nothing on new rows
 
 # Held-out rows: their weights, and by (member, row) the probability and log density of their class.
 type Scores = tuple[Floats, Floats, Floats]
@@ -27,40 +29,41 @@ def learn_weights(
     stack: ExactPosterior, rows: Rows, groups: Integers | None, refit: Callable[[Rows], Statistics]
 ) -> ExactPosterior:
     """`stack` with its weights learned. `refit` gives the statistics of some of the rows."""
-    assert isinstance(stack.priors, AutoPriors)
-    ranks = row_ranks(rows)
+    priors = stack.priors
+    assert isinstance(priors, AutoPriors)
+    ranks, complete = row_ranks(rows), not has_gaps(rows.X)
     distinct = int(ranks.max()) + 1
     most = int(np.clip(distinct // 10, 1000, 5000))
-    if groups is None and not np.isnan(rows.X).any():
+    classes, features = stack.statistics.means.shape
+    # With more features than rows in a class, one row less tips the balance; see balanced_folds.
+    if groups is None and complete and features < distinct / classes:
         parts = list(_leave_one_out(stack, rows, ranks, most))
     else:
         parts = list(_folds(stack, rows, ranks, ranks if groups is None else groups, most, refit))
-    nothing = np.empty((len(stack.member_weights), 0))
+    if not parts:  # no row can be held out, so the weights stay even
+        plain = replace(priors, recipes=(auto_recipe("qda", priors.spread),))
+        return stack.reweighted(stack.member_weights, plain)
     frequencies, probabilities, log_densities = (
-        np.concatenate(arrays, axis=-1)
-        for arrays in zip((nothing[0], nothing, nothing), *parts, strict=True)
+        np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)
     )
     weights = stacking_weights(probabilities, frequencies)
     # Label weights say little about which member describes the features, so that is chosen apart.
-    full = [stack.priors.recipes[index].structure != "naive" for index, _ in stack.priors.places]
+    full = [priors.recipes[index].structure != "naive" for index, _ in priors.places]
     fit = np.where(full, log_densities @ frequencies, -np.inf)
-    density_priors = stack.priors.take([int(np.argmax(fit > fit.max() - 1e-3))])
-    if distinct >= _TALL and len(frequencies):
-        kept, weights = _thinned(probabilities, frequencies, weights)
-        return replace(
-            stack,
-            priors=stack.priors.take(kept),
-            member_weights=weights,
-            density_priors=density_priors,
-        )
-    return stack.reweighted(weights, density_priors)
+    density_priors = priors.take([int(np.argmax(fit > fit.max() - 1e-3))])
+    if distinct < _ENOUGH_TO_THIN:
+        return stack.reweighted(weights, density_priors)
+    kept, weights = _thinned(probabilities, frequencies, weights)
+    return replace(
+        stack, priors=priors.take(kept), member_weights=weights, density_priors=density_priors
+    )
 
 
-def stacking_weights(probabilities: Floats, frequencies: Floats) -> Floats:
+def stacking_weights(probabilities: Floats, frequencies: Floats, steps: int = 100) -> Floats:
     """Mixture weights by EM, for (member, row) probabilities of the true labels."""
     members = len(probabilities)
     weights, total = np.full(members, 1 / members), frequencies.sum() + _PSEUDO_ROWS
-    for _ in range(_WEIGHT_STEPS):
+    for _ in range(steps):
         claimed = weights * (probabilities @ (frequencies / (weights @ probabilities)))
         weights = (claimed + _PSEUDO_ROWS / members) / total
     return weights
@@ -77,11 +80,11 @@ def _thinned(
     def loss(members: Integers | slice, weights: Floats) -> float:
         return -np.average(np.log(weights @ probabilities[members]), weights=frequencies)
 
-    allowed = 1.005 * loss(slice(None), weights) + 1e-4
+    allowed = 1.005 * loss(slice(None), weights) + 1 / len(frequencies)
     kept, thinned = np.array([np.argmin(probabilities @ frequencies), np.argmax(weights)]), weights
     for _ in weights:
         kept = np.unique(kept)
-        thinned = stacking_weights(probabilities[kept], frequencies)
+        thinned = stacking_weights(probabilities[kept], frequencies, steps=30)
         if loss(kept, thinned) <= allowed:
             return kept, thinned
         gain = weights * (probabilities @ (frequencies / (thinned @ probabilities[kept])) - 1)
@@ -95,13 +98,13 @@ def _leave_one_out(
 ) -> Iterator[Scores]:
     """Leave out each distinct row with all its copies."""
     assert isinstance(stack.priors, AutoPriors)
-    held = _distinct(rows, ranks, most)
+    held = distinct_rows(rows, ranks, np.ones(len(ranks), dtype=bool), most)
     # The only row of a class cannot be predicted, whatever the member.
     held = held.take(held.frequencies < stack.label_counts[held.y] * (1 - 1e-9))
     shares = [recipe.pooled_share(stack.priors.spread) for recipe in stack.priors.recipes]
 
     def scored(block: slice) -> Scores:
-        part = held.take(np.arange(block.start, block.stop))
+        part = held.take(block)
         y, weights = part.y, part.frequencies
         densities = [
             held_out_log_density(family, X, y, weights, share)[0]
@@ -120,36 +123,26 @@ def _folds(
     most: int,
     refit: Callable[[Rows], Statistics],
 ) -> Iterator[Scores]:
-    """Refit without each fold of whole groups, until `most` rows are scored."""
-    assert isinstance(stack.priors, AutoPriors)
-    first = np.full(groups.max() + 1, ranks.max() + 1)
-    np.minimum.at(first, groups, ranks)
-    # Dealing the groups in the order of their rows spreads each class over the folds.
-    order = np.lexsort((np.bincount(groups, (ranks + 1) * rows.frequencies), first))
-    folds = (np.argsort(order) % _FOLDS)[groups]
-    for fold in np.unique(folds):
-        kept = rows.take(folds != fold)
-        inside = (folds == fold) & (kept.class_counts[rows.y] > 0)
-        if most <= 0 or not inside.any():
-            continue
-        held = _distinct(rows.take(inside), np.unique(ranks[inside], return_inverse=True)[1], most)
-        statistics, most = refit(kept), most - len(held.y)
-        priors = replace(stack.priors, spread=stack.priors.spread.for_part(statistics))
-        without = replace(
-            stack, label_counts=kept.class_counts, statistics=statistics, priors=priors
-        )
-        for block in row_blocks(len(held.y), without.numbers_per_row, at_least=16):
-            part = held.take(np.arange(block.start, block.stop))
-            yield _scores(without.log_density(part.X, False), without.class_counts[:, None], part)
+    """Refit without each fold of whole groups, until about `most` rows are scored."""
+    priors, folds = stack.priors, []
+    assert isinstance(priors, AutoPriors)
+    for kept, scored in balanced_folds(rows, ranks, groups, _FOLDS):
+        held = distinct_rows(rows, ranks, scored, most)
+        if len(held.y):
+            folds.append((kept, held))
+        if (most := most - len(held.y)) <= 0:
+            break
 
+    def scored_fold(fold: tuple[Mask, Rows]) -> list[Scores]:
+        kept, held = rows.take(fold[0]), fold[1]
+        statistics = refit(kept)
+        part = replace(priors, spread=priors.spread.for_part(statistics))
+        without = replace(stack, label_counts=kept.class_counts, statistics=statistics, priors=part)
+        blocks = map(held.take, row_blocks(len(held.y), without.numbers_per_row, at_least=16))
+        counts = without.class_counts[:, None]
+        return [_scores(without.log_density(one.X, False), counts, one) for one in blocks]
 
-def _distinct(rows: Rows, ranks: Integers, most: int) -> Rows:
-    """At most `most` distinct rows, each weighted by all its copies."""
-    frequencies = np.bincount(ranks, rows.frequencies)
-    examples = np.empty(len(frequencies), dtype=int)
-    examples[ranks] = np.arange(len(ranks))
-    chosen = evenly(len(examples), most)
-    return replace(rows.take(examples[chosen]), weights=frequencies[chosen])
+    return chain.from_iterable(map_blocks(scored_fold, folds, threaded=rows.X.shape[1] > 16))
 
 
 def _scores(log_density: Floats, class_counts: Floats, held: Rows) -> Scores:

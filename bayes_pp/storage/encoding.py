@@ -11,9 +11,9 @@ from xarray import DataTree
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.exact.conjugate import NormalWishart
-from bayes_pp.exact.posterior import AutoPriors, ExactPosterior
+from bayes_pp.exact.posterior import ExactPosterior
 from bayes_pp.exact.priors import Prior
-from bayes_pp.exact.shrinkage import Recipe, Spread
+from bayes_pp.exact.shrinkage import AutoPriors, Recipe, Spread
 from bayes_pp.exact.statistics import ClassStatistics
 from bayes_pp.exact.wide import WideStatistics
 from bayes_pp.mcmc.diagnostics import Diagnostics

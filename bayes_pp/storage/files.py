@@ -68,7 +68,8 @@ def load(path: str | PathLike[str]) -> BayesianDiscriminant:
         raise InputError(
             f"{name} is damaged, cut short, or not a saved bayes_pp model. Copy or save it again."
         ) from error
-    vars(classifier).update(fitted)
+    for attribute, value in fitted.items():
+        setattr(classifier, attribute, value)
     return classifier
 
 

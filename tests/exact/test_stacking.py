@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 from bayes_pp import BayesianDiscriminant
 from bayes_pp.core.rows import Rows
-from bayes_pp.exact.distinct import row_ranks
+from bayes_pp.exact.folds import row_ranks
 from bayes_pp.exact.held_out import held_out_log_density
 from bayes_pp.exact.stacking import stacking_weights
 from bayes_pp.exact.statistics import class_statistics

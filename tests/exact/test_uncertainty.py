@@ -60,7 +60,7 @@ def test_interval_matches_reweighted_parameter_draws(gaussian_classes, model, ga
 
 
 @pytest.mark.parametrize("features", [4, 40, 150])
-@pytest.mark.parametrize("model", [*SINGLE, "stacked"])
+@pytest.mark.parametrize("model", SINGLE)
 def test_probability_draws_average_to_the_predictive(gaussian_classes, model, features):
     X, y = gaussian_classes((7, 9, 14), features)
     new = gaussian_classes((1, 1, 1), features, seed=3)[0]
@@ -113,6 +113,22 @@ def test_a_row_unlike_every_class_is_flagged(gaussian_classes, model, features):
     assert (
         classifier.is_atypical(rows, 0.3) == (classifier.atypicality(rows) > 0.3).all(axis=1)
     ).all()
+
+
+def test_stack_interval_is_the_weighted_average_of_its_members(gaussian_classes):
+    X, y = gaussian_classes()
+    stack, rows = BayesianDiscriminant().fit(X, y), X[::10]
+    averaged = sum(
+        member["weight"] * stack.member(index).predict_proba_interval(rows)
+        for index, member in enumerate(stack.members_)
+    )
+    # The stack samples 16 members, whose bounds spread by about 0.08: 2.5 standard errors.
+    np.testing.assert_allclose(stack.predict_proba_interval(rows), averaged, atol=0.05)
+
+
+def test_one_row_a_class_does_not_make_every_row_atypical(iris):
+    X, y = iris
+    assert BayesianDiscriminant().fit(X[::50], y[::50]).is_atypical(X).mean() < 0.25
 
 
 def test_stack_draws_mix_the_members_by_weight(iris):
