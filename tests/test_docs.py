@@ -1,0 +1,49 @@
+"""The examples in the README and the docs run, and their links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+from bayes_pp.cli import main
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models" / "README.md"]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def run_command(arguments, monkeypatch):
+    monkeypatch.setattr("sys.argv", arguments)
+    try:
+        main()
+    except SystemExit as stop:
+        assert not stop.code, arguments
+
+
+@pytest.mark.parametrize(
+    "page", [one for one in PAGES if BLOCK.search(one.read_text())], ids=name_of
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    matplotlib.use("agg")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models").symlink_to(ROOT / "models")
+    namespace = {"__name__": "example"}
+    for language, code in BLOCK.findall(page.read_text()):
+        if language == "python":
+            exec(compile(code, name_of(page), "exec"), namespace)
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            if line.startswith("bayes-pp "):
+                run_command(shlex.split(line, comments=True), monkeypatch)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_resolve(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
