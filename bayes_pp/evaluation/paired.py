@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_pp.evaluation.content import percent
 from bayes_pp.evaluation.estimates import LEVEL, Estimate, dirichlet_mean, share_difference
-from bayes_pp.evaluation.losses import log_losses, too_few_errors, unseen
+from bayes_pp.evaluation.losses import UNSEEN, log_losses, too_few_errors, unseen
 from bayes_pp.evaluation.predictions import DIFFERENCE_SHARE, Predictions
 
 type Metric = Literal["pcc", "log_loss"]
@@ -34,15 +34,15 @@ def log_loss_difference(first: Predictions, second: Predictions) -> Estimate:
         return Estimate(None, withheld="a rule gives no probabilities")
     own, other = log_losses(first, first.proba), log_losses(second, second.proba)
     gaps = own - other
-    if np.abs(gaps).max() < 1e-9:
+    means, counts = first.unit_means(gaps, share=DIFFERENCE_SHARE)
+    gap = float(np.abs(means).max())
+    if gap < 1e-9:
         return Estimate(0.0, withheld=IDENTICAL)
     if reason := too_few_errors(first, first.proba, second.proba):
         return Estimate(float(gaps.mean()), withheld=reason)
-    means, counts = first.unit_means(gaps, share=DIFFERENCE_SHARE)
-    # A rule cannot lose by more than its own loss.
-    widest = unseen(first, np.abs(gaps))
-    ends = -min(widest, unseen(first, other)), min(widest, unseen(first, own))
-    posterior = dirichlet_mean(np.append(means, ends), np.append(counts, [0.25, 0.25]))
+    # A rule cannot lose by more than its own loss, but a few wide gaps may share a sign by chance.
+    below, above = (np.clip(unseen(first, loss), gap, UNSEEN * gap).item() for loss in (other, own))
+    posterior = dirichlet_mean(np.append(means, [-below, above]), np.append(counts, [0.5, 0.5]))
     return Estimate(float(gaps.mean()), posterior, "eti")
 
 

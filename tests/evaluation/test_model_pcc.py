@@ -24,7 +24,8 @@ def test_the_simulation_matches_the_normal_integral():
     exact = (draws["class_prior"].values * stats.norm.cdf(z * [1, -1])).sum(axis=1)
     found = model_pcc(rule, draws=500, random_state=0)
     assert found.uncorrected == pytest.approx(exact.mean(), abs=4 * exact.std() / np.sqrt(400))
-    assert found.pcc.draws.std() == pytest.approx(exact.std(), rel=0.15)
+    # Calibration may widen the posterior, at most to the error of a share of the 40 rows.
+    assert 0.9 * exact.std() < found.pcc.draws.std() < np.sqrt(0.84 * 0.16 / 40)
 
 
 def test_a_rule_fitted_to_noise_is_not_flattered():

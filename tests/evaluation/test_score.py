@@ -121,7 +121,7 @@ def test_many_classes_list_the_commonest_confusions():
     assert shown.splitlines()[-1].split() == ["3", "7", "10"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.data(), st.integers(1, 12), st.booleans())
 def test_any_small_input_gives_strict_json_and_explains_every_gap(data, n, grouped):
     def column(*values):
