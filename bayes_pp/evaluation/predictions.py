@@ -66,7 +66,8 @@ class Predictions:
 
     def by_unit(self, values: Floats) -> Floats:
         """Sums over each unit's entries."""
-        return values if self.units is None else np.asarray(np.bincount(self.units, values), float)
+        sums: Any = values if self.units is None else np.bincount(self.units, values)
+        return sums
 
     def effective_size(self, weights: Floats) -> float:
         """Kish's effective sample size of a weighted mean, a unit's entries counting as one."""
