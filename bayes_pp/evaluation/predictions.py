@@ -66,8 +66,7 @@ class Predictions:
 
     def by_unit(self, values: Floats) -> Floats:
         """Sums over each unit's entries."""
-        sums: Any = values if self.units is None else np.bincount(self.units, values)
-        return sums
+        return values if self.units is None else np.bincount(self.units, values)
 
     def effective_size(self, weights: Floats) -> float:
         """Kish's effective sample size of a weighted mean, a unit's entries counting as one."""
@@ -76,7 +75,7 @@ class Predictions:
 
     def effective_sizes(self, category: Integers, size: int, entries: Integers) -> Floats:
         """`effective_size` of each category at once, where `entries[i]` is in `category[i]`."""
-        totals = np.bincount(category, minlength=size)
+        totals = np.bincount(category, minlength=size).astype(np.float64)
         if self.units is None:
             return self.worth() * totals
         cells, counts = np.unique(self.units[entries] * size + category, return_counts=True)
