@@ -53,9 +53,14 @@ class ClassDraws:
     def __len__(self) -> int:
         return len(self.mu)
 
-    def averaged(self) -> "ClassDraws":
-        """One draw: the posterior means."""
+    def averaged(self, precisions: bool = False) -> "ClassDraws":
+        """One draw: the posterior means, with the covariances or else their inverses averaged."""
         prior, mu, cov = (part.mean(axis=0)[None] for part in (self.class_prior, self.mu, self.cov))
+        if precisions:
+            scale = np.sqrt(self.cov[0].diagonal(axis1=1, axis2=2))
+            units = scale[:, :, None] * scale[:, None]
+            total = sum(np.linalg.inv(draw / units) for draw in self.cov)
+            cov = (np.linalg.inv(total / len(self)) * units)[None]
         return ClassDraws(prior, mu, cov, None if self.nu is None else self.nu.mean(axis=0)[None])
 
     def simulate(self, draw: Integers, label: Integers, rng: np.random.Generator) -> Floats:

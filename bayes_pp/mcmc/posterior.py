@@ -25,6 +25,8 @@ class SampledPosterior:
     trace: "DataTree"  # posterior and sample_stats
     integrated: ClassDraws | None  # a new row's distribution, if the model integrated some out
     diagnostics: Diagnostics
+    # Under the reference prior, plugging in the mean precision gives the textbook rule.
+    textbook: bool = False
 
     @property
     def draws(self) -> ClassDraws:
@@ -49,7 +51,7 @@ class SampledPosterior:
 
     def log_density(self, X: Floats, plug_in: bool) -> Floats:
         """Times the mean class prior, this is E[class_prior x density]: a ratio of averages."""
-        draws = self.draws.averaged() if plug_in else self.predictive
+        draws = self.draws.averaged(self.textbook) if plug_in else self.predictive
         return (_log_moments(draws, X)[0] - np.log(draws.class_prior.sum(axis=0))[:, None])[None]
 
     def effective_draws(self, X: Floats) -> Floats:

@@ -72,7 +72,7 @@ def sample_model(
     trace.attrs["diagnostics"] = str(diagnostics)
     if not diagnostics.converged:
         warnings.warn(str(diagnostics), ConvergenceWarning, stacklevel=2)
-    return SampledPosterior(trace, predictive, diagnostics)
+    return SampledPosterior(trace, predictive, diagnostics, prior is not None and not prior.proper)
 
 
 def draw_variables(

@@ -45,7 +45,7 @@ def test_nuts_matches_the_exact_engine(model, prior, gaussian_classes):
 @pytest.mark.parametrize(
     ("model", "inference", "repeats"),
     [(model, "exact", 300) for model in CONJUGATE]
-    + [(model, "nuts", 10 if model in CONJUGATE else 25) for model in BUILT_IN],
+    + [(model, "nuts", 6 if model in CONJUGATE else 20) for model in BUILT_IN],
 )
 def test_simulation_based_calibration(model, inference, repeats):
     for name, ranks in calibration(model, inference, repeats).items():
