@@ -20,7 +20,7 @@ from bayes_pp.core.types import Floats
 from bayes_pp.exact.conjugate import STRUCTURES, NormalWishart
 from bayes_pp.mcmc import builtin
 from bayes_pp.mcmc.data import TrainingData, coordinates
-from bayes_pp.mcmc.interpreted import interpreted
+from bayes_pp.mcmc.playback.interpreted import interpreted
 
 type ModelFunction = Callable[[TrainingData], pm.Model]
 type ModelSource = str | os.PathLike[str] | ModelFunction

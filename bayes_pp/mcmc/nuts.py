@@ -11,8 +11,8 @@ from xarray import Dataset
 
 from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats
+from bayes_pp.mcmc.playback.tape import Tape
 from bayes_pp.mcmc.settings import Settings
-from bayes_pp.mcmc.tape import Tape
 
 THREADED_WORK = 20_000  # below it, threads only queue for the interpreter's lock
 STATISTICS = ["diverging", "energy", "logp", "depth", "n_steps", "step_size", "mean_tree_accept"]

@@ -13,7 +13,6 @@ from bayes_pp.core.limits import require_room
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats
 from bayes_pp.exact.conjugate import NormalWishart
-from bayes_pp.mcmc.compiled import FlatModel
 from bayes_pp.mcmc.contract import (
     ModelSource,
     checked_model,
@@ -21,13 +20,14 @@ from bayes_pp.mcmc.contract import (
     require_own_units,
     require_shapes,
 )
-from bayes_pp.mcmc.data import INTEGRATED, TrainingData
+from bayes_pp.mcmc.data import INTEGRATED, UNREPORTED, TrainingData
 from bayes_pp.mcmc.diagnostics import ConvergenceWarning, Diagnostics
 from bayes_pp.mcmc.draws import ClassDraws
 from bayes_pp.mcmc.nuts import run_nuts
+from bayes_pp.mcmc.playback.compiled import FlatModel
+from bayes_pp.mcmc.playback.tape import Tape
 from bayes_pp.mcmc.posterior import SampledPosterior, effective_draws
 from bayes_pp.mcmc.settings import Settings
-from bayes_pp.mcmc.tape import Tape
 from bayes_pp.mcmc.units import rough_statistics
 
 MAX_FEATURES = 100
@@ -79,7 +79,7 @@ def draw_variables(
     model: pm.Model, data: TrainingData, settings: Settings, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], Dataset]:
     """(chain, draw, ...) arrays of the model's reported variables, and the sampler's statistics."""
-    flat = FlatModel.of(model)
+    flat = FlatModel.of(model, _reported(model))
     if len(flat.start) > MAX_PARAMETERS:
         raise InputError(
             f"The model has {len(flat.start):,} parameters, over the limit of {MAX_PARAMETERS:,} "
@@ -96,6 +96,13 @@ def draw_variables(
         for stored, value in zip(variables.values(), report(points[position]), strict=True):
             stored[position] = value
     return variables, statistics
+
+
+def _reported(model: pm.Model) -> set[str]:
+    """Free variables are kept whatever their name, as PyMC's predictive sampling needs them."""
+    free = {v.name for v in model.free_RVs if not v.name.startswith(UNREPORTED)}
+    derived = {v.name for v in model.deterministics}
+    return free | {name for name in derived if name[0] != "_" or name.startswith(INTEGRATED)}
 
 
 @np.errstate(all="ignore")

@@ -4,7 +4,7 @@ import pytest
 
 from bayes_pp import BayesianDiscriminant, InputError, evaluate
 from bayes_pp.mcmc import ConvergenceWarning
-from bayes_pp.mcmc.compiled import FlatModel
+from bayes_pp.mcmc.playback.compiled import FlatModel
 
 
 def spherical(finish):

@@ -10,11 +10,11 @@ from scipy import stats
 from scipy.differentiate import jacobian
 
 from bayes_pp import BayesianDiscriminant, TrainingData
-from bayes_pp.mcmc.compiled import FlatModel
 from bayes_pp.mcmc.contract import checked_model
 from bayes_pp.mcmc.draws import ClassDraws
-from bayes_pp.mcmc.interpreted import interpreted
 from bayes_pp.mcmc.packing import pack
+from bayes_pp.mcmc.playback.compiled import FlatModel
+from bayes_pp.mcmc.playback.interpreted import interpreted
 from bayes_pp.mcmc.units import standard_units
 from bayes_pp.mcmc.wishart import inverse_wishart
 
@@ -70,7 +70,7 @@ def test_the_inverse_wishart_and_its_transform(gaussian_classes, as_rows):
     variance = stats.invgamma(2.75, scale=scale[1, 1] / 2)
     assert stats.kstest(drawn[:, 1, 1], variance.cdf).pvalue > 0.01
 
-    density, report = (tape.player() for tape in FlatModel.of(model).tapes())
+    density, report = (tape.player() for tape in FlatModel.of(model, ["shared"]).tapes())
     point = rng.normal(size=6)
     slopes = jacobian(lambda x: np.apply_along_axis(lambda p: report(p)[0][upper], 0, x), point).df
     expected = stats.invwishart.logpdf(report(point)[0], 7.5, scale) + np.linalg.slogdet(slopes)[1]

@@ -5,9 +5,10 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 
-from bayes_pp import InputError
-from bayes_pp.mcmc.interpreted import interpreted
-from bayes_pp.mcmc.tape import Tape
+from bayes_pp import BayesianDiscriminant, InputError
+from bayes_pp.mcmc.playback import instructions, kernel
+from bayes_pp.mcmc.playback.interpreted import interpreted
+from bayes_pp.mcmc.playback.tape import Tape
 
 
 def positive_definite(m):
@@ -58,3 +59,9 @@ def test_a_matrix_that_is_not_positive_definite_gives_nan():
         graph = pytensor.function([point], [pt.linalg.cholesky(point.reshape((2, 2)))]).maker.fgraph
         play = Tape(graph, [np.eye(2).ravel()]).player()
     assert np.isnan(play(np.array([1.0, 2, 2, 1]))[0][1, 1])
+
+
+def test_a_tape_that_disagrees_with_pytensor_stops_the_fit(monkeypatch, iris):
+    monkeypatch.setitem(instructions._SCALAR, "Log", kernel.LOG1P)
+    with pytest.raises(RuntimeError, match="disagrees with PyTensor"):
+        BayesianDiscriminant("qda", inference="nuts").fit(*iris)

@@ -22,8 +22,8 @@ from pytensor.tensor.shape import Shape, Shape_i
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.mcmc.instructions import Traced, performer, translate
-from bayes_pp.mcmc.kernel import MATMUL, execute
+from bayes_pp.mcmc.playback.instructions import Traced, performer, translate
+from bayes_pp.mcmc.playback.kernel import MATMUL, execute
 
 type Stage = Callable[[Floats, Floats], None]  # works on the memory, with scratch space
 

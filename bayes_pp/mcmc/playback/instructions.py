@@ -12,10 +12,10 @@ from pytensor.tensor.subtensor import unflatten_index_variables
 from pytensor.tensor.type import TensorType
 
 from bayes_pp.core.types import Integers
-from bayes_pp.mcmc import kernel
+from bayes_pp.mcmc.playback import kernel
 
 if TYPE_CHECKING:
-    from bayes_pp.mcmc.tape import Tape
+    from bayes_pp.mcmc.playback.tape import Tape
 
 type Shape = tuple[int, ...]
 

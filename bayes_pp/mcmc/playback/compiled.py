@@ -1,6 +1,7 @@
 """A PyMC model as functions of one flat point, compiled once for all models of the same form."""
 
 from collections import deque
+from collections.abc import Container
 from dataclasses import dataclass
 from math import prod
 from typing import Self
@@ -18,10 +19,10 @@ from pytensor.graph.rewriting.basic import dfs_rewriter
 from pytensor.graph.traversal import graph_inputs
 
 from bayes_pp.core.types import Floats
-from bayes_pp.mcmc.data import INTEGRATED, UNREPORTED
-from bayes_pp.mcmc.density import Tensor
-from bayes_pp.mcmc.interpreted import interpreted
-from bayes_pp.mcmc.tape import Tape
+from bayes_pp.mcmc.playback.interpreted import interpreted
+from bayes_pp.mcmc.playback.tape import Tape
+
+type Tensor = Any
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,12 @@ class FlatModel:
 
     @classmethod
     @interpreted()
-    def of(cls, model: pm.Model) -> Self:
+    def of(cls, model: pm.Model, names: Container[str] = ()) -> Self:
+        """`names` are the variables to report."""
         with pytensor.config.change_flags(mode="FAST_COMPILE"):  # it runs once
             point = make_initial_point_fn(model=model, return_transformed=True)(0)
         starts = [np.asarray(point[value.name]) for value in model.value_vars]
-        # Every free variable is kept, so that PyMC's predictive sampling finds it in the draws.
-        named = [v for v in model.free_RVs if not v.name.startswith(UNREPORTED)]
-        named += [v for v in model.deterministics if _is_reported(v.name)]
+        named = [v for v in model.free_RVs + model.deterministics if v.name in names]
         reported = model.replace_rvs_by_values(named)
         checks = (
             local_check_parameter_to_ninf_switch
@@ -65,15 +65,15 @@ class FlatModel:
     @interpreted()
     def tapes(self) -> tuple[Tape, Tape]:
         """Functions of a point: [logp, gradient], and the reported variables."""
-        graphs = next((graphs for form, graphs in _COMPILED if self._like(form)), None)
-        if graphs is None:
-            graphs = self._compile()
-            _COMPILED.append((self, graphs))
+        functions = next((functions for form, functions in _COMPILED if self._like(form)), None)
+        if functions is None:
+            functions = self._compile()
+            _COMPILED.append((self, functions))
         inputs = [self.start, *(variable.get_value() for variable in self.data)]
-        return Tape(graphs[0], inputs), Tape(graphs[1], inputs)
+        return _checked_tape(functions[0], inputs), _checked_tape(functions[1], inputs)
 
     def _like(self, other: "FlatModel") -> bool:
-        """Whole graphs are compared, so one that has its rows built in is never reused."""
+        """Whole functions are compared, so one that has its rows built in is never reused."""
         mine, theirs = self.values + self.data, other.values + other.data
         return (
             (self.shapes, list(self.reported)) == (other.shapes, list(other.reported))
@@ -86,7 +86,7 @@ class FlatModel:
             )
         )
 
-    def _compile(self) -> tuple[FunctionGraph, FunctionGraph]:
+    def _compile(self) -> tuple[Any, Any]:
         """Differentiate and simplify, with the data left as inputs."""
         point = pt.vector("point", shape=self.start.shape)
         inputs = [point, *(variable.type() for variable in self.data)]
@@ -97,10 +97,9 @@ class FlatModel:
         ]
         swaps = dict(zip(self.values + self.data, pieces + inputs[1:], strict=True))
 
-        def simplified(outputs: list[Tensor]) -> FunctionGraph:
+        def simplified(outputs: list[Tensor]) -> Any:
             outputs = graph_replace(outputs, swaps, strict=False)
-            function = pytensor.function(inputs, outputs, on_unused_input="ignore")
-            return function.maker.fgraph
+            return pytensor.function(inputs, outputs, on_unused_input="ignore")
 
         logp: Tensor = rewrite_graph(self.logp, include=["canonicalize", "stabilize"], clone=True)
         slopes: Tensor = pt.grad(logp, self.values)
@@ -108,8 +107,21 @@ class FlatModel:
         return simplified([logp, gradient]), simplified(list(self.reported.values()))
 
 
-_COMPILED: deque[tuple[FlatModel, tuple[FunctionGraph, FunctionGraph]]] = deque(maxlen=8)
+_COMPILED: deque[tuple[FlatModel, tuple[Any, Any]]] = deque(maxlen=8)
 
 
-def _is_reported(name: str) -> bool:
-    return not name.startswith("_") or name.startswith(INTEGRATED)
+def _checked_tape(function: Any, inputs: list) -> Tape:
+    """Record the function, and hold the tape against it at a point where it was not recorded."""
+    tape = Tape(function.maker.fgraph, inputs)
+    point = inputs[0] + np.random.default_rng(0).uniform(-0.1, 0.1, len(inputs[0]))
+    for played, expected in zip(tape.player()(point), function(point, *inputs[1:]), strict=True):
+        if not np.isfinite(expected).all():
+            continue
+        if not np.allclose(
+            played, expected, rtol=1e-5, atol=1e-5 * np.abs(expected).max(initial=0)
+        ):
+            raise RuntimeError(
+                "bayes_pp's fast evaluation of this model disagrees with PyTensor's, so it was not "
+                "sampled. Please report this; `pm.sample` on `to_pymc(X, y)` is not affected."
+            )
+    return tape

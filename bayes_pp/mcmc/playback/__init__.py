@@ -1,0 +1,1 @@
+"""Machinery, not statistics: evaluate a PyMC model quickly without compiling it."""
