@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Container
 from dataclasses import dataclass
 from math import prod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pymc as pm
