@@ -12,10 +12,8 @@ from bayes_pp.classifier.plan import Plan
 from bayes_pp.classifier.prediction import Prediction
 from bayes_pp.classifier.training import (
     Training,
-    as_column,
     checked_classes,
     checked_training,
-    encode,
 )
 from bayes_pp.classifier.workflow import Workflow
 from bayes_pp.core.errors import InputError, listing
@@ -90,7 +88,7 @@ class BayesianDiscriminant(Prediction, Inspection, Workflow):
         Give `classes` in the first call unless its rows hold every class.
         """
         if classes is not None:
-            classes = checked_classes(encode(as_column(classes, "classes"), "classes")[0])
+            classes = checked_classes(classes)
         plan, earlier = self._plan(), None
         if not self.__sklearn_is_fitted__():
             columns, training = self._training(X, y, sample_weight, classes=classes)

@@ -1,14 +1,20 @@
 """Labels, weights and groups of the training rows."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from bayes_pp.core.codes import (
+    as_column,
+    factorise,
+    factorise_complete,
+    label_array,
+    merge_labels,
+    recode,
+)
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.limits import MAX_CLASSES
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats, Integers
 
@@ -31,86 +37,45 @@ def checked_training(
     """Rows of weight zero are left out. With `classes`, the labels must be among them."""
     if y is None:
         raise InputError("BayesianDiscriminant requires y to be passed, but the target y is None.")
-    y = as_column(y, "y", len(X))
-    groups = None if groups is None else as_column(groups, "groups", len(X))
+    if getattr(y, "shape", ())[1:] == (1,):
+        y = column_or_1d(y, warn=True)
+    y = as_column(y, "y")
+    found, codes = factorise_complete(y, "y", len(X))
+    groups = None if groups is None else factorise_complete(groups, "groups", len(X))[1]
     weights = _frequencies(sample_weight, len(X))
     if weights is not None and not weights.all():
         kept = weights > 0
-        X, y, weights = X[kept], y[kept], weights[kept]
-        groups = None if groups is None else groups[kept]
-    found, codes = encode(y, "y")
+        found, codes = factorise_complete(y[kept], "y", None)
+        X, weights = X[kept], weights[kept]
+        groups = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
     if classes is None:
-        classes = checked_classes(found)
+        classes = _classes(found, y)
     else:
-        positions = {label: position for position, label in enumerate(classes)}
-        unknown = [label for label in found if label not in positions]
-        if unknown:
+        known = factorise(classes, "classes")[0]
+        if unknown := [label for label in found if label not in known]:
             raise InputError(f"y holds {listing(unknown)}, but the classes are {listing(classes)}.")
-        codes = np.array([positions[label] for label in found])[codes]
+        codes = recode(codes, found, known)
     rows = Rows(X.astype(float, copy=False), codes, weights, tuple(map(str, classes)), features)
-    return Training(rows, classes, None if groups is None else encode(groups, "groups")[1])
+    return Training(rows, classes, groups)
 
 
-def checked_classes(classes: np.ndarray) -> np.ndarray:
-    if classes.dtype.kind == "f" and (classes != np.floor(classes)).any():
+def checked_classes(labels: Any) -> np.ndarray:
+    """The sorted distinct `labels`, in their own dtype if they have one."""
+    return _classes(factorise_complete(labels, "classes", None)[0], labels)
+
+
+def _classes(found: list[Any], given: Any) -> np.ndarray:
+    dtype = np.dtype(given.dtype if isinstance(given, np.ndarray) else object)
+    classes = label_array(found)
+    if classes.dtype.kind == "f" and not all(label.is_integer() for label in found):
         raise InputError(
             "Unknown label type: y is continuous, like a measurement. Give class labels; "
             "if these numbers are labels, pass them as text."
         )
-    if len(classes) < 2:
-        raise InputError(f"y holds one class only, {listing(classes)}. Give at least two.")
-    if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"y holds {len(classes):,} classes, over the limit of {MAX_CLASSES:,}. "
-            "Check that it is the label column, not an identifier."
-        )
-    if len(set(map(str, classes))) < len(classes):
-        raise InputError(f"y spells a class in two types: {listing(classes)}. Convert it to text.")
-    return classes
-
-
-def as_column(values: Any, name: str, rows: int | None = None) -> np.ndarray:
-    # NumPy would turn a list of text with a NaN or a number in it into text throughout.
-    mixed = isinstance(values, list | tuple) and len({type(value) for value in values}) > 1
-    column = np.asarray(values)
-    if mixed and column.dtype.kind == "U":
-        column = np.asarray(values, dtype=object)
-    if column.ndim != 1:
-        try:
-            column = column_or_1d(column, warn=True)
-        except ValueError as error:
-            raise InputError(f"{name} must be one value a row. {error}") from error
-    if rows is not None and len(column) != rows:
-        raise InputError(f"X has {rows:,} rows but {name} has {len(column):,}. They must match.")
-    return column
-
-
-def encode(values: np.ndarray, name: str) -> tuple[np.ndarray, Integers]:
-    """The sorted distinct values, and the position of each value among them."""
-    if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < 2**16:
-        present = np.bincount(values.astype(np.intp, copy=False)) > 0
-        codes = (present.cumsum() - 1)[values]
-        return np.flatnonzero(present).astype(values.dtype), codes
-    if values.dtype.kind != "O":
-        distinct = np.unique(values)
-        _require_present(distinct, name)
-        return distinct, np.searchsorted(distinct, values)
-    found = sorted(set(values), key=str)
-    _require_present(found, name)
-    with suppress(TypeError):  # values with no order of their own keep that of their text
-        found = sorted(found)
-    positions = {value: position for position, value in enumerate(found)}
-    codes = np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
-    return np.fromiter(found, object, len(found)), codes
-
-
-def _require_present(distinct: Any, name: str) -> None:
-    for value in distinct:
-        equal = value == value  # false for NaN; pandas' NA gives NA again
-        if value is None or not (equal is True or equal is np.True_):
-            raise InputError(f"{name} has missing values (None or NaN). Leave those rows out.")
-        if isinstance(value, float | np.floating) and np.isinf(value):
-            raise InputError(f"{name} contains infinity. Correct those rows.")
+    if len(merge_labels(found)) < 2:
+        raise InputError(f"y holds one class only, {listing(found)}. Give at least two.")
+    # scikit-learn's metrics refuse numbers that are held as objects.
+    return classes if dtype.kind == "O" and classes.dtype.kind != "U" else classes.astype(dtype)
 
 
 def _frequencies(sample_weight: Any, rows: int) -> Floats | None:

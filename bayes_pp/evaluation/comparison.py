@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from bayes_pp.core.codes import json_label
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.types import Integers
 from bayes_pp.evaluation import comparison_tables, paired
 from bayes_pp.evaluation.content import Result, Section, count
 from bayes_pp.evaluation.design import Design
 from bayes_pp.evaluation.draws import Variable
-from bayes_pp.evaluation.labels import json_label
 from bayes_pp.evaluation.paired import METRIC_NAMES, Difference, Metric
 from bayes_pp.evaluation.result import Evaluation
 

@@ -9,9 +9,9 @@ from sklearn.base import clone, is_regressor
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
+from bayes_pp.core.codes import factorise, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.labels import factorise, recode
 from bayes_pp.evaluation.plans import Sample
 from bayes_pp.evaluation.splits import Split, seed_splitter
 

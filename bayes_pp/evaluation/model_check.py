@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from bayes_pp.core.codes import merge_labels, recode
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Seed
 from bayes_pp.evaluation import rates
@@ -13,7 +14,6 @@ from bayes_pp.evaluation.content import Result, Section
 from bayes_pp.evaluation.draws import Variable
 from bayes_pp.evaluation.estimates import LEVEL, Estimate, beta_rate, from_draws
 from bayes_pp.evaluation.fitting import decisions, final_step
-from bayes_pp.evaluation.labels import merge_labels, recode
 from bayes_pp.evaluation.plans import Sample, integer_seed, match_columns
 from bayes_pp.evaluation.predictions import Predictions
 from bayes_pp.evaluation.simulation import calibrated, draw_parameters, rehearse, simulate

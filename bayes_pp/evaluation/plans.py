@@ -9,12 +9,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from bayes_pp.core.codes import factorise_complete, label_array, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Integers, Seed
 from bayes_pp.evaluation import splits
 from bayes_pp.evaluation.design import Design
-from bayes_pp.evaluation.labels import factorise_complete, label_array, merge_labels, recode
 from bayes_pp.evaluation.splits import Split
 
 DEFAULT_TEST_SHARE = 0.5

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bayes_pp.core.codes import MISSING
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.evaluation.labels import MISSING
 
 # Under cross-validation the test rows also train the fits, so the errors are not independent.
 # Variances grow by 1 + share * (rows tested / rows trained on). A share of 1 is the correction

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from bayes_pp.core.codes import json_label
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation import losses, ranking, rates, wording
 from bayes_pp.evaluation.content import Result, Section
 from bayes_pp.evaluation.design import Design
 from bayes_pp.evaluation.draws import Variable
 from bayes_pp.evaluation.estimates import Estimate
-from bayes_pp.evaluation.labels import json_label
 from bayes_pp.evaluation.predictions import Predictions
 
 NO_PROBABILITIES = Estimate(None, withheld="the rule gives no probabilities")

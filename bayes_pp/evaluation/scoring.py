@@ -8,17 +8,17 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from bayes_pp.classifier.decisions import cost_matrix, decide
-from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison, check_rope
-from bayes_pp.evaluation.design import Design
-from bayes_pp.evaluation.labels import (
+from bayes_pp.core.codes import (
     factorise,
     factorise_complete,
     label_array,
     merge_labels,
     recode,
 )
+from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison, check_rope
+from bayes_pp.evaluation.design import Design
 from bayes_pp.evaluation.predictions import Predictions, named_index
 from bayes_pp.evaluation.rates import prevalence_shares
 from bayes_pp.evaluation.result import Evaluation

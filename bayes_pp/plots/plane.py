@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.features import matched
+from bayes_pp.core.codes import factorise_complete
 from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.labels import factorise_complete
 from bayes_pp.plots import style
 from bayes_pp.plots.style import Entry, Target
 

@@ -1,4 +1,4 @@
-"""Labels of any type as integer codes."""
+"""Labels and groups of any type as integer codes."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,7 +15,8 @@ MISSING = -1
 
 def as_column(values: Any, name: str) -> NDArray[Any]:
     """One value per row. A list keeps its items' types, where NumPy would make them all text."""
-    if isinstance(values, list | tuple) and not (values and isinstance(values[0], list)):
+    listed = isinstance(values, list | tuple)
+    if listed and not (values and isinstance(values[0], list | np.ndarray)):
         return np.fromiter(values, dtype=object, count=len(values))
     column = np.asarray(values)
     if column.ndim == 2 and column.shape[1] == 1:
