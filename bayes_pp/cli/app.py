@@ -46,11 +46,14 @@ def command(function: Callable[..., None]) -> None:
 
     @wraps(function, assigned=("__name__", "__doc__"))
     def flat(**values: Any) -> None:
+        from bayes_pp.tables.wording import naming_flags
+
         grouped = {
             name: group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
             for name, group in groups.items()
         }
-        function(**values, **grouped)
+        with naming_flags():
+            function(**values, **grouped)
 
     parameters = [
         each.replace(kind=inspect.Parameter.KEYWORD_ONLY)

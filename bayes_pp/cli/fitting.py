@@ -25,7 +25,7 @@ def fit_and_save(
     out: Path,
     as_json: bool,
 ) -> None:
-    check_output(out, [data, model.model, model.prior])
+    check_output(out, [data, model.model, model.prior], ".nc")
     table = read_table(data, weights=weights, **vars(columns), **vars(reading))
     terminal.note(f"{table}\n")
     chosen = settings.classifier_settings(model, sampler, decisions, table.classes)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pandas.util import hash_pandas_object
+
 from bayes_pp import evaluation
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.plan import Plan
@@ -15,7 +17,7 @@ from bayes_pp.cli.fitting import stack_sections
 from bayes_pp.cli.options import Columns, Decisions, Model, Output, Reading, Sampler, Split
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError
-from bayes_pp.tables import read_table
+from bayes_pp.tables import Table, read_table
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.names import split as split_names
 from bayes_pp.tables.predictions import read_predictions
@@ -36,7 +38,7 @@ class Experiment:
         output: Output,
     ) -> None:
         self.models = [model.model] if Path(model.model).is_file() else split_names(model.model)
-        check_output(output.report, [data, split.test, model.prior, *self.models])
+        check_output(output.report, [data, split.test, model.prior, *self.models], ".html")
         if not self.models or len(set(self.models)) < len(self.models):
             raise InputError(f"--model is {model.model!r}. Name one model, or several, each once.")
         for name in self.models:
@@ -54,10 +56,7 @@ class Experiment:
             chosen: dict[str, Any] = {"classes": columns.classes, "groups": columns.groups}
             tested = read_table(split.test, like=table, **chosen, **vars(reading))
             terminal.note(f"{tested}\n")
-            if tested.X.equals(table.X):
-                warning = "The test rows are the training rows, so the result flatters the rule."
-                terminal.note(f"{warning}\n", "yellow")
-                self.table = replace(table, notices=(*table.notices, warning))
+            self.table = table = _with_notices_of(tested, table)
             test = (tested.X, tested.y, *([tested.groups] if columns.groups else []))
             self.sources["Test data"] = split.test, [tested.X, tested.y]
         given = vars(model) | vars(decisions) | vars(split) | vars(sampler)
@@ -123,6 +122,21 @@ class Experiment:
         findings.deliver(self.output, self.table.notices, X=self.table.X, y=self.table.y)
 
 
+def _with_notices_of(tested: Table, table: Table) -> Table:
+    """The training table, also telling what befell the test file and which rows both hold."""
+    notices = [f"Test file: {notice}" for notice in tested.notices]
+    known, new = (hash_pandas_object(each.X, index=False) for each in (table, tested))
+    # Coarse measurements repeat by chance, about as often as they do among the training rows.
+    copies, by_chance = int(new.isin(known).sum()), 0.05 + 3 * known.duplicated().mean()
+    if copies > len(new) * by_chance or tested.X.equals(table.X):
+        notices.append(
+            f"{copies:,} of the {len(new):,} test rows equal a training row, "
+            "so the result flatters the rule."
+        )
+        terminal.note(f"{notices[-1]}\n", "yellow")
+    return replace(table, notices=(*table.notices, *notices))
+
+
 def score_file(
     source: str,
     columns: tuple[str, str, str | None, str | None],
@@ -133,7 +147,7 @@ def score_file(
     rope: float,
     width: float | None,
 ) -> None:
-    check_output(output.report, [source])
+    check_output(output.report, [source], ".html")
     file = read_predictions(source, *columns, Hints(**vars(reading)))
     terminal.note(f"{file}\n")
     result = evaluation.score(

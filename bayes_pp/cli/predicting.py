@@ -20,7 +20,7 @@ from bayes_pp.tables.grid import Grid, Hints
 from bayes_pp.tables.names import split
 from bayes_pp.tables.sources import open_grid
 from bayes_pp.tables.stream import NewRows, new_rows
-from bayes_pp.tables.table import counted
+from bayes_pp.tables.wording import counted
 from bayes_pp.tables.writer import is_stream, write_blocks
 
 

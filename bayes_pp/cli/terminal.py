@@ -25,6 +25,8 @@ _AS_FLAGS = [
     (rf"""(?<![\w'-])({_KEYWORDS})=(?:["']([\w-]+)["']|([\d.]*\d))""", r"--\1 \2\3"),
     (r"^(cv|repeats|rope|width|costs|prevalence|class_prior|abstain_below)\b", r"--\1"),
     (r'Leave (prior|inference) at "auto"', r"Leave out --\1"),
+    (r"^y has\b", "The data have"),
+    (r"check that y holds", "check that the label column holds"),
     (r"--(class|abstain)_", r"--\1-"),
     (r"(?<![\w'])sample_weight\b(?!')", "--weights"),
 ]

@@ -14,6 +14,7 @@ from bayes_pp.tables.layout import Record, find_layout
 from bayes_pp.tables.numbers import count_bytes, decimal_mark, is_number
 from bayes_pp.tables.regular import Irregular, RegularText
 from bayes_pp.tables.separators import find_separator, open_quote, records
+from bayes_pp.tables.wording import counted
 
 
 def open_delimited(path: Path, source: str, hints: Hints) -> Grid:
@@ -74,7 +75,7 @@ class _Text(RegularText):
                 )
                 raise InputError(
                     f"{self.source}, line {line}: {self.separator.join(cells)[:60]!r} has "
-                    f"{len(cells)} cells where the table has {self.width}. {remedy}"
+                    f"{counted(len(cells), 'cell')} where the table has {self.width}. {remedy}"
                 )
 
     def check_quotes(self, columns: Columns, start: int) -> None:

@@ -9,6 +9,7 @@ from itertools import batched
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,6 +17,7 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.tables.names import Names, find, split, unique_names
 from bayes_pp.tables.numbers import Notation, Parsed
+from bayes_pp.tables.wording import option
 
 type Source = str | os.PathLike[str]
 type Columns = Sequence[pa.Array]
@@ -36,9 +38,11 @@ class Hints:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}.")
+            raise InputError(f"{option('decimal')} takes '.' or ',', not {self.decimal!r}.")
         if self.spellings not in (None, "merge", "keep"):
-            raise InputError(f"--spellings is 'merge' or 'keep', not {self.spellings!r}.")
+            raise InputError(
+                f"{option('spellings')} takes 'merge' or 'keep', not {self.spellings!r}."
+            )
 
     def notation(self, proven: str | None = ".", points_may_group: bool = False) -> Notation:
         decimal = self.decimal or proven
@@ -97,6 +101,10 @@ class Cells:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def index(self) -> pd.Index:
+        return pd.Index(self.rows + 1, name="data row")
+
     def text(self, name: str) -> pa.ChunkedArray:
         cells = self.table[name]
         if pa.types.is_floating(cells.type):
@@ -138,13 +146,16 @@ class Cells:
 
     def checked(self, name: str, parsed: Parsed, otherwise: str = "") -> Floats:
         """The values of a column in which every cell must be a finite number or a gap."""
-        remedy = f"Correct it, or pass it to --missing if it marks a gap{otherwise}."
+        if not any(map(np.count_nonzero, (parsed.words, parsed.doubtful, np.isinf(parsed.values)))):
+            return parsed.values
+        remedy = f"Correct it, or pass it to {option('missing')} if it marks a gap{otherwise}."
         self.refuse(parsed.words, name, f"is not a number. {remedy}")
         self.refuse(np.isinf(parsed.values), name, f"is infinite. {remedy}")
         self.refuse(
             parsed.doubtful,
             name,
-            "may be a fraction or thousands. Name the decimal mark: --decimal . or --decimal ,",
+            "may be a fraction or thousands. Name the decimal mark: "
+            f"{option('decimal', '.')} or {option('decimal', ',')}",
         )
         return parsed.values
 

@@ -18,8 +18,10 @@ from bayes_pp.core.types import Integers, Mask
 from bayes_pp.tables.grid import Cells
 from bayes_pp.tables.names import clean
 from bayes_pp.tables.numbers import is_gap, is_number
+from bayes_pp.tables.wording import option
 
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_NO_ANSWER = re.compile(r"NA|N/A|n/a|<NA>|NaN|nan|\?|#.+")  # Na, null and - are likelier classes
 _FORMULA_GUARD = re.compile(r"^'(?=[-+=@])")  # as `predict` and spreadsheets write it
 
 
@@ -92,33 +94,33 @@ class Labels:
                     cells.refuse(
                         self.among([other]),
                         self.column,
-                        f"is spelt almost like {usual!r}. Use --spellings merge if they are one "
-                        "class, or --spellings keep if they are two.",
+                        f"is spelt almost like {usual!r}. Use {option('spellings', 'merge')} if "
+                        f"they are one class, or {option('spellings', 'keep')} if they are two.",
                     )
                 merged[other] = usual
                 cells.grid.notices.append(f"Read the label {other!r} as {usual!r}.")
         return Labels(self.column, [merged.get(value, value) for value in self.values], self.codes)
 
-    def check_gap_markers(self, cells: Cells, known: Sequence[str] = ()) -> None:
-        """NA can be a class, but a rare NA beside two real classes is more likely a gap."""
-        counts = self.counts
+    def without_gaps(self, cells: Cells, known: Sequence[str] = ()) -> "Labels":
+        """NA can be a class, but beside two real ones it may be a gap, and plainly so if rare."""
+        counts, gaps = self.counts, set()
         markers = [v for v in counts if is_gap(v) and v.lower() != "none" and v not in known]
-        real = [count for value, count in counts.items() if value not in markers]
-        for marker in markers if len(real) > 1 else []:
-            if (
-                known
-                or 2 * counts[marker] <= max(real)
-                or all(map(is_number, counts.keys() - markers))
-            ):
-                cells.refuse(
-                    self.among([marker]),
-                    self.column,
-                    f"may be a class or a missing label. Use --missing={marker!r} to leave such "
-                    "rows out, or --spellings keep if it is a class.",
-                )
-            cells.grid.notices.append(
-                f"Read {marker!r} as a class; --missing={marker!r} leaves its rows out."
-            )
+        real = {value: count for value, count in counts.items() if value not in markers}
+        coded = all(map(is_number, real))
+        for marker in markers if len({*real, *known}) > 1 else []:
+            rare = counts[marker] <= counts.total() / 10
+            leave_out, keep = option("missing", marker), option("spellings", "keep")
+            if _NO_ANSWER.fullmatch(marker) and (rare or coded or known):
+                gaps.add(marker)
+                notice = f"Read {marker!r} in {self.column!r} as a gap; {keep} makes it a class."
+            else:
+                notice = f"Read {marker!r} as a class; {leave_out} leaves its rows out."
+                if known or coded or 2 * counts[marker] <= max(real.values()):
+                    remedy = f"Use {leave_out} to leave such rows out, or {keep} if it is a class."
+                    complaint = f"may be a class or a missing label. {remedy}"
+                    cells.refuse(self.among([marker]), self.column, complaint)
+            cells.grid.notices.append(notice)
+        return Labels(self.column, ["" if v in gaps else v for v in self.values], self.codes)
 
     def note_typos(self, cells: Cells) -> None:
         counts = self.counts
@@ -131,12 +133,13 @@ class Labels:
     def require_classes(self, source: str) -> None:
         if not self.counts:
             raise InputError(
-                f"{source}: the column {self.column!r} is empty. Name the labels with --label."
+                f"{source}: the column {self.column!r} is empty. "
+                f"Name the labels with {option('label')}."
             )
         if objection := self.objection():
             raise InputError(
                 f"{source}: the column {self.column!r} {objection}. "
-                "Name the column of classes with --label."
+                f"Name the column of classes with {option('label')}."
             )
 
 

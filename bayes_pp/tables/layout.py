@@ -11,6 +11,7 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.names import LABEL_NAME, is_named
 from bayes_pp.tables.numbers import is_gap, is_number, is_word
+from bayes_pp.tables.wording import option
 
 SAMPLE_ROWS = 300
 SAMPLE_CELLS = 3_000
@@ -178,7 +179,8 @@ class _Body:
         if rising or any(is_word(cells[at]) for at in self.categorical):
             raise InputError(
                 f"{self.source}, {self.unit} {record.line}: {', '.join(cells)[:50]!r} may be "
-                "column names or data. Say which with --header or --no-header."
+                "column names or data. "
+                f"Say which with {option('header', True)} or {option('header', False)}."
             )
         return False
 

@@ -78,14 +78,14 @@ class Notation:
     points_may_group: bool = False
 
     def parse(self, cells: pa.ChunkedArray) -> Parsed:
-        parsed = self._parse_plain(cells) or self._parse_spelt(cells)
-        codes = [float(code.replace(",", ".")) for code in self.missing if _is_plain(code)]
-        if not codes:
+        parsed = self.parse_plain(cells) or self._parse_spelt(cells)
+        if not self.missing:
             return parsed
+        codes = [float(code.replace(",", ".")) for code in self.missing if _is_plain(code)]
         values = np.where(np.isin(parsed.values, codes), np.nan, parsed.values)
         return parsed._replace(values=values)
 
-    def _parse_plain(self, cells: pa.ChunkedArray) -> Parsed | None:
+    def parse_plain(self, cells: pa.ChunkedArray) -> Parsed | None:
         """The quick way, for columns that a program wrote."""
         if pa.types.is_string(cells.type):
             if (self.decimal == "," or self.points_may_group) and count_bytes(cells, "."):
@@ -147,7 +147,7 @@ def _floats(cells: pa.ChunkedArray) -> Floats:
         values = np.frombuffer(chunk.buffers()[1], count=len(chunk), offset=8 * chunk.offset)
     else:
         values = cells.to_numpy()
-    return np.require(values, float, "W")
+    return values.astype(float, copy=not values.flags.writeable)
 
 
 def _is_plain(cell: str) -> bool:

@@ -13,7 +13,8 @@ from bayes_pp.tables.grid import Cells, Hints, Source
 from bayes_pp.tables.labels import Labels
 from bayes_pp.tables.names import Names, loose, split
 from bayes_pp.tables.sources import open_grid
-from bayes_pp.tables.table import counted, labelled_rows, read_groups
+from bayes_pp.tables.table import labelled_rows, read_groups
+from bayes_pp.tables.wording import counted
 
 _PROBABILITY_OF = re.compile(r"\.?(?:p|pr|prob|proba|probability|pred)(?:[_ .](.+)|\((.+)\))", re.I)
 _YES_OR_NO = [["0", "1"], ["-1", "1"], ["false", "true"], ["no", "yes"]]
@@ -62,7 +63,8 @@ def read_predictions(
         if numeric:
             rules |= _probabilities(cells, columns if every_class else numeric, classes, stated)
         subjects = read_groups(cells, groups) if groups else None
-        return PredictionFile(grid.source, labels.to_series(), rules, subjects, tuple(grid.notices))
+        true_labels = labels.to_series().set_axis(cells.index)
+        return PredictionFile(grid.source, true_labels, rules, subjects, tuple(grid.notices))
 
 
 def _has_fractions(cells: Cells, name: str, classes: Sequence[str]) -> bool:
@@ -75,7 +77,7 @@ def _has_fractions(cells: Cells, name: str, classes: Sequence[str]) -> bool:
 def _decisions(cells: Cells, name: str, classes: list[str], spellings: str | None) -> pd.Series:
     labels = Labels.read(cells, name).settled(cells, spellings, classes)
     if spellings != "keep":
-        labels.check_gap_markers(cells, classes)
+        labels = labels.without_gaps(cells, classes)
     if labels.counts and labels.counts.keys().isdisjoint(classes):
         raise InputError(
             f"{name!r} holds {listing(labels.counts, 4)}, but the true labels are "
@@ -102,6 +104,8 @@ def _probabilities(
         outside = ~((column >= 0) & (column <= 1))
         cells.refuse(outside, name, "is no probability. Give numbers from 0 to 1, or labels.")
     named = stated or _classes_by_name(columns, classes)
+    if not stated and len(named) < len(columns) and np.allclose(values.sum(axis=1), 1, atol=0.02):
+        named = []  # one rule's probabilities of each class, in an order that nothing tells
     if len(named) == 1 and len(classes) == 2 and named[0] in classes:
         order = [named[0], *(label for label in classes if label != named[0])]
         cells.grid.notices.append(f"Read {listing(columns)} as the probability of {named[0]!r}.")
@@ -121,8 +125,7 @@ def _probabilities(
 def _classes_by_name(columns: list[str], classes: list[str]) -> list[str]:
     found = [_class_in(name, classes) for name in columns]
     if not any(found):
-        binary = len(columns) == 1 and [label.lower() for label in classes] in _YES_OR_NO
-        return classes[1:] if binary else []
+        return classes[1:] if [label.lower() for label in classes] in _YES_OR_NO else []
     # A column beside those of known classes is of a class that the true labels lack.
     matches = map(_PROBABILITY_OF.fullmatch, columns)
     bare = [match[1] or match[2] if match else None for match in matches]

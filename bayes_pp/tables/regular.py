@@ -18,6 +18,7 @@ from bayes_pp.tables.grid import Columns
 from bayes_pp.tables.numbers import COMMON_GAPS, Notation, count_bytes
 
 BLOCK_BYTES = 2**22
+WIDE, WIDE_BYTES = 500, 2**26  # columns; and a size past which they are long enough for pandas
 
 
 class Irregular(Exception):
@@ -69,6 +70,9 @@ class RegularText:
                 yield block
 
     def _parse(self, part: bytes | int, text: set[int], options: dict[str, Any]) -> Columns:
+        is_small = isinstance(part, bytes) or self.path.stat().st_size < WIDE_BYTES
+        if self.width >= WIDE and is_small and (columns := self._parse_wide(part, text)):
+            return columns
         if self.notation.points_may_group and any(b"." in block for block in self._bytes(part)):
             text = set(range(self.width))
         gaps = {at: COMMON_GAPS for at in range(self.width) if at not in text}
@@ -104,6 +108,23 @@ class RegularText:
             if separators - quoted != len(frame) * (self.width - 1):
                 raise Irregular
         return columns
+
+    def _parse_wide(self, part: bytes | int, text: set[int]) -> Columns | None:
+        """Plain numbers are converted as one column, since pandas is slow to set up many."""
+        lines = [line.decode() for block in self._bytes(part) for line in block.splitlines()]
+        rows = pc.split_pattern(pa.array(filter(None, lines), pa.string()), self.separator)
+        if set(pc.list_value_length(rows).to_pylist()) != {self.width}:
+            return None
+        words = {at: pc.list_element(rows, at) for at in text}
+        words = {at: pc.replace_substring_regex(words[at], '^"([^"]*)"$', r"\1") for at in text}
+        if any(count_bytes(cells, '"') for cells in words.values()):
+            return None
+        numeric = np.tile([at not in text for at in range(self.width)], len(rows))
+        parsed = self.notation.parse_plain(pa.chunked_array([rows.flatten().filter(numeric)]))
+        if parsed is None:
+            return None
+        numbers = iter(parsed.values.reshape(len(rows), -1).T.copy())
+        return [words[at] if at in text else pa.array(next(numbers)) for at in range(self.width)]
 
 
 def _numbers(cells: pd.Series) -> pa.Array:

@@ -1,10 +1,10 @@
 """The one reader of labelled tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from bayes_pp.core.errors import InputError, listing
@@ -12,8 +12,14 @@ from bayes_pp.core.types import Floats
 from bayes_pp.tables.grid import Cells, Grid, Hints, Source
 from bayes_pp.tables.labels import Labels
 from bayes_pp.tables.names import Names, find, placeholder, split
-from bayes_pp.tables.roles import choose_label, label_candidates, reason_to_leave_out
+from bayes_pp.tables.roles import (
+    choose_label,
+    label_candidates,
+    reason_to_leave_out,
+    refuse_gap_codes,
+)
 from bayes_pp.tables.sources import open_grid
+from bayes_pp.tables.wording import counted, option
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,8 +73,6 @@ def read_table(
 ) -> Table:
     """Read labelled rows from CSV, TSV, spaced text, Excel or Parquet.
 
-    Messages name the command line's flags; each is the keyword of the same name here.
-
     Parameters
     ----------
     source : a path, "-" for standard input, or "iris", "wine" or "breast-cancer".
@@ -84,7 +88,13 @@ def read_table(
     """
     expected = like.features if like else split(features)
     hints = Hints(sheet, header, decimal, missing, spellings, expected)
-    with _flags_explained(), open_grid(source, hints) as grid:
+    with open_grid(source, hints) as grid:
+        if len(grid.names) == 1:
+            raise InputError(
+                f"{grid.source} has one column only, {grid.names[0][:60]!r}, and needs a label and "
+                "a feature. Separate columns with commas, semicolons, tabs or spaces, and put no "
+                "quotes round whole lines."
+            )
         if like:
             label, features = str(like.y.name), match_features(grid, like.features)
         label, groups, weights = (n and grid.find([n])[0] for n in (label, groups, weights))
@@ -99,35 +109,20 @@ def read_table(
         free = [name for name in grid.names if name not in taken]
         candidates = [label] if label else label_candidates(free)
         cells = grid.whole(as_typed=[*candidates, *filter(None, [groups])])
-        label = label or choose_label(cells, free)
+        label = label or choose_label(cells, free, candidates)
         known = like.classes if like else []
         cells, labels = labelled_rows(cells, label, spellings, known, classes)
         if chosen:
             X = pd.DataFrame(cells.numbers(chosen + added), columns=chosen + added, copy=False)
         else:
-            X = _find_features(cells, (taken | {label}) - set(added), added)
+            X = _find_features(cells, labels, (taken | {label}) - set(added), added)
         if like:
             X.columns = like.X.columns
         y = labels.to_series()
-        X.index = y.index = pd.Index(cells.rows + 1, name="data row")
+        X.index = y.index = cells.index
         subjects = read_groups(cells, groups) if groups else None
         frequencies = _read_weights(cells, weights) if weights else None
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
-
-
-@contextmanager
-def _flags_explained() -> Iterator[None]:
-    """A note shows in a traceback, and not on the command line."""
-    try:
-        yield
-    except InputError as error:
-        if " --" in str(error):
-            error.add_note('Each flag is a keyword of read_table: --label kind is label="kind".')
-        raise
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
 def match_features(grid: Grid, features: Sequence[str]) -> list[str]:
@@ -149,7 +144,7 @@ def labelled_rows(
         labels.require_classes(grid.source)
     labels = labels.settled(cells, spellings, known)
     if spellings != "keep" and not classes:
-        labels.check_gap_markers(cells, known)
+        labels = labels.without_gaps(cells, known)
     keep = ~labels.among([""])
     if not keep.all():
         grid.notices.append(f"Left out {counted(int((~keep).sum()), 'row')} without a label.")
@@ -159,7 +154,9 @@ def labelled_rows(
         if others := int((keep & ~wanted).sum()):
             grid.notices.append(f"Left out {counted(others, 'row')} of other classes.")
         if not (keep := wanted).any():
-            raise InputError(f"{grid.source} has no rows of those classes. Check --classes.")
+            raise InputError(
+                f"{grid.source} has no rows of those classes. Check {option('classes')}."
+            )
     cells, labels = cells.keep(keep), labels.keep(keep)
     if not known:
         labels.note_typos(cells)
@@ -170,7 +167,7 @@ def read_groups(cells: Cells, name: str) -> pd.Series:
     groups = Labels.read(cells, name)
     unknown = groups.among(["", "NA", "NaN", "nan"])
     cells.refuse(unknown, name, "names no group. Give the row its subject, or one of its own.")
-    return groups.to_series().set_axis(cells.rows + 1)
+    return groups.to_series().set_axis(cells.index)
 
 
 def _read_weights(cells: Cells, name: str) -> Floats:
@@ -179,25 +176,32 @@ def _read_weights(cells: Cells, name: str) -> Floats:
     return weights
 
 
-def _find_features(cells: Cells, taken: set[str], added: Sequence[str]) -> pd.DataFrame:
+def _find_features(
+    cells: Cells, labels: Labels, taken: set[str], added: Sequence[str]
+) -> pd.DataFrame:
     grid = cells.grid
     free = [name for name in grid.names if name not in taken]
     named = {name for name, typed in zip(grid.names, grid.header, strict=True) if typed.strip()}
     features, left_out = {}, defaultdict(list)
+    otherwise = f", or leave the column out with {option('exclude')}"
     for name, parsed in zip(free, cells.parse(free), strict=True):
-        reason = None if name in added else reason_to_leave_out(cells, name, parsed)
+        reason = None if name in added else reason_to_leave_out(cells, name, parsed, labels)
         if reason is None:
-            features[name] = cells.checked(name, parsed, ", or --exclude the column")
+            features[name] = cells.checked(name, parsed, otherwise)
+            if name not in added:
+                refuse_gap_codes(cells, name, parsed.values)
         elif reason != "empty" or name in named:
             left_out[reason].append(name)
     told = [f"{listing(columns, 6)} ({reason})" for reason, columns in left_out.items()]
     notice = f"Left out {', '.join(told[:8])}{' and more' if len(told) > 8 else ''}."
     if any(reason.startswith("a") for reason in left_out):
-        notice += " --include makes a column of numbers a feature."
+        notice += f" {option('include')} makes a column of numbers a feature."
     if not features:
         raise InputError(
             f"{grid.source} has no column of numbers to use as a feature. "
-            + (notice if told else "Separate columns with commas, semicolons, tabs or spaces.")
+            + (notice if told else "Give it one beside the label.")
         )
     grid.notices += [notice] if told else []
+    if len(features) > len(cells):  # pandas is slow to take many columns one by one
+        return pd.DataFrame(np.array(list(features.values())).T, columns=list(features), copy=False)
     return pd.DataFrame(features, copy=False)

@@ -12,6 +12,7 @@ from bayes_pp.tables.grid import CELLS_PER_BLOCK, Columns, Grid, Hints
 from bayes_pp.tables.layout import SAMPLE_ROWS, Record, find_layout, sample
 from bayes_pp.tables.names import find
 from bayes_pp.tables.numbers import EITHER_WAY, decimal_mark
+from bayes_pp.tables.wording import option
 
 type Sheet = Sequence[Sequence[object]]
 
@@ -50,7 +51,9 @@ def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, She
     # Notes and empty sheets do not count: a table has two rows of two cells.
     tables = [n for n, rows in sheets.items() if sum(r.filled > 1 for r in _sample(rows)) > 1]
     if len(tables) > 1:
-        raise InputError(f"{source} has tables on {listing(tables)}. Choose one with --sheet.")
+        raise InputError(
+            f"{source} has tables on {listing(tables)}. Choose one with {option('sheet')}."
+        )
     name = (tables or names)[0]
     return name, sheets[name], [f"Read the sheet {name!r}."] if len(names) > 1 else []
 

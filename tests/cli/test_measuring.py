@@ -28,6 +28,14 @@ def test_textbook_counts(run, iris):
     assert "qda" in shown
 
 
+def test_training_rows_in_the_test_file_are_noticed(run, iris):
+    iris[::2].to_csv("train.csv", index=False)
+    iris[1::2].to_csv("fresh.csv", index=False)
+    iris[:40].to_csv("mixed.csv", index=False)
+    assert not run("evaluate train.csv --test fresh.csv --json").json["notices"]
+    assert "20 of the 40" in run("evaluate train.csv --test mixed.csv --json").json["notices"][0]
+
+
 def test_rerun_agrees_and_seed_matters(run):
     first = run("evaluate iris --full")
     assert first.out == run("evaluate iris --full").out != run("evaluate iris --full --seed 1").out
@@ -140,6 +148,13 @@ def test_score_probabilities(run, scored, columns):
 def test_score_labels(run, scored):
     found = run("score scored.csv --truth truth --predicted said,always --json").json
     assert found["rules"]["always"]["n_correct"] == (scored.truth == "well").sum()
+    assert [each["row"] - 1 for each in found["disagreements"]] == list(
+        np.flatnonzero(scored.said == "sick")
+    )
+    Path("two.csv").write_text("y,one,two,rest\n1,.9,.4,.1\n0,.2,.1,.8\n")
+    found = run("score two.csv --truth y --predicted one,two --json").json
+    assert [rule["n_correct"] for rule in found["rules"].values()] == [2, 1]
+    run("score two.csv --truth y --predicted one,rest", status=2)
     Path("codes.csv").write_text("y,guess\n1,1.0\n0,0.0\n1,\n1,0.0\n")
     found = run("score codes.csv --truth y --predicted guess --json").json
     assert (found["n_correct"], found["n_answered"], found["n_test"]) == (2, 3, 4)
@@ -166,6 +181,9 @@ def test_score_labels(run, scored):
         ("evaluate iris --costs setosa:virginca=2", "Did you mean 'virginica'?"),
         ("evaluate iris --prior reference --test-size 141", "--prior auto"),
         ("evaluate iris --report nowhere/page.html", "folder"),
+        ("evaluate iris --report iris.csv", ".html"),
+        ("fit iris -o iris.csv", ".nc"),
+        ("evaluate iris --label sepal_width", "with --label."),
         ("compare iris --rule plug-in", "--model lda,qda"),
         ("predict iris.csv iris.csv", "iris.csv"),
     ],

@@ -38,12 +38,49 @@ def test_penguins(read):
             read(penguins, label=measurement)
 
 
-def test_rare_na_label_asks(read):
-    frame = BASE.assign(sex=["NA"] + ["f"] * 11 + ["m"] * 12)
-    with pytest.raises(InputError, match=r"line 2.*--missing='NA'.*--spellings keep"):
+def test_doubtful_na_label_asks(read):
+    frame = BASE.assign(sex=["NA"] * 4 + ["f"] * 10 + ["m"] * 10)
+    with pytest.raises(InputError, match=r"line 2.*missing='NA'.*spellings='keep'"):
         read(frame)
     assert read(frame, missing="NA").classes == ["f", "m"]
     assert read(frame, spellings="keep").classes == ["NA", "f", "m"]
+
+
+@pytest.mark.parametrize(
+    ("gap", "rows", "classes"),
+    [("NA", 2, "fm"), ("?", 1, "fm"), ("#N/A", 1, "fm"), ("NA", 8, "01")],
+)
+def test_plain_gap_in_the_label_is_left_out(read, gap, rows, classes):
+    frame = BASE.assign(kind=[gap] * rows + list(classes * 12)[rows:])
+    table = read(frame)
+    assert (table.classes, len(table.y)) == (list(classes), 24 - rows)
+    assert "without a label" in str(table)
+    assert gap in read(frame, spellings="keep").classes
+
+
+def test_code_for_the_label_is_no_feature(read):
+    frame = BASE.assign(code=[7] * 12 + [3] * 12, spots=[0] * 13 + [1] * 11, kind=KINDS)
+    table = read(frame)
+    assert table.features == ["a", "b", "spots"]
+    assert "'code' (a code for the label). include=" in str(table)
+    assert "code" in read(frame, include="code").features
+
+
+def test_measurements_that_resemble_other_things(read):
+    rng = np.random.default_rng(0)
+    mass = np.sort(rng.choice(3000, 24, replace=False))
+    frame = pd.DataFrame({"mass": mass, "NO": rng.integers(50, size=24)})
+    assert read(frame.assign(kind=rng.permutation(KINDS))).features == ["mass", "NO"]
+    assert read(pd.DataFrame({"species": KINDS, "x": BASE.a, "y": BASE.b})).features == ["x", "y"]
+
+
+def test_code_for_a_gap_asks(read):
+    frame = BASE.assign(c=[1.5, -999] * 12, kind=KINDS)
+    with pytest.raises(InputError, match=r"line 3.*missing='-999'.*include='c'"):
+        read(frame)
+    assert read(frame, missing="-999").X.c.isna().sum() == 12
+    assert read(frame, include="c").X.c.min() == -999
+    assert read(frame.assign(c=[5, -500, -999] * 8)).X.c.min() == -999
 
 
 @pytest.mark.parametrize(
@@ -57,7 +94,7 @@ def test_labels_stay_as_typed(read, labels):
 
 def test_spellings(read):
     frame = BASE.assign(kind=["Oak", " oak ", *KINDS[2:]])
-    with pytest.raises(InputError, match=r"line 2.*'Oak'.*'oak'.*--spellings merge"):
+    with pytest.raises(InputError, match=r"line 2.*'Oak'.*'oak'.*spellings='merge'"):
         read(frame)
     assert list(read(frame, spellings="merge").y) == KINDS
     assert read(frame, spellings="keep").classes == ["Oak", "elm", "oak"]
@@ -93,7 +130,7 @@ def test_counts_are_features(read):
 
 def test_two_likely_labels_ask(read):
     frame = BASE.assign(breed=KINDS, legs=[2, 4] * 12)
-    with pytest.raises(InputError, match=r"'breed', 'legs'.*--label"):
+    with pytest.raises(InputError, match=r"'breed', 'legs'.*label='breed'"):
         read(frame)
     assert read(frame, label="Breed").features == ["a", "b", "legs"]
 
@@ -133,6 +170,6 @@ def test_second_file_is_matched_by_name_and_spelling(read):
         read(other.drop(columns="a"), like=train)
 
     train = read(BASE.assign(kind=KINDS))
-    with pytest.raises(InputError, match="--spellings"):
+    with pytest.raises(InputError, match="spellings="):
         read(BASE.assign(kind="OAK"), like=train)
     assert read(BASE.assign(kind="OAK"), like=train, spellings="merge").classes == ["oak"]

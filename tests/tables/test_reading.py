@@ -115,7 +115,7 @@ def test_header_may_be_numbers(read, names):
 
 def test_doubtful_first_row_asks(read):
     text = lines("400,410,425,tree", *ROWS)
-    with pytest.raises(InputError, match=r"line 1.*--header or --no-header"):
+    with pytest.raises(InputError, match=r"line 1.*header=True or header=False"):
         read(text)
     assert_is_frame(read(text, header=True))
     assert len(read(text, header=False).y) == 17
@@ -125,7 +125,7 @@ def test_doubtful_first_row_asks(read):
     ("content", "message"),
     [
         (edited(10, "1.0,2..9,3.0,elm"), r"line 10, column 'width': '2\.\.9' is not a number"),
-        ("title\n\n" + edited(10, "1.0,<0.1,3.0,elm"), r"line 12.*'<0\.1'.*--missing"),
+        ("title\n\n" + edited(10, "1.0,<0.1,3.0,elm"), r"line 12.*'<0\.1'.*missing="),
         ("x,y\n2..9,1\n3,4\n5,6\n7,1\n", r"line 2.*'2\.\.9'"),
         (edited(3, "inf,2,3,oak"), "line 3.*infinite"),
         (edited(7, "5,7,2.8,4.5,oak"), "line 7.*5 cells"),
@@ -136,6 +136,7 @@ def test_doubtful_first_row_asks(read):
         (CSV.replace(".", ","), "line 2.*7 cells"),
         (CSV + CSV, "line 18.*'length'"),
         (HEADER, "no rows"),
+        (lines(*(f'"{line}"' for line in [HEADER, *ROWS])), "one column only"),
         ("", "empty"),
         (bytes(range(256)) * 9, "not a table"),
         (b"PK\x03\x04 cut short", "workbook"),
@@ -172,7 +173,7 @@ def test_number_spellings(read, cells, values):
 
 @pytest.mark.parametrize("cells", [["1,234", "950"], ["1.234", "950"], ["1,234", "1.25"]])
 def test_thousands_or_fraction_asks(read, cells):
-    with pytest.raises(InputError, match=r"line 2.*'1[.,]234'.*--decimal"):
+    with pytest.raises(InputError, match=r"line 2.*'1[.,]234'.*decimal="):
         read(column_of(cells))
     as_fraction, as_thousands = cells[0][1], ".,".replace(cells[0][1], "")
     assert read(column_of(cells), decimal=as_fraction).X.x[1] == 1.234
@@ -193,6 +194,23 @@ def test_late_surprises_in_a_long_file(read):
     assert len(table.y) == 16_017
     with pytest.raises(InputError, match="line 16003, column 'depth'"):
         read(lines(HEADER, "", *many, "1,2,x,oak"))
+
+
+@pytest.mark.parametrize(
+    "style",
+    [{}, {"quoting": 2}, {"quoting": 1}, {"sep": ";", "decimal": ","}, {"lineterminator": "\r\n"}],
+)
+@pytest.mark.parametrize("label", ["007", 'a,"b"'])
+def test_wide_files(read, style, label):
+    X = np.random.default_rng(0).normal(size=(6, 600)).round(4)
+    X[2, 300] = np.nan
+    y = [label, "chêne"] * 3
+    text = pd.DataFrame(X).add_prefix("x").assign(kind=y).to_csv(**style)
+    table = read(text)
+    np.testing.assert_array_equal(table.X, X)
+    assert list(table.y) == y
+    with pytest.raises(InputError, match="line 8"):
+        read(text + style.get("sep", ",").join("123"))
 
 
 def test_result_can_be_edited(read):
@@ -217,7 +235,7 @@ def test_workbooks(tmp_path):
     mixed.loc[:2, "width"] = [1.234, "2,5", "oops"]
     with pd.ExcelWriter(path, mode="a") as book:
         mixed.to_excel(book, sheet_name="Typed", index=False)
-    with pytest.raises(InputError, match=r"'Trees', 'Typed'.*--sheet"):
+    with pytest.raises(InputError, match=r"'Trees', 'Typed'.*sheet="):
         read_table(path)
     with pytest.raises(InputError, match="sheet 'Typed', row 4, column 'width': 'oops'"):
         read_table(path, sheet="typed")
