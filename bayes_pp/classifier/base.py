@@ -14,8 +14,8 @@ from bayes_pp.classifier.training import checked_training
 from bayes_pp.core.posterior import Posterior
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Integers, Seed
-from bayes_pp.exact.fitting import require_usable_values
 from bayes_pp.exact.priors import Prior
+from bayes_pp.exact.usable import require_usable_values
 
 
 class Base(ClassifierMixin, BaseEstimator):
@@ -25,6 +25,7 @@ class Base(ClassifierMixin, BaseEstimator):
     used_: Integers
     posterior_: Posterior
     model_: str
+    prior_: str
     inference_: str
 
     def __init__(

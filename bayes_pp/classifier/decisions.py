@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from bayes_pp.core.codes import factorise
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.labels import by_class, position_of
+from bayes_pp.core.labels import by_class, positions_of
 from bayes_pp.core.types import Floats
 
 
@@ -40,7 +41,10 @@ def cost_matrix(costs: Any, classes: np.ndarray) -> Floats | None:
     for pair, cost in costs.items():
         if not (isinstance(cost, Real) and np.isfinite(float(cost))):
             raise InputError(f"The cost of {pair!r} must be a finite number; got {cost!r}.")
-        matrix[tuple(position_of(label, list(classes), "costs") for label in pair)] = cost
+    true, decided = (
+        positions_of([pair[i] for pair in costs], list(classes), "costs") for i in (0, 1)
+    )
+    matrix[true, decided] = list(costs.values())
     return matrix
 
 
@@ -59,5 +63,5 @@ def decide(
     best = probabilities.argmax(axis=1) if costs is None else (probabilities @ costs).argmin(axis=1)
     if abstain_below is None:
         return classes[best]
-    answers = np.fromiter([*classes.astype(object), None], object, len(classes) + 1)
+    answers = np.fromiter([*factorise(classes, "classes")[0], None], object, len(classes) + 1)
     return answers[np.where(probabilities.max(axis=1) < abstain_below, -1, best)]

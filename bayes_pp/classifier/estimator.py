@@ -22,8 +22,8 @@ from bayes_pp.core.rows import Rows
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.exact.conjugate import STRUCTURES, NormalWishart
-from bayes_pp.exact.fitting import features_that_vary
 from bayes_pp.exact.leave_one_out import leave_one_out_probabilities
+from bayes_pp.exact.usable import features_that_vary
 from bayes_pp.exact.wide import Statistics
 
 if TYPE_CHECKING:
@@ -176,6 +176,7 @@ class BayesianDiscriminant(Prediction, Inspection, Workflow):
     ) -> Self:
         """All fitted state changes here, so a fit that fails leaves the earlier one whole."""
         self.model_, self.inference_ = plan.name, plan.inference
+        self.prior_ = plan.prior if isinstance(plan.prior, str) else "own"
         self.columns_, self.n_features_in_ = columns, len(training.rows.features)
         self.classes_, self.used_ = training.classes, used
         self.posterior_, self.statistics_ = posterior, statistics

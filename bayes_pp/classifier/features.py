@@ -12,6 +12,8 @@ from bayes_pp.core.errors import InputError, listing
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """A data frame's column names, as text."""
+    if hasattr(X, "collect"):
+        raise InputError("X is a lazy table. Call its collect() first.")
     columns = getattr(X, "column_names", getattr(X, "columns", None))
     if columns is None:
         return None
@@ -30,6 +32,11 @@ def as_numbers(X: Any) -> np.ndarray:
         X = np.ma.filled(X.astype(float), np.nan)
     if hasattr(X, "dtypes") and hasattr(X, "columns"):
         _require_numeric_columns(X)
+    dtypes = list(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else [getattr(X, "dtype", None)]
+    if any(isinstance(dtype, np.dtypes.ObjectDType) for dtype in dtypes):
+        import pandas
+
+        X = np.where(pandas.isna(X), np.nan, X)  # NumPy cannot convert pandas' NA
     try:
         return check_array(
             X, dtype=(np.float64, np.float32), ensure_all_finite=False, input_name="X"

@@ -12,7 +12,7 @@ from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Seed
 from bayes_pp.exact.members import describe_members
 from bayes_pp.exact.posterior import ExactPosterior
-from bayes_pp.exact.priors import Prior, as_prior
+from bayes_pp.exact.priors import as_prior
 from bayes_pp.exact.shrinkage import AutoPriors
 
 if TYPE_CHECKING:
@@ -25,9 +25,8 @@ class Inspection(Base):
         """One line on the model, prior, rule and engine that ran."""
         members = len(self._fitted().member_weights)
         model = f"stacked ({members} members)" if self.model_ == "stacked" else self.model_
-        prior = "own" if isinstance(self.prior, Prior) else self.prior
         engine = "exact posterior" if self.inference_ == "exact" else "sampled by NUTS"
-        return f"{model}, {prior} prior, {self.rule} rule, {engine}"
+        return f"{model}, {self.prior_} prior, {self.rule} rule, {engine}"
 
     def sample_posterior(
         self, draws: int = 1000, chains: int = 4, random_state: Seed = None
@@ -37,10 +36,13 @@ class Inspection(Base):
         They are in the data's units, for `features_used_`. A stack draws a member by its weight
         first, and records it as `member`. The seed defaults to the classifier's own.
         """
+        posterior = self._fitted()
         if not all(isinstance(count, int | np.integer) and count > 0 for count in (draws, chains)):
             raise InputError(f"draws and chains must be 1 or more; got {draws!r} and {chains!r}.")
         rng = generator(self.random_state if random_state is None else random_state)
-        return self._fitted().sample(chains, draws, rng)
+        if not len(self.used_):
+            raise InputError("No feature varies in the training rows, so there is nothing to draw.")
+        return posterior.sample(chains, draws, rng)
 
     def summary(self, var_names: list[str] | None = None, **options: Any) -> "DataFrame":
         """ArviZ's summary of the posterior draws, with 95% highest-density intervals."""
@@ -84,8 +86,6 @@ class Inspection(Base):
         alone = posterior.density_model if index is None else posterior.member(index)
         hyperparameters, single = alone.member_prior(0), copy.copy(self)
         single.model = single.model_ = hyperparameters.structure
-        single.prior = as_prior(
-            hyperparameters, list(self.classes_), self.used_, self.n_features_in_
-        )
-        single.posterior_ = alone
+        single.prior = as_prior(hyperparameters, list(self.classes_), self.used_, self._features)
+        single.prior_, single.posterior_ = "own", alone
         return single

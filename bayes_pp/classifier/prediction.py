@@ -11,11 +11,13 @@ from bayes_pp.classifier import decisions
 from bayes_pp.classifier.base import Base
 from bayes_pp.classifier.features import matched
 from bayes_pp.classifier.plan import require_choice
+from bayes_pp.classifier.training import checked_weights
 from bayes_pp.core.blocks import fill_blocks, row_blocks
+from bayes_pp.core.codes import factorise, factorise_complete, merge_labels, recode
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.posterior import normalise
 from bayes_pp.core.types import Floats, Mask
-from bayes_pp.exact.fitting import require_usable_values
+from bayes_pp.exact.usable import require_usable_values
 
 ATYPICAL = 0.999
 _FRAME_NUMBERS = 4_000_000  # a data frame becomes an array this many cells at a time
@@ -49,37 +51,43 @@ class Prediction(Base):
 
         With `abstain_below`, an object array that holds None where no class is that probable.
         """
-        return self._decision_rule()(np.asarray(probabilities))
+        decide, given = self._decision_rule(), np.asarray(probabilities, dtype=float)
+        if given.shape[1:] != self.classes_.shape or not np.isfinite(given).all():
+            raise InputError(f"Give finite probabilities, in {len(self.classes_)} columns.")
+        return decide(given)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows classified correctly. A declined row is not correct."""
-        decided, truth = self.predict(X), np.ravel(y)
-        if len(decided) != len(truth):
-            raise InputError(f"X has {len(decided):,} rows but y has {len(truth):,}.")
-        return float(np.average(decided == truth, weights=sample_weight))
+        named, decided = factorise(self.predict(X), "predictions")
+        found, truth = factorise_complete(y, "y", len(decided))
+        labels = merge_labels(found, named)
+        correct = recode(decided, named, labels) == recode(truth, found, labels)
+        return float(np.average(correct, weights=checked_weights(sample_weight, len(truth))))
 
-    def predict_proba_interval(self, X: Any, prob: float = 0.95, draws: int = 1000) -> Floats:
+    def predict_proba_interval(
+        self, X: Any, prob: float = 0.95, draws: int | None = None
+    ) -> Floats:
         """(row, class, 2) bounds on P(class | x, parameters) over the posterior.
 
         The interval has equal tails, widened where needed to hold the predictive probability.
+        By default there are 1,000 draws, or as many more as put 25 in each tail.
         """
-        if not 0 < prob < 1 or not 10 <= draws <= 100_000:
-            raise InputError("prob must be between 0 and 1, and draws from 10 to 100,000.")
+        if not 0 < prob <= 0.999:
+            raise InputError(f"prob must be above 0 and at most 0.999; got {prob!r}.")
+        draws = max(round(50 / (1 - prob)), 1000) if draws is None else int(draws)
+        if not 10 <= draws <= 100_000:
+            raise InputError(f"draws must be from 10 to 100,000; got {draws:,}.")
         posterior, predictive = self._fitted(), self._probabilities(predictive=True)
         class_prior = decisions.fixed_class_prior(self.class_prior, self.classes_)
         # The draws only integrate, so even an unseeded classifier gives the same interval twice.
-        seed = int(self.random_state) if isinstance(self.random_state, int | np.integer) else 0
+        seed = abs(int(self.random_state)) if isinstance(self.random_state, int | np.integer) else 0
 
         def answer(rows: Floats) -> Floats:
-            drawn = np.ascontiguousarray(
-                posterior.probability_draws(rows, class_prior, draws, seed).T
-            )
+            drawn = posterior.probability_draws(rows, class_prior, draws, seed).T.copy()
             drawn.sort(axis=-1)
             tail, mean = max(round((1 - prob) / 2 * (drawn.shape[-1] + 1)) - 1, 0), predictive(rows)
-            return np.stack(
-                [np.minimum(drawn[..., tail], mean), np.maximum(drawn[..., -1 - tail], mean)],
-                axis=-1,
-            )
+            lower, upper = drawn[..., tail], drawn[..., -1 - tail]
+            return np.stack([np.minimum(lower, mean), np.maximum(upper, mean)], axis=-1)
 
         numbers = draws * len(self.classes_) // 2 + posterior.numbers_per_row // 8
         return self._map_rows(X, answer, numbers, threaded=False)
@@ -147,7 +155,7 @@ class Prediction(Base):
         """`answer` for every row, with the features that take part."""
         numbers_per_row = numbers_per_row or self.posterior_.numbers_per_row
         step, results = _FRAME_NUMBERS // self.n_features_in_ + 1, None
-        sliced = hasattr(X, "columns") and len(X) > step
+        sliced = hasattr(X, "columns") and getattr(X, "shape", (0,))[0] > step
         for start in range(0, len(X), step) if sliced else [0]:
             part = getattr(X, "iloc", X)[start : start + step] if sliced else X
             numbers = matched(part, self.columns_, self.n_features_in_)

@@ -15,6 +15,7 @@ from bayes_pp.core.codes import (
     recode,
 )
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.limits import MAX_WEIGHT
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats, Integers
 
@@ -42,7 +43,7 @@ def checked_training(
     y = as_column(y, "y")
     found, codes = factorise_complete(y, "y", len(X))
     groups = None if groups is None else factorise_complete(groups, "groups", len(X))[1]
-    weights = _frequencies(sample_weight, len(X))
+    weights = checked_weights(sample_weight, len(X))
     if weights is not None and not weights.all():
         kept = weights > 0
         found, codes = factorise_complete(y[kept], "y", None)
@@ -78,7 +79,7 @@ def _classes(found: list[Any], given: Any) -> np.ndarray:
     return classes if dtype.kind == "O" and classes.dtype.kind != "U" else classes.astype(dtype)
 
 
-def _frequencies(sample_weight: Any, rows: int) -> Floats | None:
+def checked_weights(sample_weight: Any, rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     try:
@@ -89,6 +90,10 @@ def _frequencies(sample_weight: Any, rows: int) -> Floats | None:
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows.")
     if not (np.isfinite(weights).all() and (weights >= 0).all()):
         raise InputError("sample_weight must be finite and not negative: it counts rows.")
+    if np.broadcast_to(weights, rows).sum() > MAX_WEIGHT:
+        raise InputError(
+            f"sample_weight counts rows, and sums to over {MAX_WEIGHT:g}. Scale it down."
+        )
     if not weights.any():
         raise InputError("Every sample_weight is zero. Give some rows a positive weight.")
     return np.broadcast_to(weights, rows).copy()

@@ -19,6 +19,8 @@ def as_column(values: Any, name: str) -> NDArray[Any]:
     if listed and not (values and isinstance(values[0], list | np.ndarray)):
         return np.fromiter(values, dtype=object, count=len(values))
     column = np.asarray(values)
+    if np.ma.is_masked(values):
+        column = np.where(values.mask, np.array(None), column)
     if column.ndim == 2 and column.shape[1] == 1:
         return column[:, 0]
     if column.ndim != 1:

@@ -3,6 +3,7 @@
 from bayes_pp.core.errors import InputError
 
 MAX_CLASSES = 1_000
+MAX_WEIGHT = 1e10  # rows, real or imagined; more would cost the Student-t density its accuracy
 MAX_ARRAY_BYTES = 2 * 10**9
 
 

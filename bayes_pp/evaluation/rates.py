@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.labels import position_of
+from bayes_pp.core.labels import positions_of
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.evaluation.estimates import Estimate, Quantile, beta_rate
 from bayes_pp.evaluation.predictions import Predictions
@@ -47,8 +47,7 @@ def prevalence_shares(labels: list[Any], prevalence: Mapping[Any, float]) -> Flo
     if not isinstance(prevalence, Mapping):
         raise InputError("prevalence must be a dict of {label: share}.")
     shares = np.zeros(len(labels))
-    for label, share in prevalence.items():
-        shares[position_of(label, labels, "prevalence")] = share
+    shares[positions_of(prevalence, labels, "prevalence")] = list(prevalence.values())
     if not (np.all(shares >= 0) and abs(shares.sum() - 1) < 0.0011):
         raise InputError("The shares in prevalence must be at least 0 and sum to 1.")
     return shares

@@ -1,28 +1,32 @@
 """From training rows to an exact posterior."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.rows import Rows
-from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.exact.conjugate import NormalWishart, Structure
 from bayes_pp.exact.family import Family
+from bayes_pp.exact.folds import merged_copies
 from bayes_pp.exact.members import imputing_recipe, stack_members
 from bayes_pp.exact.missing import (
     available_statistics,
     expected_statistics,
-    expected_wide_statistics,
+    observed_counts,
 )
+from bayes_pp.exact.missing_wide import expected_wide_statistics
 from bayes_pp.exact.posterior import ExactPosterior
-from bayes_pp.exact.reference import reference_prior
+from bayes_pp.exact.reference import reference_prior, require_proper
 from bayes_pp.exact.shrinkage import AutoPriors, Spread, auto_recipe
 from bayes_pp.exact.stacking import learn_weights
 from bayes_pp.exact.statistics import ClassStatistics, class_statistics
+from bayes_pp.exact.usable import require_usable_values, seen_in_every_class, varying
 from bayes_pp.exact.wide import Statistics, is_wide, require_matrices, wide_statistics
 
 
@@ -39,63 +43,72 @@ class ExactModel:
     prior: Literal["auto", "reference"] | NormalWishart
 
     def fit(self, rows: Rows, groups: Integers | None = None) -> Fit:
-        wide = self.structure != "naive" and self.prior == "auto" and is_wide(rows)
-        self._require_room(rows, wide)
-        statistics = self._complete_statistics(rows, wide)
-        complete = np.isfinite(statistics.diagonal).all()
-        if not complete:
-            require_usable_values(rows.X, rows.features)
-            statistics = available_statistics(rows)
-        used = self._used(statistics)
-        rows, spread = rows.select(used), None
-
-        def summarise(part: Rows, tolerance: float) -> Statistics:
-            if spread is None:
-                return self._complete_statistics(part, wide)
-            if wide:
-                return expected_wide_statistics(part, spread.variances)
-            fill = lambda expected: self._filler(expected, spread, part, used)  # noqa: E731
-            return expected_statistics(part, fill, self.structure == "naive", tolerance)
-
-        of_used = statistics.select(used)
-        if not complete:
-            with np.errstate(divide="ignore", invalid="ignore"):  # a user's prior needs no spread
-                spread = Spread.of(of_used)
-            of_used = summarise(rows, 1e-3 if self.structure == "stacked" else 1e-6)
-        counts = statistics.counts if complete else rows.class_counts
-        posterior = self._posterior(of_used, counts, rows, used)
+        summarise = self._summariser(rows)
+        statistics = summarise(rows)
+        if np.isfinite(statistics.diagonal).all():
+            fit = self._from_statistics(statistics, rows)
+        else:
+            fit, summarise = self._from_incomplete(rows)
         if self.structure == "stacked":
-            posterior = learn_weights(posterior, rows, groups, lambda part: summarise(part, 1e-2))
-        _ = posterior.families  # so that an improper posterior is refused now
-        return Fit(
-            posterior, used, statistics if complete and self.structure != "stacked" else None
-        )
+            stack = learn_weights(fit.posterior, rows.select(fit.used), groups, summarise)
+            fit = Fit(stack, fit.used, None)
+        _ = fit.posterior.families  # so that an improper posterior is refused now
+        return fit
 
     def extend(self, earlier: Statistics | None, rows: Rows) -> Fit:
         """Merge in complete rows. The posterior may stay improper until more arrive."""
         self._require_room(rows, wide=False)
-        statistics = self._complete_statistics(rows, wide=False).dense()
+        statistics = class_statistics(rows, self.structure == "naive")
         if not np.isfinite(statistics.diagonal).all():
             require_usable_values(rows.X, rows.features)
             raise InputError(
                 "partial_fit needs complete rows, since missing values are worked out from all "
                 "rows together. Use fit."
             )
-        if earlier is not None:
-            statistics = earlier.dense().merge(statistics)
-        used = self._used(statistics)
-        posterior = self._posterior(
-            statistics.select(used), statistics.counts, rows.select(used), used
-        )
+        merged = statistics if earlier is None else earlier.dense().merge(statistics)
+        return self._from_statistics(merged, rows)
+
+    def _summariser(self, rows: Rows) -> Callable[[Rows], Statistics]:
+        """How to summarise complete rows like these."""
+        wide = self._is_wide(rows)
+        self._require_room(rows, wide)
+        return wide_statistics if wide else partial(class_statistics, diagonal=self._diagonal)
+
+    def _from_statistics(self, statistics: Statistics, rows: Rows) -> Fit:
+        used = np.flatnonzero(self._usable(statistics, rows))
+        described = rows.take(slice(0)).select(used)
+        posterior = self._posterior(statistics.select(used), statistics.counts, described, used)
         return Fit(posterior, used, statistics)
 
-    def _complete_statistics(self, rows: Rows, wide: bool) -> Statistics:
-        return wide_statistics(rows) if wide else class_statistics(rows, self.structure == "naive")
+    def _from_incomplete(self, rows: Rows) -> tuple[Fit, Callable[[Rows], Statistics]]:
+        """The fit, and how to summarise some of its rows."""
+        require_usable_values(rows.X, rows.features)
+        used = seen_in_every_class(rows, self._usable(available_statistics(rows), rows))
+        rows = merged_copies(rows.select(used))
+        with np.errstate(divide="ignore", invalid="ignore"):  # a user's prior needs no spread
+            spread = Spread.of(available_statistics(rows))
+        wide = self._is_wide(rows)
+        self._require_room(rows, wide)
 
-    def _used(self, statistics: Statistics) -> Integers:
+        def expected(part: Rows, tolerance: float = 1e-2) -> Statistics:
+            if wide:
+                return expected_wide_statistics(merged_copies(part), spread.variances)
+            filler = partial(self._filler, spread=spread, rows=part, used=used)
+            return expected_statistics(part, filler, self._diagonal, tolerance)
+
+        statistics = expected(rows, 1e-3 if self.structure == "stacked" else 1e-6)
+        posterior = self._posterior(statistics, rows.class_counts, rows, used)
+        if isinstance(posterior.priors, NormalWishart) and self.prior == "reference":
+            # The least observed feature decides whether a flat prior is enough.
+            fewest = observed_counts(rows).min(axis=1, initial=np.inf)
+            observed = replace(statistics.dense(), counts=np.minimum(fewest, statistics.counts))
+            require_proper(posterior.priors.update(observed), rows.labels)
+        return Fit(posterior, used, None), expected
+
+    def _usable(self, statistics: Statistics, rows: Rows) -> Mask:
         if isinstance(self.prior, NormalWishart):
-            return np.flatnonzero(self.prior.diagonal[0] > 0)
-        return _varying(statistics)
+            return self.prior.diagonal[0] > 0
+        return varying(statistics, rows.features)
 
     def _posterior(
         self, statistics: Statistics, label_counts: Floats, rows: Rows, used: Integers
@@ -125,13 +138,18 @@ class ExactModel:
             return imputing_recipe(expected, spread).family(expected, spread)
         return auto_recipe(self.structure, spread).family(expected, spread)
 
+    @property
+    def _diagonal(self) -> bool:
+        return self.structure == "naive"
+
+    def _is_wide(self, rows: Rows) -> bool:
+        return not self._diagonal and self.prior == "auto" and is_wide(rows)
+
     def _require_room(self, rows: Rows, wide: bool) -> None:
-        if self.structure == "naive":
+        if self._diagonal:
             return
-        classes, size = (
-            len(rows.labels),
-            len(rows.y) + len(rows.labels) if wide else rows.X.shape[1],
-        )
+        classes = len(rows.labels)
+        size = len(rows.y) + classes if wide else rows.X.shape[1]
         require_matrices(classes, size)
         if self.structure == "stacked":
             require_room(
@@ -139,26 +157,3 @@ class ExactModel:
                 f"A stack over {classes:,} classes in {size:,} dimensions",
                 'Use one model, such as model="lda", or fewer features.',
             )
-
-
-def _varying(statistics: Statistics) -> Integers:
-    """The features that are not constant; the statistics of a constant one are exact."""
-    means = statistics.means[statistics.counts > 0]
-    return np.flatnonzero((statistics.diagonal > 0).any(axis=0) | (means != means[:1]).any(axis=0))
-
-
-def features_that_vary(rows: Rows) -> Integers:
-    require_usable_values(rows.X, rows.features)
-    return _varying(available_statistics(rows))
-
-
-def require_usable_values(X: Floats, features: Sequence[str], first_row: int = 0) -> None:
-    """Refuse infinities, and values whose squares would overflow."""
-    unusable = abs(X) > 1e150
-    if unusable.any():
-        row, column = np.argwhere(unusable)[0]
-        what = "infinity" if np.isinf(X[row, column]) else "a value too large to square"
-        raise InputError(
-            f"X holds {what} in {listing([features[column]])}, row {first_row + row} (counting "
-            "from 0). Correct it, or mark it as missing with NaN."
-        )

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from bayes_pp.core.blocks import fill_blocks, row_blocks
 from bayes_pp.core.rows import Rows
-from bayes_pp.core.types import Integers, Mask
+from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.exact.shrinkage import Spread
 
 
-def row_ranks(rows: Rows) -> Integers:
-    """Rank the distinct rows by class, then feature by feature. Copies share a rank.
+def row_ranks(rows: Rows, *keys: Floats) -> Integers:
+    """Rank the distinct rows by class, then by `keys`, then by each feature. Copies share a rank.
 
-    Each feature sorts only the rows that are still tied, so measurements take one or two sorts.
+    Each column sorts only the rows that are still tied, so measurements take one or two sorts.
     """
     order = np.argsort(rows.y.astype(np.uint16), kind="stable")
     starts = np.r_[True, np.diff(rows.y[order]) != 0]
-    for column in rows.X.T:
+    for column in chain(keys, rows.X.T):
         tied = np.flatnonzero(~(starts & np.r_[starts[1:], True]))
         if not len(tied):
             break
@@ -29,6 +32,22 @@ def row_ranks(rows: Rows) -> Integers:
     ranks = np.empty_like(order)
     ranks[order] = starts.cumsum() - 1
     return ranks
+
+
+def remoteness(X: Floats, spread: Spread) -> Floats:
+    """A key that ignores the order, signs and units of the features, rounded above their noise."""
+
+    def of(block: slice) -> Floats:
+        squares = np.square(X[block] - spread.centre)
+        return (np.fmax(squares, 0, out=squares) @ (1 / spread.variances)).round(6)
+
+    key = np.empty(len(X))
+    fill_blocks(key, of, row_blocks(len(X), 4 * X.shape[1]))
+    return key
+
+
+def merged_copies(rows: Rows) -> Rows:
+    return distinct_rows(rows, row_ranks(rows), np.ones(len(rows.y), dtype=bool), len(rows.y))
 
 
 def distinct_rows(rows: Rows, ranks: Integers, among: Mask, most: int) -> Rows:

@@ -4,8 +4,6 @@ A row leaves its class's scatter, and any prior made from the pooled scatter, al
 So each refit is a rank-one downdate, and the Sherman-Morrison formula gives its distances.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from bayes_pp.core.types import Floats, Integers
@@ -28,52 +26,58 @@ def held_out_log_density(
     Also returns the least share of a determinant that a downdate leaves: near zero, the refit
     is singular. `pooled_share` is (member, class or 1); see `Recipe.pooled_share`.
     """
-    rows, mean_weight = np.arange(len(y)), family.certainty.mean_weight[0, y, 0]
+    known, share = family.certainty, pooled_share[..., None]
+    mean_weight = known.mean_weight[0, y, 0]
     stretch = mean_weight / (mean_weight - weights)  # the class mean moves away from the row
-    leaving, share = weights * stretch, pooled_share[..., None]
-    if not isinstance(family, FullFamily):
-        log_density = family.log_density(X, plug_in)
-        precisions = family.precisions[:, y].mT  # (member, feature, row)
-        own, log_det, size = np.square(X - family.means[y]).T * precisions, -np.log(precisions), 1
+    leaving = weights * stretch
+
+    # `own` is the distance to the row's own class before it leaves: (member, factor, row), where
+    # a naive density has a factor for each feature, and the others just one.
+    if isinstance(family, FullFamily):
+        log_density, own = _other_classes(family, X, y, weights, leaving, share, plug_in)
+        log_det, size = _of_own_class(family.log_det, y), family.features
     else:
-        size, log_det = family.features, _of_own_class(family.log_det, y)
-        if family.shared or share.any():
-            others = _without(family.certainty, weights) if family.shared else family.certainty
-            distance, change, own = _downdated(family, X, y, leaving * (share + family.shared))
-            log_density = others.log_density(distance, family.log_det + change, size, plug_in)
-        else:
-            distance = family.distances(X)
-            own = distance[:, y, rows][:, None]
-            log_density = family.certainty.log_density(distance, family.log_det, size, plug_in)
+        log_density, precisions = family.log_density(X, plug_in), family.precisions[:, y].mT
+        own, log_det, size = np.square(X - family.means[y]).T * precisions, -np.log(precisions), 1
 
     left = np.maximum(1 - leaving * (1 + _of_own_class(share, y)) * own, _TINY)
-    of_own = (_of_own_class(array, y) for array in vars(family.certainty).values())
-    certainty = replace(_without(Certainty(*of_own), weights), mean_weight=mean_weight - weights)
-    distance, log_det = stretch**2 * own / left, log_det + np.log(left)
-    log_density[:, y, rows] = certainty.log_density(distance, log_det, size, plug_in).sum(axis=1)
+    without = Certainty(
+        df=_of_own_class(known.df, y) - weights,
+        mean_weight=mean_weight - weights,
+        divisor=_of_own_class(known.divisor, y) - weights,
+    )
+    factors = without.log_density(stretch**2 * own / left, log_det + np.log(left), size, plug_in)
+    log_density[:, y, np.arange(len(y))] = factors.sum(axis=1)
     return log_density, float(left.min(initial=1.0))
 
 
-def _downdated(
-    family: FullFamily, X: Floats, y: Integers, leaving: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Distances and the change in log |scale| when each scale loses `leaving` times the outer
-    square of the row's own residual; and that residual's distance before, (member, 1, row)."""
+def _other_classes(
+    family: FullFamily,
+    X: Floats,
+    y: Integers,
+    weights: Floats,
+    leaving: Floats,
+    share: Floats,
+    plug_in: bool,
+) -> tuple[Floats, Floats]:
+    """Log densities that hold for every class but the row's own, and the distance to that one."""
+    certainty, log_det = family.certainty, family.log_det
+    if not (family.shared or share.any()):  # the other classes never saw the row
+        distance = family.distances(X)
+        own = distance[:, y, np.arange(len(y))][:, None]
+        return certainty.log_density(distance, log_det, family.features, plug_in), own
+
     to_each, to_own = family.whitened(X), family.whitening @ (X - family.means[y]).T
-    own, cross = family.inner(to_own * to_own), family.inner(to_each * to_own)
+    along, cross = family.inner(to_own * to_own), family.inner(to_each * to_own)
     distance = family.inner(np.square(to_each, out=to_each))
-    own_distance = distance[:, y, np.arange(len(y))][:, None]
-    left = np.maximum(1 - leaving * own, _TINY)
-    cross *= cross
-    cross *= leaving / left
-    distance += cross
-    return distance, np.log(left, out=left), own_distance
-
-
-def _without(certainty: Certainty, weights: Floats) -> Certainty:
-    # Equal weights keep the gamma functions to one for each member and class.
-    lost = weights[:1] if (weights == weights[0]).all() else weights
-    return replace(certainty, df=certainty.df - lost, divisor=certainty.divisor - lost)
+    own = distance[:, y, np.arange(len(y))][:, None]
+    lost = leaving * (share + family.shared)
+    left = np.maximum(1 - lost * along, _TINY)
+    distance += cross * cross * lost / left
+    if family.shared:
+        df, divisor = certainty.df - weights, certainty.divisor - weights
+        certainty = Certainty(df, certainty.mean_weight, divisor)
+    return certainty.log_density(distance, log_det + np.log(left), family.features, plug_in), own
 
 
 def _of_own_class(by_class: Floats, y: Integers) -> Floats:

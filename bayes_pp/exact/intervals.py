@@ -44,7 +44,7 @@ def member_probability_draws(
             2, (draws, 1, 1), rng
         )
     df, mean_weight = family.certainty.df[member], family.certainty.mean_weight[0]
-    if not X.shape[1]:
+    if not getattr(family, "features", X.shape[1]):
         log_density = np.zeros(joins.shape)
     elif isinstance(family, NaiveFamily):
         distances = (family.squares(X) * family.precisions[member, ..., None]).transpose(1, 0, 2)
@@ -98,7 +98,7 @@ def _shared_covariance(
     dof = df + family.features - np.arange(rank)
     np.einsum("sii->si", bartlett)[:] = np.sqrt(_chi_square(dof, (draws, rank), rng))
     lengths = np.empty(joins.shape)
-    for k in range(classes):
+    for k in np.flatnonzero(joins.any(axis=(0, 2))):
         draw, row = np.nonzero(joins[:, k])
         discount, own = mean_weight[k] / (mean_weight[k] + 1), vectors[:, k : k + 1]
         root = np.sqrt(1 + discount * np.square(own).sum(axis=2, keepdims=True))

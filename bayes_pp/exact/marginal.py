@@ -29,12 +29,13 @@ def marginal_distances(
         directions = np.empty((classes, len(rows), gaps.shape[1] + 1, size))
         directions[:, :, :-1] = whitening.mT[:, gaps]
         directions[:, :, -1] = residuals
-        bordered = (directions * precisions[:, :, None, None]) @ directions.mT
-        padding = bordered[..., -1, -1] + 1  # keeps a distance of zero positive definite
-        bordered[..., -1, -1] += padding
-        pivots = np.linalg.cholesky(bordered).diagonal(axis1=-2, axis2=-1)
-        distance[..., rows] = np.maximum(pivots[..., -1] ** 2 - padding, 0)
-        log_det[..., rows] = 2 * np.log(pivots[..., :-1]).sum(axis=-1)
+        for some in row_blocks(members, directions.size):
+            bordered = (directions * precisions[some, :, None, None]) @ directions.mT
+            padding = bordered[..., -1, -1] + 1  # keeps a distance of zero positive definite
+            bordered[..., -1, -1] += padding
+            pivots = np.linalg.cholesky(bordered).diagonal(axis1=-2, axis2=-1)
+            distance[some, :, rows] = np.maximum(pivots[..., -1] ** 2 - padding, 0)
+            log_det[some, :, rows] = 2 * np.log(pivots[..., :-1]).sum(axis=-1)
     return distance, log_det
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.posterior import normalise
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.exact.conjugate import NormalWishart
@@ -102,17 +103,17 @@ class ExactPosterior:
             return self._marginally(
                 X, lambda marginal, rows: marginal.probability_draws(rows, class_prior, draws, seed)
             )
-        rng, learned = np.random.default_rng(seed), class_prior is None
+        rng, learned, classes = np.random.default_rng(seed), class_prior is None, len(self.labels)
         weights = self.class_counts if class_prior is None else class_prior
         predictive = normalise(self.log_density(X, False), weights[:, None])
         members = [(*view, m) for view in self.views(X) for m in range(len(view[0].precisions))]
 
         def drawn(member: int, count: int) -> Floats:
             family, rows, position = members[member]
-            mean = predictive[member]
-            return member_probability_draws(
-                family, position, rows, mean, weights, learned, count, rng
-            )
+            arguments = family, position, rows, predictive[member], weights, learned
+            blocks = row_blocks(count, classes * (2 + min(classes, X.shape[1])) // 4)
+            sizes = [block.stop - block.start for block in blocks]
+            return np.concatenate([member_probability_draws(*arguments, n, rng) for n in sizes])
 
         if len(members) == 1:
             return drawn(0, draws)

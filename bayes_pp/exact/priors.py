@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import by_class
+from bayes_pp.core.limits import MAX_WEIGHT
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.exact.conjugate import NormalWishart, Structure, matrix_size
 from bayes_pp.exact.reference import is_positive_definite
-
-MAX_PRIOR_WEIGHT = 1e10  # more would cost the Student-t density its accuracy
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ def explicit_prior(
 
     def per_class(field: str, read: Callable[[Any, str], Floats]) -> Floats:
         value, what = getattr(prior, field), f"The prior's {field}"
-        if field != "covariance" and hasattr(value, "columns"):
+        if field != "covariance" and hasattr(value, "iterrows"):
             value = dict(value.iterrows())
         elif field not in ("mean", "covariance") and hasattr(value, "items"):
             value = dict(value.items())
@@ -105,9 +104,10 @@ def explicit_prior(
 
 
 def as_prior(
-    hyperparameters: NormalWishart, classes: Sequence[Any], used: Integers, features: int
+    hyperparameters: NormalWishart, classes: Sequence[Any], used: Integers, names: Sequence[str]
 ) -> Prior:
-    """The inverse of `explicit_prior`, for a prior on the `used` of all the features."""
+    """The inverse of `explicit_prior`, for a prior on the `used` of the features `names`."""
+    features = len(names)
     strength = hyperparameters.dof - hyperparameters.matrix_size - 1
     mean = np.zeros((len(classes), features))
     mean[:, used] = hyperparameters.mean
@@ -122,7 +122,7 @@ def as_prior(
         return plain[0] if (values == values[0]).all() else dict(zip(classes, plain, strict=True))
 
     weights = (hyperparameters.mean_weight, strength, hyperparameters.class_counts)
-    return Prior(*map(by_label, (mean, covariance, *weights)))
+    return Prior(*map(by_label, (mean, covariance, *weights)), features=list(names))  # type: ignore[misc]
 
 
 def _is_shared(field: str, structure: Structure) -> bool:
@@ -141,9 +141,9 @@ def _numbers(value: Any, what: str) -> Floats:
 
 def _weight(value: Any, what: str) -> Floats:
     number = _numbers(value, what)
-    if number.ndim or not 0 < number <= MAX_PRIOR_WEIGHT:
+    if number.ndim or not 0 < number <= MAX_WEIGHT:
         raise InputError(
-            f"{what} must be a number above 0 and at most {MAX_PRIOR_WEIGHT:g}, "
+            f"{what} must be a number above 0 and at most {MAX_WEIGHT:g}, "
             f"or {{label: number}}; got {value!r}."
         )
     return number

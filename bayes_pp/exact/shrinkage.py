@@ -156,5 +156,7 @@ def auto_recipe(structure: Structure, spread: Spread) -> Recipe:
     features = max(len(spread.variances), 1)
     if structure == "qda":
         shrinkage = features / (features + 2 * spread.residual_rows)
+        # On millions of rows that would sink below rounding error, and collinear features fail.
+        shrinkage = min(max(shrinkage, 1e-9 * spread.residual_rows / features), 1.0)
         return Recipe.single(structure, shrinkage, 4.0 * features)
     return Recipe.single(structure, 1.0, features / 2 if structure == "lda" else 10.0)

@@ -1,5 +1,6 @@
 """Weights for the stack's members, from the log score of held-out labels (Yao et al., 2018)."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
@@ -10,7 +11,7 @@ from bayes_pp.core.blocks import map_blocks, row_blocks
 from bayes_pp.core.posterior import normalise
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.exact.folds import balanced_folds, distinct_rows, row_ranks
+from bayes_pp.exact.folds import balanced_folds, distinct_rows, remoteness, row_ranks
 from bayes_pp.exact.held_out import held_out_log_density
 from bayes_pp.exact.marginal import has_gaps
 from bayes_pp.exact.posterior import ExactPosterior
@@ -31,7 +32,7 @@ def learn_weights(
     """`stack` with its weights learned. `refit` gives the statistics of some of the rows."""
     priors = stack.priors
     assert isinstance(priors, AutoPriors)
-    ranks, complete = row_ranks(rows), not has_gaps(rows.X)
+    ranks, complete = row_ranks(rows, remoteness(rows.X, priors.spread)), not has_gaps(rows.X)
     distinct = int(ranks.max()) + 1
     most = int(np.clip(distinct // 10, 1000, 5000))
     classes, features = stack.statistics.means.shape
@@ -41,6 +42,10 @@ def learn_weights(
     else:
         parts = list(_folds(stack, rows, ranks, ranks if groups is None else groups, most, refit))
     if not parts:  # no row can be held out, so the weights stay even
+        if groups is not None:
+            warnings.warn(
+                "No class has two groups, so the stack's weights stay even.", stacklevel=2
+            )
         plain = replace(priors, recipes=(auto_recipe("qda", priors.spread),))
         return stack.reweighted(stack.member_weights, plain)
     frequencies, probabilities, log_densities = (

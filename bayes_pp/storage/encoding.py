@@ -54,6 +54,8 @@ class Archive:
 
     def encode(self, value: Any, name: str) -> Any:
         """Plain values stand for themselves; any other becomes {kind: content}."""
+        if isinstance(value, np.datetime64 | np.timedelta64):
+            return {"scalar": self.encode(np.array(value), name)}
         if isinstance(value, np.generic):
             value = value.item()
         if value is None or type(value) in (bool, int, float, str):
@@ -94,6 +96,8 @@ class Archive:
                 return self.draws
             case "array":
                 return self.arrays[content]
+            case "scalar":
+                return self.decode(content)[()]
             case "values":
                 items, dtype, shape = content
                 return np.fromiter(map(self.decode, items), dtype, len(items)).reshape(shape)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -21,7 +22,7 @@ FORMAT_VERSION = 1
 
 _FITTED = (
     *("classes_", "columns_", "n_features_in_", "used_"),
-    *("model_", "inference_", "posterior_", "statistics_"),
+    *("model_", "prior_", "inference_", "posterior_", "statistics_"),
 )
 _GROUP = "bayes_pp"
 _SHOWN_NUMBERS = 500_000  # draws of an exact model, which are there for ArviZ alone
@@ -35,8 +36,9 @@ def save(classifier: BayesianDiscriminant, path: str | PathLike[str]) -> None:
     draws = min(
         _SHOWN_NUMBERS // (4 * len(classifier.classes_) * len(classifier.used_) ** 2 + 1), 1000
     )
-    if isinstance(posterior, ExactPosterior) and draws >= 10 and len(classifier.used_):
-        tree = classifier.sample_posterior(draws, chains=4, random_state=0)
+    if isinstance(posterior, ExactPosterior) and draws >= 10:
+        with suppress(InputError):  # no feature varies, or partial_fit has too few rows so far
+            tree = classifier.sample_posterior(draws, chains=4, random_state=0)
     variables = {
         name: ([f"{name}.axis{axis}" for axis in range(array.ndim)], array)
         for name, array in archive.arrays.items()
@@ -87,7 +89,7 @@ def _settings(classifier: BayesianDiscriminant) -> dict[str, Any]:
     if isinstance(classifier.prior, Prior):  # it may hold pandas objects
         classes, features = list(classifier.classes_), classifier._features
         prior = explicit_prior(classifier.prior, classifier.model_, classes, features)  # type: ignore[arg-type]
-        settings["prior"] = as_prior(prior, classes, np.arange(len(features)), len(features))
+        settings["prior"] = as_prior(prior, classes, np.arange(len(features)), features)
     return settings
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.base import clone
 
 from bayes_pp import BayesianDiscriminant, InputError, Prior
 
@@ -30,8 +31,16 @@ def test_every_kind_of_table_and_gap_gives_the_same_answer(gaussian_classes):
     expected = BayesianDiscriminant("qda").fit(X, y).predict_proba(X)
     frame = pd.DataFrame(X, columns=NAMES)
     polars = pl.DataFrame(X, schema=NAMES).fill_nan(None)
+    with_na = frame.astype("Float64").astype(object)
     tables = [X.tolist(), np.ma.masked_equal(np.nan_to_num(X, nan=99), 99), np.asfortranarray(X)]
-    for table in [*tables, frame.astype("Float64"), frame.astype(object), polars]:
+    for table in [
+        *tables,
+        frame.astype("Float64"),
+        frame.astype(object),
+        polars,
+        with_na,
+        with_na.to_numpy(),
+    ]:
         found = BayesianDiscriminant("qda").fit(table, y).predict_proba(table)
         np.testing.assert_allclose(found, expected, atol=1e-10)
     named = BayesianDiscriminant("qda").fit(frame, pl.Series(y))
@@ -73,11 +82,19 @@ def test_labels_come_back_as_given(gaussian_classes, labels):
         (lambda X, y: (X * 1e200, y), "too large"),
         (lambda X, y: (X, X[:, 0]), "continuous"),
         (lambda X, y: (X, [np.nan, *map(str, y[1:])]), "y is missing in 1"),
-        (lambda X, y: (X, pd.Series([None, *map(str, y[1:])], dtype="string")), "y is missing in 1"),
+        (
+            lambda X, y: (X, pd.Series([None, *map(str, y[1:])], dtype="string")),
+            "y is missing in 1",
+        ),
         (lambda X, y: (np.tile(X, (30, 1)), np.arange(1500)), "1,500 different labels"),
         (lambda X, y: (pd.DataFrame(X, columns=["a", "b", "a"]), y), "several columns named 'a'"),
         (lambda X, y: (pd.DataFrame(X).assign(site="north"), y), "'site' of X are not numbers"),
         (lambda X, y: (pl.DataFrame({"a": y, "site": ["n"] * 50}), y), "'site' of X are not"),
+        (lambda X, y: (X * 1e-170, y), "too small"),
+        (lambda X, y: (X, X[:, 0].astype(object)), "continuous"),
+        (lambda X, y: (X, np.ma.masked_equal(y, 0)), "y is missing in 8"),
+        (lambda X, y: (pl.LazyFrame(X), y), "collect"),
+        (lambda X, y: (X, y, np.full(50, 1e15)), "Scale it down"),
         (lambda X, y: (X, y, -np.ones(50)), "not negative"),
     ],
 )
@@ -135,7 +152,20 @@ def test_a_prior_made_with_pandas_is_matched_by_name(gaussian_classes):
         ),
     ]
     found = [BayesianDiscriminant(prior=one).fit(frame, y).predict_proba(frame) for one in priors]
+    spelled_out = BayesianDiscriminant().fit(frame, y).member()
+    refitted = clone(spelled_out).fit(backwards, y)
     np.testing.assert_allclose(found[1:], [found[0]] * 2)
+    np.testing.assert_allclose(refitted.predict_proba(frame), spelled_out.predict_proba(frame))
+
+
+def test_answers_that_cannot_be_right_are_refused(gaussian_classes):
+    X, y = gaussian_classes()
+    classifier = BayesianDiscriminant("qda").fit(X, y)
+    with pytest.raises(InputError, match="differ in type"):
+        classifier.score(X, y.astype(str))
+    with pytest.raises(InputError, match="in 3 columns"):
+        classifier.decide([[0.2, 0.8]])
+    assert "auto prior" in classifier.set_params(prior="reference").describe()
 
 
 @pytest.mark.parametrize("model", ["qda", "stacked"])

@@ -110,6 +110,16 @@ def test_partial_fit_equals_one_fit(gaussian_classes, model, prior, batches):
     np.testing.assert_allclose(stepwise.predict_proba(X), whole.predict_proba(X), atol=1e-7)
 
 
+def test_collinear_features_survive_a_billion_rows(gaussian_classes):
+    X, y = gaussian_classes()
+    collinear = np.c_[X, X[:, 0] + X[:, 1]]
+    first, second = (
+        BayesianDiscriminant("qda").fit(collinear[::step], y[::step], 2e7).predict_proba(collinear)
+        for step in (1, -1)
+    )
+    np.testing.assert_allclose(first, second, atol=1e-4)
+
+
 def test_partial_fit_adds_to_a_wide_fit(gaussian_classes):
     X, y = gaussian_classes(features=110)
     stepwise = BayesianDiscriminant("qda").fit(X[::2], y[::2]).partial_fit(X[1::2], y[1::2])
@@ -137,6 +147,12 @@ def test_prediction_never_copies_its_whole_input(gaussian_classes):
     classifier = BayesianDiscriminant("lda").fit(pd.DataFrame(X), y)
     reversed_columns = frame.iloc[:, ::-1]
     assert peak_megabytes(lambda: classifier.predict_proba(reversed_columns)) < 150
+
+
+def test_intervals_of_many_classes_stay_small():
+    X, y = np.random.default_rng(0).normal(size=(600, 120)), np.arange(600) % 120
+    classifier = BayesianDiscriminant("lda").fit(X, y)
+    assert peak_megabytes(lambda: classifier.predict_proba_interval(X[:1])) < 150
 
 
 def test_the_exact_path_never_imports_pymc():

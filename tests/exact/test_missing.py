@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 
 from bayes_pp import BayesianDiscriminant, InputError
+from bayes_pp.exact.missing_wide import _solved_without
 
 MODELS = ["qda", "lda", "naive", "stacked"]
 
@@ -63,8 +65,9 @@ def test_awkward_gaps_give_usable_probabilities(gaussian_classes, model):
     X, y = gaussian_classes((1, 4, 12), features=5, gaps=0.3)
     X[:, 0], X[y == 1, 1], X[0] = np.nan, np.nan, np.nan
     X[:, 2] = np.where(np.isnan(X[:, 2]), np.nan, 0.1)
-    classifier = BayesianDiscriminant(model).fit(X, y)
-    assert classifier.features_used_ == ["1", "3", "4"]
+    with pytest.warns(UserWarning, match="Left out '1': missing from every row of some class"):
+        classifier = BayesianDiscriminant(model).fit(X, y)
+    assert classifier.features_used_ == ["3", "4"]
     np.testing.assert_allclose(classifier.predict_proba(X).sum(axis=1), 1)
     np.testing.assert_allclose(classifier.predict_proba(X[:1]), [[0.1, 0.25, 0.65]])
 
@@ -80,6 +83,37 @@ def test_wide_data_with_gaps_stay_calibrated(model):
         for train in (X[:24], gappy)
     )
     assert partial < min(1.5 * full, np.log(2))
+
+
+@pytest.mark.parametrize("gaps", [0.05, 0.5])
+def test_wide_fills_are_ridge_regressions_on_the_other_rows(gaps):
+    rng = np.random.default_rng(0)
+    rows, gone = rng.normal(size=(12, 60)), rng.random(60) < gaps
+    gram = rows @ rows.T + 30 * np.eye(12)
+    slopes = _solved_without(3, gram, np.linalg.inv(gram), rows[:, gone])
+    others = np.delete(rows, 3, axis=0)
+    ridge = Ridge(30, fit_intercept=False).fit(others[:, ~gone], others[:, gone])
+    expected = ridge.predict(rows[3:4, ~gone]).ravel()
+    np.testing.assert_allclose(rows[3, ~gone] @ rows[:, ~gone].T @ slopes, expected)
+
+
+@pytest.mark.parametrize("features", [50, 110])
+def test_constants_and_copies_do_not_change_how_gaps_are_filled(gaussian_classes, features):
+    X, y = gaussian_classes((20, 20), features, gaps=0.1)
+    padded = np.c_[X, np.ones((40, 60))]
+    weighted = BayesianDiscriminant("qda").fit(X, y, sample_weight=3)
+    tiled = BayesianDiscriminant("qda").fit(np.tile(padded, (3, 1)), np.tile(y, 3))
+    np.testing.assert_allclose(
+        tiled.predict_log_proba(padded[:4]), weighted.predict_log_proba(X[:4]), atol=1e-6
+    )
+    assert weighted.predict_proba_interval(np.full((1, features), np.nan)).min() > 0.35
+
+
+def test_reference_needs_enough_observed_cells(iris):
+    X, y = iris[0].copy(), iris[1]
+    X[3:50, 2] = np.nan
+    with pytest.raises(InputError, match="no proper posterior: class '0'"):
+        BayesianDiscriminant("qda", "reference").fit(X, y)
 
 
 def test_partial_fit_refuses_gaps_by_name(gaussian_classes):

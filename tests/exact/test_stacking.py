@@ -60,12 +60,14 @@ def test_ranks_are_those_of_sorting_whole_rows(X):
 @pytest.mark.parametrize(
     ("size", "gaps", "grouped"), [(15, 0, False), (15, 0.2, False), (15, 0, True), (4000, 0, False)]
 )
-def test_row_order_units_and_group_names_change_nothing(gaussian_classes, size, gaps, grouped):
+def test_row_and_column_order_units_and_group_names_change_nothing(
+    gaussian_classes, size, gaps, grouped
+):
     X, y = gaussian_classes((size, size, size), gaps=gaps)
     X, order = X.round(2), np.random.default_rng(0).permutation(len(y))
     groups = np.arange(len(y)) // 3
     first = BayesianDiscriminant().fit(X, y, groups=groups if grouped else None)
-    rescaled = X * [1e-9, 1, 1e9] + [0, 1e3, 0]
+    rescaled = (X * [1e-9, -1, 1e9] + [0, 1e3, 0])[:, ::-1]
     second = BayesianDiscriminant().fit(
         rescaled[order], y[order], groups=-groups[order] if grouped else None
     )

@@ -75,7 +75,8 @@ def test_a_loaded_model_answers_identically(gaussian_classes, tmp_path, settings
 )
 def test_labels_keep_their_type(gaussian_classes, tmp_path, labels):
     X, y = gaussian_classes((9, 9))
-    classifier = BayesianDiscriminant("lda").fit(X, labels[y])
+    shares = dict(zip(labels, [0.3, 0.7], strict=True))
+    classifier = BayesianDiscriminant("lda", class_prior=shares, abstain_below=0).fit(X, labels[y])
     classifier.save(tmp_path / "model.nc")
     loaded = load(tmp_path / "model.nc")
     assert loaded.classes_.dtype == labels.dtype
