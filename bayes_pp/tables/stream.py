@@ -21,8 +21,10 @@ def new_rows(grid: Grid, features: Sequence[str], carry_features: bool) -> Itera
     try:
         columns = match_features(grid, features)
     except InputError as error:
-        remedy = "Or give --features the columns that hold the model's features, in its order"
-        raise InputError(f"{error} {remedy}: {listing(features)}.") from None
+        raise InputError(
+            f"{error} If a feature was not measured, add its column, empty. If the names differ, "
+            f"give --features the columns that hold {listing(features)}, in that order."
+        ) from None
     others = set(grid.names).difference(columns)
     carried = [name for name in grid.names if carry_features or name in others]
     for cells in grid.blocks(as_typed=carried):
