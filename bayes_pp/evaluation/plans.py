@@ -172,6 +172,12 @@ def _given_test_set(training: Sample, test: Any, seed: int) -> Plan:
             "both sides. Give test=(X_test, y_test, groups_test)."
         )
     tested = Sample.of(match_columns(X_test, _columns(training.X)), y_test, groups, "y_test")
+    text = [{isinstance(label, str) for label in sample.labels} for sample in (training, tested)]
+    if text[0].isdisjoint(text[1]):
+        raise InputError(
+            f"y_test holds {listing(tested.labels)}, but y holds {listing(training.labels)}. "
+            "Give both as text, or both as numbers."
+        )
     shapes: list[Any] = [getattr(sample.X, "shape", ())[1:] for sample in (training, tested)]
     if all(shapes) and shapes[0] != shapes[1]:
         raise InputError(

@@ -138,6 +138,11 @@ def test_test_columns_are_matched_by_name(table):
         evaluate(LDA(), frame, y, test=(frame[NAMES[1:]], y))
 
 
+def test_test_labels_in_another_coding_are_refused():
+    with pytest.raises(InputError, match="both as text"):
+        evaluate(LDA(), X, y, test=(X, np.array(["x", "y", "z"])[y]))
+
+
 @pytest.mark.parametrize(
     "labels",
     [
