@@ -19,7 +19,8 @@ from bayes_pp import BayesianDiscriminant
 from benchmarks.panel import DEVELOPMENT, PANEL, losses, ratio, split, tuned_scikit_learn
 from benchmarks.publish import ROOT, publish, table
 
-SPLITS = 10
+SPLITS = 20
+SPLITS_WITH_GAPS = 10  # the imputer takes minutes on the widest data set
 SIZES = (10, 50)
 OURS = {
     "`stacked` (the default)": BayesianDiscriminant,
@@ -54,7 +55,8 @@ def peer_losses(name, data, size, gaps, seed, version=sklearn.__version__):
 def mean_losses(name, data, size, gaps=0.0):
     """Log loss and error, averaged over the splits. A failed fit of ours stops the run."""
     score, rule = (peer_losses, name) if name in PEERS else (split_losses, OURS[name])
-    return np.mean([score(rule, data, size, gaps, seed) for seed in range(SPLITS)], axis=0)
+    seeds = range(SPLITS_WITH_GAPS if gaps else SPLITS)
+    return np.mean([score(rule, data, size, gaps, seed) for seed in seeds], axis=0)
 
 
 def ratios(name, panel, baseline="tuned", gaps=0.0):
@@ -75,7 +77,7 @@ def ratios(name, panel, baseline="tuned", gaps=0.0):
 
 
 def row(name, values):
-    return [name, *(f"{value:.2f}" for value in np.exp(np.log(np.atleast_2d(values)).mean(axis=0)))]
+    return [name, *(f"{value:.3f}" for value in np.exp(np.log(np.atleast_2d(values)).mean(axis=0)))]
 
 
 def main():

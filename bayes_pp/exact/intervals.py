@@ -8,15 +8,18 @@ A Gaussian log density depends on a Wishart precision only through its determina
 quadratic form, and Bartlett's decomposition gives both from a few chi-square variates.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import digamma, polygamma, softmax
+from scipy.special import digamma, expit, logit, polygamma, softmax
 
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.types import Floats, Mask
 from bayes_pp.exact.family import Family, FullFamily, NaiveFamily
 
 _EXACT_FACTORS = 12
+_STACK_SAMPLE = 16  # members, evenly spaced by weight
 
 
 def member_probability_draws(
@@ -61,6 +64,27 @@ def member_probability_draws(
             log_density -= family.log_det[member] / 2
     with np.errstate(divide="ignore"):
         return softmax(log_density + np.log(prior), axis=1)
+
+
+def stacked_draws(
+    drawn: Callable[[int, int], Floats], predictive: Floats, weights: Floats, draws: int
+) -> Floats:
+    """Quantiles for a stack, from `drawn(member, count)` and (member, class, row) `predictive`.
+
+    Members learn from the same rows and so err together: their quantiles are averaged, as
+    offsets in log odds from their own predictive. Offsets in probability would leave the interval
+    stuck at the small floor that the cautious members give to every class.
+    """
+
+    def log_odds(probabilities: Floats) -> Floats:
+        return logit(probabilities.clip(1e-15, 1 - 1e-15))
+
+    slots = (np.arange(_STACK_SAMPLE) + 0.5) / _STACK_SAMPLE
+    offsets = sum(
+        log_odds(np.sort(drawn(member, max(draws // 4, 10)), axis=0)) - log_odds(predictive[member])
+        for member in np.searchsorted(weights.cumsum(), slots)
+    )
+    return expit(log_odds(np.tensordot(weights, predictive, 1)) + offsets / _STACK_SAMPLE)
 
 
 def _own_covariance(

@@ -13,7 +13,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.exact.conjugate import NormalWishart
 from bayes_pp.exact.draws import labelled, mixture_draws, require_room_for_draws
 from bayes_pp.exact.family import Family, NaiveFamily, single_family
-from bayes_pp.exact.intervals import member_probability_draws
+from bayes_pp.exact.intervals import member_probability_draws, stacked_draws
 from bayes_pp.exact.marginal import by_pattern, has_gaps
 from bayes_pp.exact.reference import require_proper
 from bayes_pp.exact.shrinkage import AutoPriors
@@ -22,8 +22,6 @@ from bayes_pp.exact.wide import Span, Statistics, WideStatistics
 
 if TYPE_CHECKING:
     from xarray import DataTree
-
-_INTERVAL_MEMBERS = 16
 
 
 @dataclass(frozen=True)
@@ -117,15 +115,7 @@ class ExactPosterior:
 
         if len(members) == 1:
             return drawn(0, draws)
-        # Members learn from the same rows and so err together: their quantiles are averaged, as
-        # offsets from their own predictive, over members evenly spaced by weight.
-        slots = (np.arange(_INTERVAL_MEMBERS) + 0.5) / _INTERVAL_MEMBERS
-        offsets = sum(
-            np.sort(drawn(member, max(draws // 4, 10)), axis=0) - predictive[member]
-            for member in np.searchsorted(self.member_weights.cumsum(), slots)
-        )
-        stacked = np.tensordot(self.member_weights, predictive, 1)
-        return np.clip(stacked + offsets / _INTERVAL_MEMBERS, 0, 1)
+        return stacked_draws(drawn, predictive, self.member_weights, draws)
 
     def sample(self, chains: int, draws: int, rng: np.random.Generator) -> "DataTree":
         require_room_for_draws(chains * draws, *self.statistics.means.shape)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from bayes_pp import BayesianDiscriminant, InputError, Prior
 
@@ -115,15 +115,17 @@ def test_a_row_unlike_every_class_is_flagged(gaussian_classes, model, features):
     ).all()
 
 
-def test_stack_interval_is_the_weighted_average_of_its_members(gaussian_classes):
-    X, y = gaussian_classes()
-    stack, rows = BayesianDiscriminant().fit(X, y), X[::10]
-    averaged = sum(
-        member["weight"] * stack.member(index).predict_proba_interval(rows)
-        for index, member in enumerate(stack.members_)
-    )
-    # The stack samples 16 members, whose bounds spread by about 0.08: 2.5 standard errors.
-    np.testing.assert_allclose(stack.predict_proba_interval(rows), averaged, atol=0.05)
+def test_stack_intervals_cover_the_true_probability():
+    covered, y = [], np.arange(40) % 2
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        gap = rng.normal(size=4)
+        X = rng.normal(size=(40, 4)) + np.outer(y - 0.5, gap)
+        stack = BayesianDiscriminant(class_prior="equal").fit(X[:30], y[:30])
+        lower, upper = stack.predict_proba_interval(X[30:], draws=400)[:, 1].T
+        truth = expit(X[30:] @ gap)
+        covered.append(np.mean((lower <= truth) & (truth <= upper)))
+    assert np.mean(covered) > 0.95 - 3 * stats.sem(covered)
 
 
 def test_one_row_a_class_does_not_make_every_row_atypical(iris):
