@@ -24,11 +24,11 @@ from bayes_pp.mcmc.units import standard_units
 from benchmarks import by_hand
 from benchmarks.publish import publish, table
 
-GAUSSIAN = ("qda", "lda", "naive", "hierarchical")
 CASES = [  # model, data, target
     *(("exact", name, 1000) for name in ("half of iris", "half of wine")),
-    *((model, "wine", 2) for model in (*GAUSSIAN, "student-t")),
-    *((model, "20,000 x 4", 10) for model in GAUSSIAN),
+    *((model, "wine", 2) for model in ("qda", "lda", "naive", "hierarchical", "student-t")),
+    # By hand these take minutes each, so the cheapest one stands beside the usual one.
+    *((model, "20,000 x 4", 10) for model in ("qda", "naive")),
 ]
 
 
