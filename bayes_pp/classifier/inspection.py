@@ -48,11 +48,18 @@ class Inspection(Base):
         """ArviZ's summary of the posterior draws, with 95% highest-density intervals."""
         import arviz
 
-        # arviz.summary reserves the dimension name "label" for itself.
-        draws = self.sample_posterior()["posterior"].to_dataset().rename(label="class")
-        kind = "stats" if self.inference_ == "exact" else "all"
+        sampled = getattr(self._fitted(), "trace", None)
+        draws = (self.sample_posterior() if sampled is None else sampled)["posterior"].to_dataset()
+        shown = [
+            name
+            for name, values in draws.items()
+            if name != "member" and not str(name).startswith("_") and "row" not in values.dims
+        ]
+        kind = "stats" if sampled is None else "all"
         options = {"ci_kind": "hdi", "ci_prob": 0.95, "kind": kind} | options
-        return arviz.summary(draws.drop_vars("member", errors="ignore"), var_names, **options)
+        # arviz.summary reserves the dimension name "label" for itself.
+        with np.errstate(divide="ignore", invalid="ignore"):  # R-hat of the zeros in a covariance
+            return arviz.summary(draws.rename(label="class"), var_names or shown, **options)
 
     @property
     def members_(self) -> list[dict[str, Any]]:

@@ -66,30 +66,38 @@ class NormalWishart:
     def draw(self, size: int, rng: np.random.Generator) -> dict[str, Floats]:
         """Independent draws of class_prior, mu and cov, with the draw as first axis."""
         classes, features = self.mean.shape
-        mu = np.empty((size, classes, features))
-        cov = np.zeros((size, classes, features, features))
-        blocks = row_blocks(size, 4 * features**2)
+        # The draw is the last axis in memory, so that each step on the small matrices is one
+        # long vector operation.
+        mu, cov = np.empty((classes, features, size)), np.zeros((classes, features, features, size))
+        blocks = row_blocks(size, 2 * features**2, at_least=32)
         tasks = [(matrix, block) for matrix in range(len(self.scale)) for block in blocks]
+        seeds = rng.integers(2**63, size=len(tasks))
 
-        def fill(task: tuple[tuple[int, slice], np.random.Generator]) -> None:
-            (matrix, block), stream = task
+        def fill(task: int) -> None:
+            (matrix, block), stream = tasks[task], np.random.Generator(np.random.SFC64(seeds[task]))
             own = slice(None) if self.structure == "lda" else slice(matrix, matrix + 1)
-            count = block.stop - block.start
-            noise = stream.standard_normal(mu[block, own].shape)
+            dof, scale, matrices = self.dof[matrix], self.scale[matrix], cov[own, ..., block]
+            noise = stream.standard_normal(mu[own, :, block].shape)
             if self.structure == "naive":
-                variance = self.scale[matrix] / stream.chisquare(self.dof[matrix], noise.shape)
-                np.einsum("...ii->...i", cov[block, own])[:] = variance
-                noise *= np.sqrt(variance)
+                variances = scale[:, None] / stream.chisquare(dof, noise.shape)
+                np.einsum("kiin->kin", matrices)[:] = variances
+                noise *= np.sqrt(variances)
             else:
-                roots = _inverse_wishart_roots(self.dof[matrix], self.scale[matrix], count, stream)
-                upper = np.ascontiguousarray(roots.transpose(2, 1, 0))
-                cov[block, own] = (np.ascontiguousarray(roots.transpose(2, 0, 1)) @ upper)[:, None]
-                noise = noise @ upper
-            mu[block, own] = self.mean[own] + noise / np.sqrt(self.mean_weight[own, None])
+                roots = _inverse_wishart_roots(dof, scale, noise.shape[2], stream)
+                for row in range(features):
+                    upto = slice(row + 1)
+                    products = np.einsum("jn,ijn->in", roots[row, upto], roots[upto, upto])
+                    matrices[:, row, upto] = matrices[:, upto, row] = products
+                noise = np.einsum("ijn,kjn->kin", roots, noise)
+            noise /= np.sqrt(self.mean_weight[own, None, None])
+            mu[own, :, block] = self.mean[own, :, None] + noise
 
-        streams = rng.spawn(len(tasks))
-        list(map_blocks(fill, list(zip(tasks, streams, strict=True)), threaded=cov.size > 1e5))
-        return {"class_prior": rng.dirichlet(self.class_counts, size), "mu": mu, "cov": cov}
+        list(map_blocks(fill, range(len(tasks)), threaded=cov.size > 500_000))
+        return {
+            "class_prior": rng.dirichlet(self.class_counts, size),
+            "mu": np.moveaxis(mu, -1, 0),
+            "cov": np.moveaxis(cov, -1, 0),
+        }
 
 
 def matrix_size(structure: Structure, features: int) -> int:
@@ -112,5 +120,5 @@ def _inverse_wishart_roots(
         normals = rng.standard_normal((row, count))
         np.einsum("jn,jkn->kn", normals, inverse[:row, :row], out=inverse[row, :row])
         inverse[row, row] = 1.0
-        inverse[row, : row + 1] /= np.sqrt(rng.chisquare(dof - size + 1 + row, count))
+        inverse[row, : row + 1] *= 1 / np.sqrt(rng.chisquare(dof - size + 1 + row, count))
     return (np.linalg.cholesky(scale) @ inverse.reshape(size, -1)).reshape(inverse.shape)
