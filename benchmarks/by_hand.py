@@ -1,6 +1,6 @@
 """The PyMC models that a researcher would write without bayes_pp, on standardised features.
 
-Run as a script, it is the hand-written counterpart of `bayes-pp evaluate DATA`.
+Run as a module, it is the hand-written counterpart of `bayes-pp evaluate DATA`.
 """
 
 import sys

@@ -120,7 +120,7 @@ def main():
     for name in ("iris", "wine"):
         program = Path(sys.executable).with_name("bayes-pp")
         mine = np.median([command_seconds(program, "evaluate", name) for _ in range(3)])
-        script = command_seconds(sys.executable, by_hand.__file__, name)
+        script = command_seconds(sys.executable, "-m", by_hand.__name__, name)
         cells = f"{mine:.2f} s", f"{script:.1f} s", f"{script / mine:.1f}x", "5x"
         commands.append([f"`bayes-pp evaluate {name}`", *cells])
     method = (

@@ -83,12 +83,10 @@ class NormalWishart:
                 np.einsum("kiin->kin", matrices)[:] = variances
                 noise *= np.sqrt(variances)
             else:
-                roots = _inverse_wishart_roots(dof, scale, noise.shape[2], stream)
-                for row in range(features):
-                    upto = slice(row + 1)
-                    products = np.einsum("jn,ijn->in", roots[row, upto], roots[upto, upto])
-                    matrices[:, row, upto] = matrices[:, upto, row] = products
-                noise = np.einsum("ijn,kjn->kin", roots, noise)
+                _draw_inverse_wishart_roots(dof, scale, matrices[0], stream)
+                noise = np.einsum("ijn,kjn->kin", matrices[0], noise)
+                _square(matrices[0])
+                matrices[1:] = matrices[:1]
             noise /= np.sqrt(self.mean_weight[own, None, None])
             mu[own, :, block] = self.mean[own, :, None] + noise
 
@@ -110,15 +108,26 @@ def pooled(structure: Structure, by_class: Floats) -> Floats:
     return by_class.sum(axis=0, keepdims=True) if structure == "lda" else by_class
 
 
-def _inverse_wishart_roots(
-    dof: float, scale: Floats, count: int, rng: np.random.Generator
-) -> Floats:
-    """(feature, feature, draw) Cholesky factors, by inverting Bartlett's factor row by row."""
-    size = len(scale)
-    inverse = np.zeros((size, size, count))
-    for row in range(size):
-        normals = rng.standard_normal((row, count))
-        np.einsum("jn,jkn->kn", normals, inverse[:row, :row], out=inverse[row, :row])
-        inverse[row, row] = 1.0
-        inverse[row, : row + 1] *= 1 / np.sqrt(rng.chisquare(dof - size + 1 + row, count))
-    return (np.linalg.cholesky(scale) @ inverse.reshape(size, -1)).reshape(inverse.shape)
+def _draw_inverse_wishart_roots(
+    dof: float, scale: Floats, roots: Floats, rng: np.random.Generator
+) -> None:
+    """Fill the zeros `roots`, (feature, feature, draw), with Cholesky factors.
+
+    They solve roots @ bartlett = cholesky(scale), one column of Bartlett's factor at a time.
+    """
+    size, _, count = roots.shape
+    target = np.linalg.cholesky(scale)
+    for column in reversed(range(size)):
+        normals = rng.standard_normal((size - 1 - column, count))
+        solved = np.einsum("ijn,jn->in", roots[column:, column + 1 :], normals)
+        solved += target[column:, column, None]
+        scaling = 1 / np.sqrt(rng.chisquare(dof - size + 1 + column, count))
+        np.multiply(solved, scaling, out=roots[column:, column])
+
+
+def _square(roots: Floats) -> None:
+    """Turn (feature, feature, draw) Cholesky factors into their matrices, in place."""
+    for row in reversed(range(len(roots))):
+        upto = slice(row + 1)
+        products = np.einsum("jn,ijn->in", roots[row, upto], roots[upto, upto])
+        roots[row, upto] = roots[upto, row] = products
