@@ -43,7 +43,7 @@ PANEL = {
     "skulls": lambda: _from_r("HSAUR", "skulls", "epoch"),
 }
 
-# The stack's members were chosen on these, so that nothing is tuned to the panel.
+# Choose the stack's members on these, so that nothing is tuned to the panel.
 DEVELOPMENT = {
     "hawks": lambda: _from_r(
         "Stat2Data", "Hawks", "Species",
