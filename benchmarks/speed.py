@@ -156,9 +156,7 @@ def closest_on_the_panel():
 def growth():
     """Time and memory at ten times the rows."""
     X, y = overlapping_classes(1_000_000, 32, 10, seed=1)
-    qda, stack = (
-        BayesianDiscriminant(model).fit(X[:490], y[:490]) for model in ("qda", "stacked")
-    )
+    qda, stack = (BayesianDiscriminant(model).fit(X[:490], y[:490]) for model in ("qda", "stacked"))
     gappy = np.where(np.random.default_rng(0).random((100_000, 32)) < 0.2, np.nan, X[:100_000])
     wide = overlapping_classes(200, 500, 4)[0].repeat(10, axis=1) + X.ravel()[:1_000_000].reshape(
         200, -1
