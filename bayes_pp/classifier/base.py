@@ -13,6 +13,7 @@ from bayes_pp.classifier.features import matched, positional_names
 from bayes_pp.classifier.training import checked_training
 from bayes_pp.core.posterior import Posterior
 from bayes_pp.core.rows import Rows
+from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Integers, Seed
 from bayes_pp.exact.priors import Prior
 from bayes_pp.exact.usable import require_usable_values
@@ -82,6 +83,9 @@ class Base(ClassifierMixin, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This BayesianDiscriminant is not fitted yet. Call fit first.")
         return self.posterior_
+
+    def _generator(self, random_state: Seed) -> np.random.Generator:
+        return generator(self.random_state if random_state is None else random_state)
 
     def _rows(self, X: Any, y: Any) -> Rows:
         """Labelled rows of the fitted classes, with the features that take part."""

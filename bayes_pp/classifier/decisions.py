@@ -11,6 +11,8 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.labels import by_class, positions_of
 from bayes_pp.core.types import Floats
 
+SUM_TOLERANCE = 0.0011  # room for thirds typed as 0.333
+
 
 def fixed_class_prior(class_prior: Any, classes: np.ndarray) -> Floats | None:
     """The class probabilities to use, or None where they are estimated."""
@@ -25,7 +27,7 @@ def fixed_class_prior(class_prior: Any, classes: np.ndarray) -> Floats | None:
     if not all(isinstance(value, Real) and 0 <= float(value) <= 1 for value in values):
         raise InputError(f"class_prior must hold probabilities from 0 to 1; got {values}.")
     probabilities = np.array(values, dtype=float)
-    if abs(probabilities.sum() - 1) > 0.0011:  # room for thirds typed as 0.333
+    if abs(probabilities.sum() - 1) > SUM_TOLERANCE:
         raise InputError(f"class_prior must sum to 1, but sums to {probabilities.sum():g}.")
     return probabilities / probabilities.sum()
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from bayes_pp.classifier.base import Base
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Seed
 from bayes_pp.exact.members import describe_members
 from bayes_pp.exact.posterior import ExactPosterior
@@ -39,7 +38,7 @@ class Inspection(Base):
         posterior = self._fitted()
         if not all(isinstance(count, int | np.integer) and count > 0 for count in (draws, chains)):
             raise InputError(f"draws and chains must be 1 or more; got {draws!r} and {chains!r}.")
-        rng = generator(self.random_state if random_state is None else random_state)
+        rng = self._generator(random_state)
         if not len(self.used_):
             raise InputError("No feature varies in the training rows, so there is nothing to draw.")
         return posterior.sample(chains, draws, rng)

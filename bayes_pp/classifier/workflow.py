@@ -9,7 +9,6 @@ from bayes_pp.classifier.base import Base
 from bayes_pp.classifier.features import matched
 from bayes_pp.classifier.plan import require_choice
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Seed
 from bayes_pp.mcmc.posterior import SampledPosterior
 
@@ -113,9 +112,6 @@ class Workflow(Base):
     def _one_model(self) -> "BayesianDiscriminant":
         whole = cast("BayesianDiscriminant", self)
         return whole.member() if self.model_ == "stacked" else whole
-
-    def _generator(self, random_state: Seed) -> np.random.Generator:
-        return generator(self.random_state if random_state is None else random_state)
 
     def _draws(self, draws: int, rng: np.random.Generator) -> "DataTree":
         sampled = self.diagnostics_

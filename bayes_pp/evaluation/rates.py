@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayes_pp.classifier.decisions import SUM_TOLERANCE
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import positions_of
 from bayes_pp.core.types import Floats, Integers, Mask
@@ -48,7 +49,7 @@ def prevalence_shares(labels: list[Any], prevalence: Mapping[Any, float]) -> Flo
         raise InputError("prevalence must be a dict of {label: share}.")
     shares = np.zeros(len(labels))
     shares[positions_of(prevalence, labels, "prevalence")] = list(prevalence.values())
-    if not (np.all(shares >= 0) and abs(shares.sum() - 1) < 0.0011):
+    if not (np.all(shares >= 0) and abs(shares.sum() - 1) < SUM_TOLERANCE):
         raise InputError("The shares in prevalence must be at least 0 and sum to 1.")
     return shares
 
