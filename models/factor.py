@@ -15,10 +15,10 @@ FACTORS = 3
 
 def model(data: TrainingData) -> pm.Model:
     with pm.Model(coords=data.coords | {"factor": range(FACTORS)}) as factor:
-        class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="label")
+        class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="class_label")
         # With many features most differences between classes are small, so their size is learned.
         separation = pm.HalfNormal("separation", 2)
-        mean = pm.Normal("_mean", 0, separation, dims=("label", "feature"))
+        mean = pm.Normal("_mean", 0, separation, dims=("class_label", "feature"))
         # Rotating the loadings changes nothing, so only the covariance is checked for convergence.
         loadings = pm.Normal("_loadings", 0, FACTORS**-0.5, dims=("feature", "factor"))
         noise = pm.InverseGamma("_noise", 2, 0.5, dims="feature")

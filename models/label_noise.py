@@ -16,8 +16,8 @@ def model(data: TrainingData) -> pm.Model:
     # Starting where the labels point keeps the classes from trading places.
     start = [np.nan_to_num(data.X[data.y == k]).mean(axis=0) for k in range(classes)]
     with pm.Model(coords=data.coords) as label_noise:
-        class_prior = pm.Dirichlet("class_prior", np.ones(classes), dims="label")
-        mean = pm.Normal("_mean", 0, 10, dims=("label", "feature"), initval=np.array(start))
+        class_prior = pm.Dirichlet("class_prior", np.ones(classes), dims="class_label")
+        mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"), initval=np.array(start))
         # One covariance for all: with its own, a class could stretch to cover its wrong rows.
         scale = pm.LogNormal("_scale", 0, 1, dims="feature")
         root = scale[:, None] * pm.LKJCorr("_root", n=data.n_features, eta=2)

@@ -12,10 +12,10 @@ from bayes_pp import TrainingData
 def model(data: TrainingData) -> pm.Model:
     # Features are in standard units: mean 0, and a spread of about 1 within a class.
     with pm.Model(coords=data.coords) as lkj:
-        class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="label")
+        class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="class_label")
         # A name that starts with an underscore is left out of the convergence checks.
-        mean = pm.Normal("_mean", 0, 10, dims=("label", "feature"))
-        scale = pm.LogNormal("_scale", 0, 1, dims=("label", "feature"))
+        mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
+        scale = pm.LogNormal("_scale", 0, 1, dims=("class_label", "feature"))
         correlation_root = pm.LKJCorr("_root", n=data.n_features, eta=2, size=data.n_classes)
         root = scale[:, :, None] * correlation_root
         data.observe(class_prior, mean, root @ root.mT)

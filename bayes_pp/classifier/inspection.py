@@ -30,7 +30,7 @@ class Inspection(Base):
     def sample_posterior(
         self, draws: int = 1000, chains: int = 4, random_state: Seed = None
     ) -> "DataTree":
-        """Draws of class_prior[label], mu[label, feature] and cov[label, feature, feature_bis].
+        """Draws of class_prior[class_label], mu[class_label, feature] and cov[class_label, feature, feature_bis].
 
         They are in the data's units, for `features_used_`. A stack draws a member by its weight
         first, and records it as `member`. The seed defaults to the classifier's own.
@@ -56,9 +56,8 @@ class Inspection(Base):
         ]
         kind = "stats" if sampled is None else "all"
         options = {"ci_kind": "hdi", "ci_prob": 0.95, "kind": kind} | options
-        # arviz.summary reserves the dimension name "label" for itself.
         with np.errstate(divide="ignore", invalid="ignore"):  # R-hat of the zeros in a covariance
-            return arviz.summary(draws.rename(label="class"), var_names or shown, **options)
+            return arviz.summary(draws, var_names or shown, **options)
 
     @property
     def members_(self) -> list[dict[str, Any]]:

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 DIMS = {
-    "class_prior": ["label"],
-    "mu": ["label", "feature"],
-    "cov": ["label", "feature", "feature_bis"],
+    "class_prior": ["class_label"],
+    "mu": ["class_label", "feature"],
+    "cov": ["class_label", "feature", "feature_bis"],
 }
 
 

@@ -50,7 +50,7 @@ def labelled(
     coords = {
         "chain": np.arange(chains),
         "draw": np.arange(draws),
-        "label": list(labels),
+        "class_label": list(labels),
         "feature": list(features),
         "feature_bis": list(features),
     }

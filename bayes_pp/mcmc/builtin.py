@@ -23,9 +23,11 @@ def conjugate(data: TrainingData, prior: NormalWishart) -> pm.Model:
     rough = prior.update(rough_statistics(data.standardised))
     with pm.Model(coords=data.coords, check_bounds=False) as model:
         if prior.proper:
-            class_prior = pm.Dirichlet("class_prior", data.held(prior.class_counts), dims="label")
+            class_prior = pm.Dirichlet(
+                "class_prior", data.held(prior.class_counts), dims="class_label"
+            )
         else:
-            class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="label")
+            class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="class_label")
             pm.Potential("dirichlet_zero", -pt.log(class_prior).sum())
         spread = _covariances(data, prior, rough)
         data.observe(class_prior, _class_means(data, prior, rough, spread), spread)
@@ -49,7 +51,7 @@ def hierarchical(data: TrainingData, heavy_tails: bool = False) -> pm.Model:
     pooled = np.asarray(share @ rough.dof), np.tensordot(share, rough.scale, 1)
 
     with pm.Model(coords=data.coords, check_bounds=False) as model:
-        class_prior = pm.Dirichlet("class_prior", prior.class_counts, dims="label")
+        class_prior = pm.Dirichlet("class_prior", prior.class_counts, dims="class_label")
         shared = inverse_wishart(
             data, "shared_cov", 1.5 * size + 1, np.eye(size) * size / 2, pooled
         )

@@ -71,9 +71,9 @@ def checked_model(source: ModelSource, data: TrainingData, prior: NormalWishart 
 def labelled(variables: dict[str, Floats], model: pm.Model, rows: Rows) -> Dataset:
     """(chain, draw, ...) arrays with the model's dimensions; the contract's come first."""
     dims: dict = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if all(dims)}
-    dims |= {**DIMS, "recorded_as": ["label", "label_bis"]}
+    dims |= {**DIMS, "recorded_as": ["class_label", "class_label_bis"]}
     if "nu" in variables:
-        dims["nu"] = ["label"] * (variables["nu"].ndim - 2)
+        dims["nu"] = ["class_label"] * (variables["nu"].ndim - 2)
     coords: dict = {
         name: list(values) for name, values in model.coords.items() if values is not None
     }

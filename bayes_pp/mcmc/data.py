@@ -53,7 +53,7 @@ class TrainingData:
 
     @property
     def y(self) -> Integers:
-        """(row,) positions in `coords["label"]`."""
+        """(row,) positions in `coords["class_label"]`."""
         return self.rows.y
 
     @property
@@ -100,7 +100,7 @@ class TrainingData:
         model = pm.modelcontext(None)
         for name, value in self._in_own_units(mean, cov, nu, class_prior=class_prior).items():
             if name not in model.named_vars:
-                dims = DIMS.get(name, ["label"] * value.ndim)
+                dims = DIMS.get(name, ["class_label"] * value.ndim)
                 pm.Deterministic(name, value, dims=dims if set(dims) <= set(model.coords) else None)
             elif model[name] is not value and name not in self.used:
                 raise InputError(
@@ -149,8 +149,8 @@ class TrainingData:
 def coordinates(rows: Rows) -> dict[str, list]:
     labels, features = list(rows.labels), list(rows.features)
     return {
-        "label": labels,
-        "label_bis": labels,
+        "class_label": labels,
+        "class_label_bis": labels,
         "feature": features,
         "feature_bis": features,
         "row": list(range(len(rows.y))),

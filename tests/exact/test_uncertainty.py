@@ -26,7 +26,13 @@ def log_densities(tree, x):
 def test_draws_follow_scipys_distributions(gaussian_classes):
     X, y = gaussian_classes()
     tree = BayesianDiscriminant("qda", "reference").fit(X, y).sample_posterior(random_state=0)
-    assert tree["posterior"]["cov"].dims == ("chain", "draw", "label", "feature", "feature_bis")
+    assert tree["posterior"]["cov"].dims == (
+        "chain",
+        "draw",
+        "class_label",
+        "feature",
+        "feature_bis",
+    )
     own = X[y == 1]
     scatter = np.cov(own.T) * 11
     theirs = stats.invwishart(11, scatter).rvs(4000, random_state=0)

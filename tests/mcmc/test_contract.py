@@ -12,8 +12,8 @@ def spherical(finish):
 
     def model(data):
         with pm.Model(coords=data.coords) as built:
-            class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="label")
-            mean = pm.Normal("_mean", 0, 10, dims=("label", "feature"))
+            class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="class_label")
+            mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
             finish(data, class_prior, mean, np.eye(data.n_features))
         return built
 

@@ -116,7 +116,7 @@ def test_standard_units_ignore_gross_outliers_but_not_rare_flags(gaussian_classe
 def test_pymc_simulates_from_the_readable_model(model, iris):
     X, y = iris
     built = BayesianDiscriminant(model).to_pymc(X * 1000 + 1e6, y)
-    assert tuple(built.named_vars_to_dims["cov"]) == ("label", "feature", "feature_bis")
+    assert tuple(built.named_vars_to_dims["cov"]) == ("class_label", "feature", "feature_bis")
     with interpreted():
         tree = pm.sample_prior_predictive(40, built, random_seed=0)
     simulated = tree["prior_predictive"]["x"]
