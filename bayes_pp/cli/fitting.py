@@ -10,7 +10,7 @@ from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.options import Columns, Decisions, Model, Reading, Sampler
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import listing
-from bayes_pp.evaluation import Section, Table
+from bayes_pp.evaluation import Section, TextTable
 from bayes_pp.tables import read_table
 
 
@@ -65,4 +65,6 @@ def fit_and_save(
 
 def stack_sections(weights: Mapping[str, float]) -> list[Section]:
     rows = [(words, f"{weight:.0%}") for words, weight in weights.items() if weight > 0.005]
-    return [Section("What the stack relies on", table=Table(["", "weight"], rows))] if rows else []
+    return (
+        [Section("What the stack relies on", table=TextTable(["", "weight"], rows))] if rows else []
+    )

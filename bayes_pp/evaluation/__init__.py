@@ -1,16 +1,17 @@
 """Honest measurement of any classifier: splits, metric posteriors and paired comparisons."""
 
-from bayes_pp.evaluation.comparison import Comparison
-from bayes_pp.evaluation.content import Result, Section, Table
-from bayes_pp.evaluation.estimates import Estimate
 from bayes_pp.evaluation.learning import LearningCurve, learning_curve
+from bayes_pp.evaluation.metrics.estimates import Estimate
+from bayes_pp.evaluation.metrics.paired import Difference
+from bayes_pp.evaluation.metrics.predictions import Predictions
+from bayes_pp.evaluation.metrics.sample_size import rows_needed
 from bayes_pp.evaluation.model_check import ModelPCC, model_pcc
-from bayes_pp.evaluation.paired import Difference
-from bayes_pp.evaluation.planning import rows_needed
-from bayes_pp.evaluation.predictions import Predictions
-from bayes_pp.evaluation.result import Evaluation
+from bayes_pp.evaluation.results.comparison import Comparison
+from bayes_pp.evaluation.results.evaluation import Evaluation
+from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.running import compare, default_rules, evaluate
 from bayes_pp.evaluation.scoring import score
+from bayes_pp.evaluation.text import Section, TextTable
 
 __all__ = [
     "Comparison",
@@ -22,7 +23,7 @@ __all__ = [
     "Predictions",
     "Result",
     "Section",
-    "Table",
+    "TextTable",
     "compare",
     "default_rules",
     "evaluate",

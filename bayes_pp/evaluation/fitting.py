@@ -12,13 +12,13 @@ from sklearn.utils.validation import has_fit_parameter
 from bayes_pp.core.codes import factorise, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.plans import Sample
-from bayes_pp.evaluation.splits import Split, seed_splitter
+from bayes_pp.evaluation.splits.folds import Split, seed_splitter
+from bayes_pp.evaluation.splits.sample import Sample
 
 
 @dataclass(frozen=True)
-class Fit:
-    """Everything is in the order of the plan's labels."""
+class Outcome:
+    """Everything is in the order of the schedule's labels."""
 
     predicted: Integers
     proba: Floats | None
@@ -89,7 +89,9 @@ def decisions(values: Any, labels: list[Any]) -> Integers:
     return recode(codes, distinct, labels)
 
 
-def _record(fitted: Any, predicted: Any, proba: Any, trained: Integers, labels: list[Any]) -> Fit:
+def _record(
+    fitted: Any, predicted: Any, proba: Any, trained: Integers, labels: list[Any]
+) -> Outcome:
     rule = final_step(fitted)
     columns = decisions(fitted.classes_, labels) if hasattr(fitted, "classes_") else trained
     spread = None
@@ -104,7 +106,7 @@ def _record(fitted: Any, predicted: Any, proba: Any, trained: Integers, labels: 
     if hasattr(rule, "cost_matrix") and (own := rule.cost_matrix()) is not None:
         costs = 1 - np.eye(len(labels))
         costs[np.ix_(columns, columns)] = own
-    return Fit(
+    return Outcome(
         predicted=decisions(predicted, labels),
         proba=spread,
         trained=trained,
@@ -123,7 +125,7 @@ def fit_split(
     labels: list[Any],
     seed: int,
     keep: bool,
-) -> Fit:
+) -> Outcome:
     """Fit a clone on the split's training rows alone; `keep` returns the clone too."""
     train = split.train(len(training.codes))
     fitted = seeded_clone(classifier, seed)
@@ -142,7 +144,7 @@ def fit_split(
     return replace(found, classifier=fitted) if keep else found
 
 
-def fit_leave_one_out(classifier: Any, sample: Sample, rows: Integers, seed: int) -> Fit | None:
+def fit_leave_one_out(classifier: Any, sample: Sample, rows: Integers, seed: int) -> Outcome | None:
     """All the leave-one-out predictions at once, if the classifier has a closed form."""
     if not hasattr(classifier, "leave_one_out_proba") or np.bincount(sample.codes).min() < 2:
         return None

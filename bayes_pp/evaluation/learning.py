@@ -10,16 +10,18 @@ from sklearn.base import clone
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.progress import track
 from bayes_pp.core.types import Integers, Seed
-from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison
-from bayes_pp.evaluation.content import Result, Section, Table, count
-from bayes_pp.evaluation.draws import Variable
-from bayes_pp.evaluation.estimates import Estimate
 from bayes_pp.evaluation.fitting import check_classifier
 from bayes_pp.evaluation.jobs import Runner
-from bayes_pp.evaluation.plans import Plan, make_plan
+from bayes_pp.evaluation.metrics.estimates import Estimate
+from bayes_pp.evaluation.results.comparison import Comparison
+from bayes_pp.evaluation.results.contest import DEFAULT_ROPE
+from bayes_pp.evaluation.results.draws import Variable
+from bayes_pp.evaluation.results.result import Result
+from bayes_pp.evaluation.results.wording import TITLES, reasons
 from bayes_pp.evaluation.running import named_rules
-from bayes_pp.evaluation.splits import Split, require_count, shuffled_ranks, strata
-from bayes_pp.evaluation.wording import TITLES, reasons
+from bayes_pp.evaluation.splits.folds import Split, require_count, shuffled_ranks, strata
+from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
+from bayes_pp.evaluation.text import Section, TextTable, count
 
 METRICS = ("pcc", "log_loss", "balanced_accuracy", "brier", "auc")
 DEFAULT_POINTS = 6
@@ -101,7 +103,7 @@ class LearningCurve(Result):
                 ]
             )
         title = f"{TITLES[metric][0].upper()}{TITLES[metric][1:]}, with 95% intervals"
-        return Section(title, missing, Table(header, zip(*cells, strict=True)))
+        return Section(title, missing, TextTable(header, zip(*cells, strict=True)))
 
     def _fields(self, full: bool) -> dict[str, Any]:
         curves = {
@@ -145,20 +147,20 @@ def learning_curve(
     rules = _rules(classifiers)
     if repeats is None:
         repeats = 4 if isinstance(cv, int) else 1
-    plan = make_plan(
+    schedule = make_schedule(
         X, y, test=None, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     )
     unit = "rows" if groups is None else "groups"
-    orders = _training_orders(plan)
-    chosen = _sizes(sizes, len(plan.labels), min(map(len, orders)), unit)
-    runner, units = Runner(n_jobs, progress=False), plan.training.units
+    orders = _training_orders(schedule)
+    chosen = _sizes(sizes, len(schedule.labels), min(map(len, orders)), unit)
+    runner, units = Runner(n_jobs, progress=False), schedule.training.units
     points = []
     for size in track(chosen, len(chosen), "Training sizes", progress):
         splits = [
             Split(split.test, np.flatnonzero(np.isin(units, order[:size])))
-            for split, order in zip(plan.splits, orders, strict=True)
+            for split, order in zip(schedule.splits, orders, strict=True)
         ]
-        points.append(runner.compare(rules, replace(plan, splits=splits), DEFAULT_ROPE))
+        points.append(runner.compare(rules, replace(schedule, splits=splits), DEFAULT_ROPE))
     if not any(point.evaluations for point in points):
         raise points[-1].nothing_fitted()
     return LearningCurve(chosen, unit, list(rules), points)
@@ -177,12 +179,12 @@ def _rules(classifiers: Any) -> dict[str, Any]:
     return {type(classifiers).__name__: classifiers}
 
 
-def _training_orders(plan: Plan) -> list[Integers]:
+def _training_orders(schedule: Schedule) -> list[Integers]:
     """Each split's training units, in an order whose every beginning is stratified."""
-    sample, rng = plan.training, np.random.default_rng([plan.seed, 1])
+    sample, rng = schedule.training, np.random.default_rng([schedule.seed, 1])
     every_stratum = strata(sample.codes, sample.units)
     orders = []
-    for split in plan.splits:
+    for split in schedule.splits:
         units = np.unique(sample.units[split.train(len(sample.codes))])
         stratum = every_stratum[units]
         ranks = shuffled_ranks(stratum, rng)

@@ -9,16 +9,18 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_pp.core.codes import merge_labels, recode
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Seed
-from bayes_pp.evaluation import rates
-from bayes_pp.evaluation.content import Result, Section
-from bayes_pp.evaluation.draws import Variable
-from bayes_pp.evaluation.estimates import LEVEL, Estimate, beta_rate, from_draws
 from bayes_pp.evaluation.fitting import decisions, final_step
-from bayes_pp.evaluation.plans import Sample, integer_seed, match_columns
-from bayes_pp.evaluation.predictions import Predictions
+from bayes_pp.evaluation.metrics import rates
+from bayes_pp.evaluation.metrics.estimates import LEVEL, Estimate, beta_rate, from_draws
+from bayes_pp.evaluation.metrics.predictions import Predictions
+from bayes_pp.evaluation.results.draws import Variable
+from bayes_pp.evaluation.results.result import Result
+from bayes_pp.evaluation.results.wording import unconverged, with_interval
 from bayes_pp.evaluation.simulation import calibrated, draw_parameters, rehearse, simulate
-from bayes_pp.evaluation.splits import require_count
-from bayes_pp.evaluation.wording import unconverged, with_interval
+from bayes_pp.evaluation.splits.folds import require_count
+from bayes_pp.evaluation.splits.sample import Sample, match_columns
+from bayes_pp.evaluation.splits.schedule import integer_seed
+from bayes_pp.evaluation.text import Section
 
 DRAWS = 400
 ROWS = 1_000

@@ -6,13 +6,14 @@ from typing import Any
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Seed
-from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison, check_rope
 from bayes_pp.evaluation.fitting import check_classifier
 from bayes_pp.evaluation.jobs import Runner
+from bayes_pp.evaluation.metrics.rates import prevalence_shares
 from bayes_pp.evaluation.model_check import check_against, require_posterior
-from bayes_pp.evaluation.plans import make_plan
-from bayes_pp.evaluation.rates import prevalence_shares
-from bayes_pp.evaluation.result import Evaluation
+from bayes_pp.evaluation.results.comparison import Comparison
+from bayes_pp.evaluation.results.contest import DEFAULT_ROPE, check_rope
+from bayes_pp.evaluation.results.evaluation import Evaluation
+from bayes_pp.evaluation.splits.schedule import make_schedule
 
 
 def evaluate(
@@ -47,17 +48,19 @@ def evaluate(
     n_jobs, progress : joblib's workers for repeated fits, and a bar on a terminal.
     """
     check_classifier(classifier)
-    plan = make_plan(
+    schedule = make_schedule(
         X, y, test=test, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     )
     if prevalence is not None:
-        prevalence_shares(plan.labels, prevalence)
+        prevalence_shares(schedule.labels, prevalence)
     if check_model:
         require_posterior(classifier)
-        if len(plan.splits) > 1:
+        if len(schedule.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not cv.")
-    result = Runner(n_jobs, progress).evaluate(classifier, plan)
-    check = check_against(result.classifier, result.predictions, plan.seed) if check_model else None
+    result = Runner(n_jobs, progress).evaluate(classifier, schedule)
+    check = (
+        check_against(result.classifier, result.predictions, schedule.seed) if check_model else None
+    )
     return replace(result, prevalence=prevalence, model_pcc=check)
 
 
@@ -93,10 +96,10 @@ def compare(
     for classifier in classifiers.values():
         check_classifier(classifier)
     check_rope(rope)
-    plan = make_plan(
+    schedule = make_schedule(
         X, y, test=test, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     )
-    result = Runner(n_jobs, progress).compare(classifiers, plan, rope)
+    result = Runner(n_jobs, progress).compare(classifiers, schedule, rope)
     if not result.evaluations:
         raise result.nothing_fitted()
     return result

@@ -17,12 +17,13 @@ from bayes_pp.core.codes import (
 )
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.comparison import DEFAULT_ROPE, Comparison, check_rope
-from bayes_pp.evaluation.design import Design
-from bayes_pp.evaluation.predictions import Predictions, named_index
-from bayes_pp.evaluation.rates import prevalence_shares
-from bayes_pp.evaluation.result import Evaluation
+from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
+from bayes_pp.evaluation.metrics.rates import prevalence_shares
+from bayes_pp.evaluation.results.comparison import Comparison
+from bayes_pp.evaluation.results.contest import DEFAULT_ROPE, check_rope
+from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.running import named_rules
+from bayes_pp.evaluation.splits.design import Design
 
 # Probabilities that were written with two decimals may each be off by this much.
 ROUNDING = 0.005

@@ -9,9 +9,9 @@ from matplotlib.ticker import NullLocator
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.evaluation import Comparison, Estimate, Evaluation, LearningCurve
-from bayes_pp.evaluation.content import count
-from bayes_pp.evaluation.rates import Calibration
-from bayes_pp.evaluation.wording import TITLES
+from bayes_pp.evaluation.metrics.rates import Calibration
+from bayes_pp.evaluation.results.wording import TITLES
+from bayes_pp.evaluation.text import count
 from bayes_pp.plots import style
 from bayes_pp.plots.style import Entry, Target
 

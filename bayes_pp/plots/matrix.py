@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from bayes_pp.evaluation import Evaluation
-from bayes_pp.evaluation.rates import class_counts
+from bayes_pp.evaluation.metrics.rates import class_counts
 from bayes_pp.plots import style
 from bayes_pp.plots.style import INK, LETTER, LITERAL, SMALL, Target
 

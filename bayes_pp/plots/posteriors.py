@@ -12,8 +12,8 @@ from scipy import special
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation import Comparison, Difference, Estimate, Evaluation, ModelPCC
-from bayes_pp.evaluation.content import count, percent
-from bayes_pp.evaluation.paired import METRIC_NAMES, Metric
+from bayes_pp.evaluation.metrics.paired import METRIC_NAMES, Metric
+from bayes_pp.evaluation.text import count, percent
 from bayes_pp.plots import style
 from bayes_pp.plots.style import INK, LITERAL, MUTED, SMALL, Entry, Target
 

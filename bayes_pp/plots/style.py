@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from bayes_pp.core.errors import InputError
-from bayes_pp.evaluation.content import printable
+from bayes_pp.evaluation.text import printable
 
 type Target = Axes | Figure | None  # a Figure must be empty, and is resized to fit the plot
 type Entry = tuple[Artist | tuple[Artist, ...], str]

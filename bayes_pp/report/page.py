@@ -11,8 +11,8 @@ from jinja2 import Environment, StrictUndefined
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.files import atomic_path
-from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, Table
-from bayes_pp.evaluation.content import printable
+from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, TextTable
+from bayes_pp.evaluation.text import printable
 from bayes_pp.report import pictures
 from bayes_pp.report.pictures import rules_of
 
@@ -93,7 +93,7 @@ def _diagnostics(result: Evaluation | Comparison) -> list[Section]:
         for name, found in sampled
     ]
     if rows:
-        sections = [Section("Sampler", table=Table(header, rows))]
+        sections = [Section("Sampler", table=TextTable(header, rows))]
     elif result.design.kind == "predictions":
         sections = [Section(lines=["The predictions were given, so their fit was not checked."])]
     else:
@@ -103,7 +103,9 @@ def _diagnostics(result: Evaluation | Comparison) -> list[Section]:
     for name, rule in rules.items():
         classifier = rule.classifier
         if isinstance(classifier, BayesianDiscriminant) and (weights := classifier.stack_summary()):
-            table = Table(["", "weight"], ((kind, f"{part:.0%}") for kind, part in weights.items()))
+            table = TextTable(
+                ["", "weight"], ((kind, f"{part:.0%}") for kind, part in weights.items())
+            )
             owner = f" of the rule {name}" if name else ""
             sections.append(Section(f"What the stack{owner} relies on", table=table))
     return sections

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from bayes_pp import plots
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve
-from bayes_pp.evaluation.content import printable
+from bayes_pp.evaluation.text import printable
 from bayes_pp.plots.plane import MOST_NAMED, MOST_POINTS
 from bayes_pp.plots.style import WIDTH
 

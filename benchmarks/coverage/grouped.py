@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from bayes_pp import score
-from bayes_pp.evaluation.paired import log_loss_difference, pcc_difference
+from bayes_pp.evaluation.metrics.paired import log_loss_difference, pcc_difference
 from benchmarks.coverage.holdout import class_areas, take
 from benchmarks.coverage.populations import QuickRule
 from benchmarks.coverage.refitting import Source

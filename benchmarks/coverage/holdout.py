@@ -11,7 +11,7 @@ from scipy import stats
 from bayes_pp import BayesianDiscriminant
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.evaluation import Evaluation, Predictions, score
-from bayes_pp.evaluation.paired import log_loss_difference
+from bayes_pp.evaluation.metrics.paired import log_loss_difference
 from benchmarks.coverage.populations import Population
 from benchmarks.coverage.tally import Tally
 

@@ -10,7 +10,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from bayes_pp import InputError, rows_needed, score
-from bayes_pp.evaluation.estimates import dirichlet_mean
+from bayes_pp.evaluation.metrics.estimates import dirichlet_mean
 
 
 def tally(right, n, **options):

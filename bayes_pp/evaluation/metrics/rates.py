@@ -11,8 +11,8 @@ from bayes_pp.classifier.decisions import SUM_TOLERANCE
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import positions_of
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.evaluation.estimates import Estimate, Quantile, beta_rate
-from bayes_pp.evaluation.predictions import Predictions
+from bayes_pp.evaluation.metrics.estimates import Estimate, Quantile, beta_rate
+from bayes_pp.evaluation.metrics.predictions import Predictions
 
 NONE_ANSWERED = Estimate(None, withheld="the rule declined every row")
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bayes_pp.core.types import Floats, Mask
-from bayes_pp.evaluation.estimates import Estimate, beta_rate
-from bayes_pp.evaluation.predictions import DIFFERENCE_SHARE, Predictions
-from bayes_pp.evaluation.rates import class_counts
+from bayes_pp.evaluation.metrics.estimates import Estimate, beta_rate
+from bayes_pp.evaluation.metrics.predictions import DIFFERENCE_SHARE, Predictions
+from bayes_pp.evaluation.metrics.rates import class_counts
 
 
 def _share_below(scores: Floats, others: Floats) -> Floats:

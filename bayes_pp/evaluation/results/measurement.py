@@ -1,4 +1,4 @@
-"""The evaluation of one rule."""
+"""The numbers of one rule's evaluation."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -7,20 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from bayes_pp.core.codes import json_label
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation import losses, ranking, rates, wording
-from bayes_pp.evaluation.content import Result, Section
-from bayes_pp.evaluation.design import Design
-from bayes_pp.evaluation.draws import Variable
-from bayes_pp.evaluation.estimates import Estimate
-from bayes_pp.evaluation.predictions import Predictions
+from bayes_pp.evaluation.metrics import losses, ranking, rates
+from bayes_pp.evaluation.metrics.estimates import Estimate
+from bayes_pp.evaluation.metrics.predictions import Predictions
+from bayes_pp.evaluation.splits.design import Design
 
 NO_PROBABILITIES = Estimate(None, withheld="the rule gives no probabilities")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Result):
+class Measurement:
     """How well one rule classifies held-out rows. Each metric is computed on first use."""
 
     predictions: Predictions
@@ -139,50 +136,3 @@ class Evaluation(Result):
 
     def class_metrics(self) -> dict[str, dict[Any, Estimate]]:
         return {"recall": self.recall, "precision": self.precision, "f1": self.f1}
-
-    @property
-    def headline(self) -> str:
-        return wording.headline(self)
-
-    @property
-    def warnings(self) -> list[str]:
-        return wording.unconverged(self.diagnostics)
-
-    @property
-    def notes(self) -> list[str]:
-        return wording.notes(self)
-
-    def _context(self) -> list[str]:
-        return wording.context(self)
-
-    def _details(self, full: bool) -> list[Section]:
-        return wording.details(self, full)
-
-    def _fields(self, full: bool) -> dict[str, Any]:
-        names = "model", "features", "n_train", "n_test", "n_correct", "n_answered", "majority_rate"
-        fields = {name: getattr(self, name) for name in names}
-        fields["labels"] = [json_label(label) for label in self.labels]
-        fields |= {name: value.to_dict() for name, value in self.metrics(full).items()}
-        fields |= {
-            "confusion": self.confusion.tolist(),
-            "design": self.design.to_dict(),
-            "diagnostics": [found.to_dict() for found in self.diagnostics if found is not None],
-        }
-        if self.model_pcc is not None:
-            fields["model_pcc"] = self.model_pcc.to_dict()
-        if full:
-            for name, values in self.class_metrics().items():
-                fields[name] = {str(label): value.to_dict() for label, value in values.items()}
-            fields["calibration"] = self.calibration.to_dict() if self.calibration else None
-        return fields
-
-    def _variables(self, full: bool) -> list[Variable]:
-        variables = [Variable(name, [value]) for name, value in self.metrics(full).items()]
-        if self.model_pcc is not None:
-            variables.append(Variable("model_pcc", [self.model_pcc.pcc]))
-        if full:
-            variables += [
-                Variable(name, [*values.values()], {"class": [*map(str, self.labels)]})
-                for name, values in self.class_metrics().items()
-            ]
-        return variables

@@ -5,17 +5,16 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 
-from bayes_pp.core.codes import factorise_complete, label_array, merge_labels, recode
+from bayes_pp.core.codes import merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Integers, Seed
-from bayes_pp.evaluation import splits
-from bayes_pp.evaluation.design import Design
-from bayes_pp.evaluation.splits import Split
+from bayes_pp.evaluation.splits import folds
+from bayes_pp.evaluation.splits.design import Design
+from bayes_pp.evaluation.splits.folds import Split
+from bayes_pp.evaluation.splits.sample import Sample, column_names, feature_names, match_columns
 
 DEFAULT_TEST_SHARE = 0.5
 
@@ -27,60 +26,7 @@ def integer_seed(random_state: Seed) -> int:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Labelled rows. `X` stays as the user gave it, since a pipeline may need its columns."""
-
-    X: Any
-    labels: list[Any]
-    codes: Integers  # (row,) positions in `labels`
-    group_names: list[Any]
-    groups: Integers | None  # (row,) positions in `group_names`
-
-    @classmethod
-    def of(cls, X: Any, y: Any, groups: Any = None, name: str = "y") -> "Sample":
-        if not hasattr(X, "__len__"):
-            raise InputError(f"The features are a {type(X).__name__}. Give an array or a table.")
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        labels, codes = factorise_complete(y, name, n_rows)
-        grouping = ([], None) if groups is None else factorise_complete(groups, "groups", n_rows)
-        return cls(X, merge_labels(labels), codes, *grouping)
-
-    @cached_property
-    def y(self) -> NDArray[Any]:
-        return label_array(self.labels)[self.codes]
-
-    @property
-    def units(self) -> Integers:
-        return np.arange(len(self.codes)) if self.groups is None else self.groups
-
-
-def _columns(X: Any) -> list[Any] | None:
-    return list(X.columns) if nw.dependencies.is_into_dataframe(X) else None
-
-
-def _feature_names(X: Any) -> list[str] | None:
-    if (columns := _columns(X)) is not None:
-        return [str(name) for name in columns]
-    shape = X.shape if hasattr(X, "shape") else (len(X), *np.shape(X[0]))
-    return [f"x{index}" for index in range(shape[1])] if len(shape) == 2 else None
-
-
-def match_columns(X_test: Any, wanted: list[Any] | None) -> Any:
-    """The test table with the training columns, in their order, where both have names."""
-    found = _columns(X_test)
-    if wanted is None or found is None or found == wanted:
-        return X_test
-    if missing := [name for name in wanted if name not in found]:
-        raise InputError(
-            f"The test rows lack the column {listing(missing)}; they have {listing(found)}. "
-            "Name the columns as in the training rows."
-        )
-    frame = nw.from_native(X_test, eager_only=True)
-    return frame[:, [found.index(name) for name in wanted]].to_native()
-
-
-@dataclass(frozen=True)
-class Plan:
+class Schedule:
     """Which rows train and test each fit. `tested` is `training` unless a test set was given."""
 
     training: Sample
@@ -108,7 +54,7 @@ class Plan:
         return Design(
             kind="holdout" if len(self.splits) == 1 else "cross-validation",
             name=self.name,
-            features=_feature_names(self.training.X),
+            features=feature_names(self.training.X),
             n_train=round(sum(split.n_train(n_rows) for split in self.splits) / len(self.splits)),
             n_fits=len(self.splits),
             n_groups=None if groups is None else len(np.unique(groups[self.rows])),
@@ -132,15 +78,15 @@ class Plan:
         )
 
 
-def make_plan(
+def make_schedule(
     X: Any, y: Any, *, test: Any, cv: Any, repeats: int, groups: Any, random_state: Seed
-) -> Plan:
+) -> Schedule:
     sample, seed = Sample.of(X, y, groups), integer_seed(random_state)
     if len(sample.labels) < 2:
         raise InputError(f"y has one class only, {listing(sample.labels)}. Give two or more.")
     if test is not None and cv is not None:
         raise InputError("Both test and cv are given. Choose a holdout or cross-validation.")
-    splits.require_count(repeats, "repeats", 1)
+    folds.require_count(repeats, "repeats", 1)
     if repeats > 1 and not isinstance(cv, Integral):
         raise InputError("repeats needs a number of folds. Add cv=10, or leave repeats out.")
     if isinstance(test, tuple | list):
@@ -148,21 +94,21 @@ def make_plan(
     codes, units, rng = sample.codes, sample.units, np.random.default_rng(seed)
     if cv is None:
         share = DEFAULT_TEST_SHARE if test is None else test
-        name, found = "Stratified holdout", [splits.holdout(codes, units, share, rng)]
+        name, found = "Stratified holdout", [folds.holdout(codes, units, share, rng)]
     elif isinstance(cv, Integral):
-        splits.require_count(cv, "cv", 2)
+        folds.require_count(cv, "cv", 2)
         name = f"{cv}-fold cross-validation" + (f", {repeats} repeats" if repeats > 1 else "")
-        found = [each for _ in range(repeats) for each in splits.k_fold(codes, units, int(cv), rng)]
+        found = [each for _ in range(repeats) for each in folds.k_fold(codes, units, int(cv), rng)]
     elif isinstance(cv, str) and cv == "loo":
         name = "Leave-one-out" if groups is None else "Leave-one-group-out"
-        found = splits.leave_one_out(units)
+        found = folds.leave_one_out(units)
     else:
         name = type(cv).__name__ if hasattr(cv, "split") else "Given splits"
-        found = splits.from_splitter(cv, X, sample.y, groups, units, seed % 2**32)
-    return Plan(sample, sample, found, name, seed)
+        found = folds.from_splitter(cv, X, sample.y, groups, units, seed % 2**32)
+    return Schedule(sample, sample, found, name, seed)
 
 
-def _given_test_set(training: Sample, test: Any, seed: int) -> Plan:
+def _given_test_set(training: Sample, test: Any, seed: int) -> Schedule:
     if len(test) not in (2, 3):
         raise InputError("Give a test set as (X_test, y_test) or (X_test, y_test, groups_test).")
     X_test, y_test, groups = (*test, None)[:3]
@@ -171,7 +117,7 @@ def _given_test_set(training: Sample, test: Any, seed: int) -> Plan:
             "The training rows have groups and the test rows have none, so a subject could be on "
             "both sides. Give test=(X_test, y_test, groups_test)."
         )
-    tested = Sample.of(match_columns(X_test, _columns(training.X)), y_test, groups, "y_test")
+    tested = Sample.of(match_columns(X_test, column_names(training.X)), y_test, groups, "y_test")
     text = [{isinstance(label, str) for label in sample.labels} for sample in (training, tested)]
     if text[0].isdisjoint(text[1]):
         raise InputError(
@@ -190,4 +136,4 @@ def _given_test_set(training: Sample, test: Any, seed: int) -> Plan:
             "Keep each group on one side."
         )
     split = Split(np.arange(len(tested.codes)), np.arange(len(training.codes)))
-    return Plan(training, tested, [split], "Given test set", seed)
+    return Schedule(training, tested, [split], "Given test set", seed)

@@ -1,17 +1,15 @@
 """The sentences and tables of one rule's evaluation."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayes_pp.core.errors import listing
-from bayes_pp.evaluation.content import Section, Table, count
-from bayes_pp.evaluation.estimates import Estimate
-from bayes_pp.evaluation.rates import Calibration, class_counts
-
-if TYPE_CHECKING:
-    from bayes_pp.evaluation.result import Evaluation
+from bayes_pp.evaluation.metrics.estimates import Estimate
+from bayes_pp.evaluation.metrics.rates import Calibration, class_counts
+from bayes_pp.evaluation.results.measurement import Measurement
+from bayes_pp.evaluation.text import Section, TextTable, count
 
 TITLES = {
     "pcc": "PCC",
@@ -43,7 +41,7 @@ def reasons(named: Iterable[tuple[str, Estimate]]) -> list[str]:
     return [f"No interval for {listing(found)}: {why}." for why, found in names.items()]
 
 
-def headline(result: "Evaluation") -> str:
+def headline(result: Measurement) -> str:
     if result.pcc.withheld:
         return f"No PCC: {result.pcc.withheld}."
     tally = f"{count(result.n_correct)} of {count(result.n_answered)}"
@@ -54,7 +52,7 @@ def headline(result: "Evaluation") -> str:
     return f"PCC {with_interval(result.pcc)}: {tally} correct{average}{share}."
 
 
-def context(result: "Evaluation") -> list[str]:
+def context(result: Measurement) -> list[str]:
     commonest = result.labels[int(class_counts(result.predictions).argmax())]
     lines = [
         f"Always naming the majority class ({commonest}) scores {result.majority_rate:.3f}.",
@@ -62,7 +60,7 @@ def context(result: "Evaluation") -> list[str]:
     ]
     if result.model:
         lines.append(f"Classifier: {result.model}")
-    return lines + sampling(result) + result.notes
+    return lines + sampling(result) + notes(result)
 
 
 def unconverged(diagnostics: list[Any]) -> list[str]:
@@ -74,17 +72,17 @@ def unconverged(diagnostics: list[Any]) -> list[str]:
     ]
 
 
-def sampling(result: "Evaluation") -> list[str]:
+def sampling(result: Measurement) -> list[str]:
     """That the sampler converged; a failure is a warning instead."""
     sampled = [found for found in result.diagnostics if found is not None]
-    if not sampled or not result.converged:
+    if not sampled or unconverged(sampled):
         return []
     if len(sampled) > 1:
         return [f"The sampler converged in all {len(sampled):,} fits."]
     return [" ".join(str(sampled[0]).split())]
 
 
-def notes(result: "Evaluation") -> list[str]:
+def notes(result: Measurement) -> list[str]:
     """What is unusual about the test rows."""
     counts = class_counts(result.predictions)
     lines = []
@@ -98,12 +96,12 @@ def notes(result: "Evaluation") -> list[str]:
     return lines
 
 
-def details(result: "Evaluation", full: bool) -> list[Section]:
+def details(result: Measurement, full: bool) -> list[Section]:
     sections = []
     metrics = {TITLES[name]: value for name, value in result.metrics(full).items()}
     if len(metrics) > 1:
         rows = [(title, *value.cells()) for title, value in metrics.items()]
-        table = Table(["", "estimate", "95% interval"], rows)
+        table = TextTable(["", "estimate", "95% interval"], rows)
         sections.append(Section("Metrics", reasons(metrics.items()), table))
     sections.append(_confusion(result))
     if full:
@@ -116,7 +114,7 @@ def details(result: "Evaluation", full: bool) -> list[Section]:
     return sections
 
 
-def _confusion(result: "Evaluation") -> Section:
+def _confusion(result: Measurement) -> Section:
     labels, matrix, held = result.labels, result.confusion, result.predictions
     summed = ", summed over repeats" if len(held.rows) > result.n_test else ""
     if len(labels) > LARGEST_MATRIX:
@@ -127,17 +125,17 @@ def _confusion(result: "Evaluation") -> Section:
         if not rows:
             return Section("Confusions", ["None."])
         return Section(
-            f"Commonest confusions{summed}", table=Table(["true", "predicted", "rows"], rows)
+            f"Commonest confusions{summed}", table=TextTable(["true", "predicted", "rows"], rows)
         )
     header = ["true \\ predicted", *labels]
     if result.answered is not None:
         header.append("(declined)")
         matrix = np.column_stack([matrix, class_counts(held, ~held.answered)])
     lines = [(label, *map(count, row)) for label, row in zip(labels, matrix, strict=True)]
-    return Section(f"Confusion matrix{summed}", table=Table(header, lines))
+    return Section(f"Confusion matrix{summed}", table=TextTable(header, lines))
 
 
-def _by_class(result: "Evaluation") -> Section:
+def _by_class(result: Measurement) -> Section:
     metrics = result.class_metrics()
     sizes = class_counts(result.predictions) * result.n_test / len(result.predictions.rows)
     rows = [
@@ -150,7 +148,7 @@ def _by_class(result: "Evaluation") -> Section:
         for label, value in values.items()
     )
     header = ["class", "rows", *(TITLES[name] for name in metrics)]
-    return Section("By class, with 95% intervals", missing, Table(header, rows))
+    return Section("By class, with 95% intervals", missing, TextTable(header, rows))
 
 
 def _calibration(curve: Calibration) -> Section:
@@ -160,5 +158,5 @@ def _calibration(curve: Calibration) -> Section:
             curve.predicted, curve.counts, curve.observed, strict=True
         )
     ]
-    table = Table(["mean probability", "rows", "observed", "95% interval"], rows)
+    table = TextTable(["mean probability", "rows", "observed", "95% interval"], rows)
     return Section(f"Calibration of the probability that {curve.event}", table=table)

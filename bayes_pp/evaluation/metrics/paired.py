@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayes_pp.evaluation.content import percent
-from bayes_pp.evaluation.estimates import LEVEL, Estimate, dirichlet_mean, share_difference
-from bayes_pp.evaluation.losses import UNSEEN, log_losses, too_few_errors, unseen
-from bayes_pp.evaluation.predictions import DIFFERENCE_SHARE, Predictions
+from bayes_pp.evaluation.metrics.estimates import LEVEL, Estimate, dirichlet_mean, share_difference
+from bayes_pp.evaluation.metrics.losses import UNSEEN, log_losses, too_few_errors, unseen
+from bayes_pp.evaluation.metrics.predictions import DIFFERENCE_SHARE, Predictions
+from bayes_pp.evaluation.text import percent
 
 type Metric = Literal["pcc", "log_loss"]
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes_pp.core.types import Floats, Mask
-from bayes_pp.evaluation.estimates import Estimate, dirichlet_mean
-from bayes_pp.evaluation.predictions import Predictions
-from bayes_pp.evaluation.rates import NONE_ANSWERED
+from bayes_pp.evaluation.metrics.estimates import Estimate, dirichlet_mean
+from bayes_pp.evaluation.metrics.predictions import Predictions
+from bayes_pp.evaluation.metrics.rates import NONE_ANSWERED
 
 SMALLEST_PROBABILITY = 1e-15
 FEWEST_ERRORS = 5

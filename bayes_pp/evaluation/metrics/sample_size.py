@@ -4,7 +4,7 @@ from bisect import bisect_left
 from numbers import Real
 
 from bayes_pp.core.errors import InputError
-from bayes_pp.evaluation.estimates import beta_rate
+from bayes_pp.evaluation.metrics.estimates import beta_rate
 
 NARROWEST = 1e-4
 

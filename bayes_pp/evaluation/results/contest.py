@@ -1,4 +1,4 @@
-"""Several rules on the same rows."""
+"""The numbers of a comparison: paired differences, the winner and the disagreements."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,15 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from bayes_pp.core.codes import json_label
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.types import Integers
-from bayes_pp.evaluation import comparison_tables, paired
-from bayes_pp.evaluation.content import Result, Section, count
-from bayes_pp.evaluation.design import Design
-from bayes_pp.evaluation.draws import Variable
-from bayes_pp.evaluation.paired import METRIC_NAMES, Difference, Metric
-from bayes_pp.evaluation.result import Evaluation
+from bayes_pp.evaluation.metrics import paired
+from bayes_pp.evaluation.metrics.paired import METRIC_NAMES, Difference, Metric
+from bayes_pp.evaluation.results.evaluation import Evaluation
+from bayes_pp.evaluation.splits.design import Design
+from bayes_pp.evaluation.text import count
 
 DEFAULT_ROPE = 0.01
 
@@ -27,7 +25,7 @@ def check_rope(rope: float) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Result):
+class Contest:
     """Paired differences between rules. The first rule that could be fitted is the baseline."""
 
     evaluations: dict[str, Evaluation]
@@ -128,60 +126,4 @@ class Comparison(Result):
                 },
             }
             for entry in self._disputed[:most]
-        ]
-
-    @property
-    def headline(self) -> str:
-        return self.verdict
-
-    @property
-    def warnings(self) -> list[str]:
-        named = self.evaluations.items()
-        return [f"{name}: {line}" for name, each in named for line in each.warnings]
-
-    @property
-    def notes(self) -> list[str]:
-        lines = [f"{name} could not be fitted: {why}" for name, why in self.failures.items()]
-        if any(each.answered is not None for each in self.evaluations.values()):
-            lines.append("In a difference of PCC, a declined row counts as not correct.")
-        return lines + self[self.baseline].notes
-
-    def _context(self) -> list[str]:
-        scope = "the methods" if self.design.subject == "method" else "these fitted rules"
-        return [
-            self.design.describe(self[self.baseline].n_test),
-            f"The verdicts speak of {scope}, and each needs a probability of {paired.SURE:.1%}.",
-            *self.notes,
-        ]
-
-    def _details(self, full: bool) -> list[Section]:
-        return comparison_tables.details(self, full)
-
-    def _fields(self, full: bool) -> dict[str, Any]:
-        rules = {name: each.to_dict(full) for name, each in self.evaluations.items()}
-        shared = "features", "labels", "n_train", "n_test", "design"
-        return {name: rules[self.baseline][name] for name in shared} | {
-            "verdict": self.verdict,
-            "winner": self.winner,
-            "speaks_of": f"{self.design.subject}s",
-            "rules": {
-                name: fields | {"log_loss": self[name].log_loss.to_dict()}
-                for name, fields in rules.items()
-            },
-            "failures": self.failures,
-            "differences": [
-                pair.to_dict() for metric in self.metrics for pair in self.differences(metric, True)
-            ],
-            "disagreements": [
-                {key: json_label(found[key]) for key in ("row", "truth")}
-                | {"predicted": {k: json_label(v) for k, v in found["predicted"].items()}}
-                for found in self.disagreements()
-            ],
-        }
-
-    def _variables(self, full: bool) -> list[Variable]:
-        names = [pair.name for pair in self.differences("pcc", full)]
-        return [
-            Variable(f"{metric}_difference", self.differences(metric, full), {"pair": names})
-            for metric in self.metrics
         ]

@@ -1,25 +1,21 @@
 """The tables of a comparison."""
 
-from typing import TYPE_CHECKING
-
-from bayes_pp.evaluation import wording
-from bayes_pp.evaluation.content import Section, Table, count, percent
-from bayes_pp.evaluation.paired import METRIC_NAMES, Metric
-
-if TYPE_CHECKING:
-    from bayes_pp.evaluation.comparison import Comparison
+from bayes_pp.evaluation.metrics.paired import METRIC_NAMES, Metric
+from bayes_pp.evaluation.results import wording
+from bayes_pp.evaluation.results.contest import Contest
+from bayes_pp.evaluation.text import Section, TextTable, count, percent
 
 MOST_LISTED_IN_FULL = 200
 
 
-def details(result: "Comparison", full: bool) -> list[Section]:
+def details(result: Contest, full: bool) -> list[Section]:
     if len(result.evaluations) == 1:
         return [_rules(result, full)]
     pairs = [_pairs(result, metric, full) for metric in result.metrics]
     return [_rules(result, full), *pairs, _disagreements(result, full)]
 
 
-def _rules(result: "Comparison", full: bool) -> Section:
+def _rules(result: Contest, full: bool) -> Section:
     rules = result.evaluations
     names = dict.fromkeys(name for each in rules.values() for name in each.metrics())
     names |= dict.fromkeys(result.metrics)
@@ -41,13 +37,13 @@ def _rules(result: "Comparison", full: bool) -> Section:
     for rule, each in rules.items():
         described = [each.model] if full and each.model else []
         lines += [f"{rule}: {line}" for line in described + wording.sampling(each)]
-    table = Table(["rule", "correct", *(wording.TITLES[name] for name in names)], rows)
+    table = TextTable(["rule", "correct", *(wording.TITLES[name] for name in names)], rows)
     majority = result[result.baseline].majority_rate
     title = f"Each rule, with 95% intervals (the majority class scores {majority:.3f})"
     return Section(title, lines, table)
 
 
-def _pairs(result: "Comparison", metric: Metric, full: bool) -> Section:
+def _pairs(result: Contest, metric: Metric, full: bool) -> Section:
     pairs = result.differences(metric, full)
     rows = [
         (
@@ -62,10 +58,10 @@ def _pairs(result: "Comparison", metric: Metric, full: bool) -> Section:
     header = ["", "difference", "95% interval", "P(better)", "P(equivalent)", "verdict"]
     title = f"Paired differences in {METRIC_NAMES[metric]} (equivalent: within {result.rope:g})"
     missing = wording.reasons((pair.name, pair) for pair in pairs)
-    return Section(title, missing, Table(header, rows))
+    return Section(title, missing, TextTable(header, rows))
 
 
-def _disagreements(result: "Comparison", full: bool) -> Section:
+def _disagreements(result: Contest, full: bool) -> Section:
     total = result.n_disagreements
     if not total:
         return Section("Disagreements", ["The rules make the same decision on every row."])
@@ -77,7 +73,7 @@ def _disagreements(result: "Comparison", full: bool) -> Section:
     ]
     more = [f"And {total - len(listed):,} more."] if total > len(listed) else []
     index = result[result.baseline].predictions.index
-    table = Table(
+    table = TextTable(
         ["row (from 0)" if index is None else index.name, "truth", *result.evaluations], rows
     )
     return Section(f"The rules disagree on {count(total, 'row')}", more, table)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_pp.evaluation.estimates import DRAWS, LEVEL, Estimate
+from bayes_pp.evaluation.metrics.estimates import DRAWS, LEVEL, Estimate
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from bayes_pp.evaluation.content import count
+from bayes_pp.evaluation.text import count
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,66 @@
+"""Labelled rows, as the user gave them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_pp.core.codes import factorise_complete, label_array, merge_labels
+from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.types import Integers
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Labelled rows. `X` stays as the user gave it, since a pipeline may need its columns."""
+
+    X: Any
+    labels: list[Any]
+    codes: Integers  # (row,) positions in `labels`
+    group_names: list[Any]
+    groups: Integers | None  # (row,) positions in `group_names`
+
+    @classmethod
+    def of(cls, X: Any, y: Any, groups: Any = None, name: str = "y") -> "Sample":
+        if not hasattr(X, "__len__"):
+            raise InputError(f"The features are a {type(X).__name__}. Give an array or a table.")
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        labels, codes = factorise_complete(y, name, n_rows)
+        grouping = ([], None) if groups is None else factorise_complete(groups, "groups", n_rows)
+        return cls(X, merge_labels(labels), codes, *grouping)
+
+    @cached_property
+    def y(self) -> NDArray[Any]:
+        return label_array(self.labels)[self.codes]
+
+    @property
+    def units(self) -> Integers:
+        return np.arange(len(self.codes)) if self.groups is None else self.groups
+
+
+def column_names(X: Any) -> list[Any] | None:
+    return list(X.columns) if nw.dependencies.is_into_dataframe(X) else None
+
+
+def feature_names(X: Any) -> list[str] | None:
+    if (columns := column_names(X)) is not None:
+        return [str(name) for name in columns]
+    shape = X.shape if hasattr(X, "shape") else (len(X), *np.shape(X[0]))
+    return [f"x{index}" for index in range(shape[1])] if len(shape) == 2 else None
+
+
+def match_columns(X_test: Any, wanted: list[Any] | None) -> Any:
+    """The test table with the training columns, in their order, where both have names."""
+    found = column_names(X_test)
+    if wanted is None or found is None or found == wanted:
+        return X_test
+    if missing := [name for name in wanted if name not in found]:
+        raise InputError(
+            f"The test rows lack the column {listing(missing)}; they have {listing(found)}. "
+            "Name the columns as in the training rows."
+        )
+    frame = nw.from_native(X_test, eager_only=True)
+    return frame[:, [found.index(name) for name in wanted]].to_native()
