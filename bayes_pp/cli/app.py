@@ -46,7 +46,7 @@ def command(function: Callable[..., None]) -> None:
 
     @wraps(function, assigned=("__name__", "__doc__"))
     def flat(**values: Any) -> None:
-        from bayes_pp.tables.wording import naming_flags
+        from bayes_pp.core.wording import naming_flags
 
         grouped = {
             name: group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})

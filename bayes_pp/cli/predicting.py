@@ -15,12 +15,12 @@ from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.options import Decisions, Reading
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError
+from bayes_pp.core.wording import counted
 from bayes_pp.storage import load
 from bayes_pp.tables.grid import Grid, Hints
 from bayes_pp.tables.names import split
 from bayes_pp.tables.sources import open_grid
 from bayes_pp.tables.stream import NewRows, new_rows
-from bayes_pp.tables.wording import counted
 from bayes_pp.tables.writer import is_stream, write_blocks
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from bayes_pp.core.errors import InputError
+from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Columns, Grid, Hints, by_column
 from bayes_pp.tables.layout import Record, find_layout
 from bayes_pp.tables.numbers import count_bytes, decimal_mark, is_number
 from bayes_pp.tables.regular import Irregular, RegularText
 from bayes_pp.tables.separators import find_separator, open_quote, records
-from bayes_pp.tables.wording import counted
 
 
 def open_delimited(path: Path, source: str, hints: Hints) -> Grid:

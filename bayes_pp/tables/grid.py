@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.core.wording import option
 from bayes_pp.tables.names import Names, find, split, unique_names
 from bayes_pp.tables.numbers import Notation, Parsed
-from bayes_pp.tables.wording import option
 
 type Source = str | os.PathLike[str]
 type Columns = Sequence[pa.Array]

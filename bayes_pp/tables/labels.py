@@ -15,10 +15,10 @@ import pyarrow.compute as pc
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import MAX_CLASSES
 from bayes_pp.core.types import Integers, Mask
+from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Cells
 from bayes_pp.tables.names import clean
 from bayes_pp.tables.numbers import is_gap, is_number
-from bayes_pp.tables.wording import option
 
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _NO_ANSWER = re.compile(r"NA|N/A|n/a|<NA>|NaN|nan|\?|#.+")  # Na, null and - are likelier classes

@@ -8,10 +8,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bayes_pp.core.errors import InputError
+from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.names import LABEL_NAME, is_named
 from bayes_pp.tables.numbers import is_gap, is_number, is_word
-from bayes_pp.tables.wording import option
 
 SAMPLE_ROWS = 300
 SAMPLE_CELLS = 3_000

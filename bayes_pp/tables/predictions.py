@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Cells, Hints, Source
 from bayes_pp.tables.labels import Labels
 from bayes_pp.tables.names import Names, loose, split
 from bayes_pp.tables.sources import open_grid
 from bayes_pp.tables.table import labelled_rows, read_groups
-from bayes_pp.tables.wording import counted
 
 _PROBABILITY_OF = re.compile(r"\.?(?:p|pr|prob|proba|probability|pred)(?:[_ .](.+)|\((.+)\))", re.I)
 _YES_OR_NO = [["0", "1"], ["-1", "1"], ["false", "true"], ["no", "yes"]]

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
+from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Cells
 from bayes_pp.tables.labels import Labels
 from bayes_pp.tables.names import DATE_NAME, IDENTIFIER_NAME, LABEL_NAME, is_named, placeholder
 from bayes_pp.tables.numbers import Parsed, is_word
-from bayes_pp.tables.wording import option
 
 _SAMPLE_ROWS = 2_000
 _GAP_CODES = (-999, -9999, -99999)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
+from bayes_pp.core.wording import counted, option
 from bayes_pp.tables.grid import Cells, Grid, Hints, Source
 from bayes_pp.tables.labels import Labels
 from bayes_pp.tables.names import Names, find, placeholder, split
@@ -19,7 +20,6 @@ from bayes_pp.tables.roles import (
     refuse_gap_codes,
 )
 from bayes_pp.tables.sources import open_grid
-from bayes_pp.tables.wording import counted, option
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import CELLS_PER_BLOCK, Columns, Grid, Hints
 from bayes_pp.tables.layout import SAMPLE_ROWS, Record, find_layout, sample
 from bayes_pp.tables.names import find
 from bayes_pp.tables.numbers import EITHER_WAY, decimal_mark
-from bayes_pp.tables.wording import option
 
 type Sheet = Sequence[Sequence[object]]
 
