@@ -10,13 +10,15 @@ from sklearn.datasets import load_iris, load_wine
 
 from bayes_pp import BayesianDiscriminant, Prior
 from bayes_pp.mcmc import ConvergenceWarning
-from bayes_pp.mcmc.builtin import hierarchical
+from bayes_pp.mcmc.builtin import hierarchical, student_t
 from benchmarks.publish import ROOT, publish, table
 
 PAGE = "docs/pymc.md"
 CONJUGATE = ("qda", "lda", "naive")
-BUILT_IN = (*CONJUGATE, "hierarchical", "student-t")
+SAMPLED = {"hierarchical": hierarchical, "student-t": student_t}
+BUILT_IN = (*CONJUGATE, *SAMPLED)
 CLASSES, SIZE, ROWS = 2, 2, 14
+TESTED_SETS, LEVEL = 10, 0.002  # of the calibration test in tests/
 PRIOR = Prior(mean=0.0, covariance=1.0, mean_weight=0.5, covariance_weight=3.0, class_counts=2.0)
 
 
@@ -64,61 +66,82 @@ def quantities(values, X, y):
     residuals = X - mu[..., y, :]
     distances = np.vecdot(residuals, np.matvec(np.linalg.inv(cov)[..., y, :, :], residuals))
     return {
-        **{name: values[name] for name in ("pooling", "nu") if name in values},
+        **{name: np.log(values[name]) for name in ("pooling", "nu") if name in values},
         "class prior": values["class_prior"][..., 0],
         "mean": mu[..., 0, 0],
-        "variance": cov[..., 0, 0, 0],
-        "determinant": np.linalg.det(cov[..., 1, :, :]),
+        "variance": np.log(cov[..., 0, 0, 0]),
+        "determinant": np.linalg.slogdet(cov[..., 1, :, :]).logabsdet,
         "distance of the rows": np.log(distances).sum(axis=-1),
         "probability of the labels": np.log(values["class_prior"][..., y]).sum(axis=-1),
     }
 
 
-def in_fixed_units(heavy_tails):
+def in_fixed_units(function):
     """Calibration needs a prior that does not look at the rows, so the units are fixed."""
 
     def model(data):
-        return hierarchical(replace(data, centre=np.zeros(SIZE), scale=np.ones(SIZE)), heavy_tails)
+        return function(replace(data, centre=np.zeros(SIZE), scale=np.ones(SIZE)))
 
     return model
 
 
-def ranks(model, inference, seed):
-    """Where the truth falls among 100 nearly independent draws; uniform if all is right."""
+def truth_and_draws(model, inference, seed, weight=None):
+    """(101, quantity): the truth, then 100 nearly independent draws. Rows count `weight` times."""
     rng = np.random.default_rng(seed)
     truth, X, y = simulated(model, rng)
     sampler = {"chains": 1, "tune": 150, "draws": 400} if inference == "nuts" else None
     options = {"prior": PRIOR} if model in CONJUGATE else {}
-    source = model if model in CONJUGATE else in_fixed_units(model == "student-t")
+    source = model if model in CONJUGATE else in_fixed_units(SAMPLED[model])
     classifier = BayesianDiscriminant(
         source, inference=inference, sampler=sampler, random_state=rng, **options
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        tree = classifier.fit(X, y).sample_posterior(draws=400, chains=1)
+        tree = classifier.fit(X, y, weight).sample_posterior(draws=400, chains=1)
     draws = {name: x.to_numpy()[0, ::4] for name, x in tree["posterior"].data_vars.items()}
     true, drawn = quantities(truth, X, y), quantities(draws, X, y)
-    return {name: ((drawn[name] < true[name]).sum() + rng.random()) / 101 for name in true}
+    return np.array([np.r_[true[name], drawn[name]] for name in true]).T
 
 
-def calibration(model, inference, repeats, n_jobs=1):
-    """Each quantity's ranks over the repeats."""
-    found = Parallel(n_jobs)(delayed(ranks)(model, inference, seed) for seed in range(repeats))
-    return {name: np.array([one[name] for one in found]) for name in found[0]}
+def calibration(model, inference, repeats, n_jobs=1, weight=None):
+    """(data set, 101, quantity)."""
+    jobs = (delayed(truth_and_draws)(model, inference, seed, weight) for seed in range(repeats))
+    return np.array(Parallel(n_jobs)(jobs))
+
+
+def p_calibrated(values, shuffles=20_000):
+    """If the sampler is right, the truth is one more draw: any draw could stand in its place.
+
+    This permutation test holds the truths' distances from the posterior means against those of
+    such stand-ins: signed for each quantity, and their size for each and for all together.
+    """
+    z = stats.zscore(values, axis=1)
+    scores = np.concatenate([z, abs(z), abs(z).mean(axis=2, keepdims=True)], axis=2)
+    rng = np.random.default_rng(0)
+    stand_ins = sum(one[rng.integers(len(one), size=shuffles)] for one in scores)
+    below = (stand_ins < scores[:, 0].sum(axis=0)).mean(axis=0)
+    return min(1.0, 2 * np.minimum(below, 1 - below).min() * len(below))
+
+
+def narrowed(values, factor):
+    """As a sampler would give whose posterior is `factor` times too narrow."""
+    centre = values[:, 1:].mean(axis=1, keepdims=True)
+    return np.concatenate([values[:, :1], centre + (values[:, 1:] - centre) / factor], axis=1)
 
 
 def calibration_table():
     lines = []
-    cases = [(m, "exact", 2000) for m in CONJUGATE] + [
-        (m, "nuts", 100 if m in CONJUGATE else 200) for m in BUILT_IN
-    ]
+    cases = [(m, "exact", 1000) for m in CONJUGATE] + [(m, "nuts", 120) for m in BUILT_IN]
     for model, inference, repeats in cases:
         found = calibration(model, inference, repeats, n_jobs=-1)
-        smallest = min(stats.kstest(values, "uniform").pvalue for values in found.values())
-        off_centre = np.abs(np.array(list(found.values())) - 0.5)
+        below = (found[:, 1:] < found[:, :1]).sum(axis=1)
+        off_centre = abs((below + np.random.default_rng(0).random(below.shape)) / 101 - 0.5)
         coverage = [f"{(off_centre < level / 2).mean():.1%}" for level in (0.5, 0.9)]
-        adjusted = f"{min(1, smallest * len(found)):.2f}"
-        lines.append([f"`{model}`", inference, f"{repeats:,}", *coverage, adjusted])
-    return table(["model", "engine", "data sets", "50% cover", "90% cover", "p, uniform"], lines)
+        batches = np.split(narrowed(found, 3), repeats // TESTED_SETS)
+        caught = f"{sum(p_calibrated(batch) < LEVEL for batch in batches)} of {len(batches)}"
+        p_value = f"{p_calibrated(found):.2f}"
+        lines.append([f"`{model}`", inference, f"{repeats:,}", *coverage, p_value, caught])
+    header = ["model", "engine", "data sets", "50% cover", "90% cover", "p", "fault caught"]
+    return table(header, lines)
 
 
 def data_sets():

@@ -13,11 +13,12 @@ from bayes_pp import TrainingData
 
 def model(data: TrainingData) -> pm.Model:
     classes, same = data.n_classes, np.eye(data.n_classes)
-    # Starting where the labels point keeps the classes from trading places.
+    # NUTS starts at the prior's centre. Putting it where the labels point keeps
+    # the classes from trading places.
     start = [np.nan_to_num(data.X[data.y == k]).mean(axis=0) for k in range(classes)]
     with pm.Model(coords=data.coords) as label_noise:
         class_prior = pm.Dirichlet("class_prior", np.ones(classes), dims="class_label")
-        mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"), initval=np.array(start))
+        mean = pm.Normal("_mean", data.held(start), 10, dims=("class_label", "feature"))
         # One covariance for all: with its own, a class could stretch to cover its wrong rows.
         scale = pm.LogNormal("_scale", 0, 1, dims="feature")
         root = scale[:, None] * pm.LKJCorr("_root", n=data.n_features, eta=2)

@@ -3,13 +3,15 @@
 import inspect
 import os
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pymc as pm
 from arviz_base import dict_to_dataset
+from pymc.model.core import MODEL_MANAGER
 from xarray import Dataset
 
 from bayes_pp.core.errors import InputError, listing, suggestion
@@ -19,8 +21,8 @@ from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats
 from bayes_pp.exact.conjugate import STRUCTURES, NormalWishart
 from bayes_pp.mcmc import builtin
+from bayes_pp.mcmc.backends.interpreted import interpreted
 from bayes_pp.mcmc.data import TrainingData, coordinates
-from bayes_pp.mcmc.playback.interpreted import interpreted
 
 type ModelFunction = Callable[[TrainingData], pm.Model]
 type ModelSource = str | os.PathLike[str] | ModelFunction
@@ -40,11 +42,12 @@ def build_model(model: ModelSource, rows: Rows, prior: NormalWishart | None) -> 
 @interpreted()
 def checked_model(source: ModelSource, data: TrainingData, prior: NormalWishart | None) -> pm.Model:
     function = _function(source) if prior is None else partial(builtin.conjugate, prior=prior)
-    with pm.Model(model=None):  # keeps a caller's open `with pm.Model()` block out of it
+    with _at_top_level():
         model = function(data)
     if not isinstance(model, pm.Model):
         raise InputError(f"The model function returned {type(model).__name__}. {CONTRACT}")
-    if missing := [name for name in DIMS if name not in model.named_vars]:
+    required = ["class_prior"] if data.notes.draw_rest else DIMS
+    if missing := [name for name in required if name not in model.named_vars]:
         raise InputError(f"The model has no variable called {listing(missing)}. {CONTRACT}")
     if not model.observed_RVs and not model.potentials:
         raise InputError(f"The model has no likelihood, so it would ignore the rows. {CONTRACT}")
@@ -55,12 +58,12 @@ def checked_model(source: ModelSource, data: TrainingData, prior: NormalWishart 
             f"NUTS cannot sample the discrete {listing(discrete)}. Sum it out of the likelihood; "
             "`data.log_density` gives each row's density under each class."
         )
-    if "nu" in model.named_vars and "gaussian" in data.used:
+    if "nu" in model.named_vars and "gaussian" in data.notes.used:
         raise InputError(
             "The name 'nu' means Student-t classes, but the model declared Gaussian ones. "
             "Pass it to `data.observe(..., nu=nu)`, or rename it."
         )
-    if data.rows.weights is not None and "weights" not in data.used:
+    if data.rows.weights is not None and "weights" not in data.notes.used:
         raise InputError(
             "This model ignores sample_weight. Use `data.observe`, or multiply each row's "
             "log-likelihood by `data.weights`."
@@ -122,6 +125,16 @@ def require_own_units(mu: np.ndarray, class_means: np.ndarray, data: TrainingDat
             "The model's 'mu' is in standard units, like `data.X`, but must be in the data's own. "
             "Name your variables '_mu' and '_cov', and call `data.declare` to convert them."
         )
+
+
+@contextmanager
+def _at_top_level() -> Iterator[None]:
+    """Inside a caller's `with pm.Model()` block, a new model would become a part of that one."""
+    open_models, MODEL_MANAGER.active_contexts = MODEL_MANAGER.active_contexts, []
+    try:
+        yield
+    finally:
+        MODEL_MANAGER.active_contexts = open_models
 
 
 def _function(source: ModelSource) -> ModelFunction:

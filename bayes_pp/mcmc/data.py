@@ -1,5 +1,6 @@
 """What a model function is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -14,11 +15,25 @@ from bayes_pp.core.posterior import DIMS
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.mcmc.density import Spread, Tensor, held
-from bayes_pp.mcmc.likelihood import class_log_densities, observe_rows, total_log_likelihood
+from bayes_pp.mcmc.likelihood import (
+    class_log_densities,
+    has_gaps,
+    observe_rows,
+    total_log_likelihood,
+)
 from bayes_pp.mcmc.units import standard_units
 
 INTEGRATED = "_integrated_"  # starts the names that `predict_with` adds
 UNREPORTED = "_unreported_"  # starts those of free variables that `mu` and `cov` say again
+
+
+@dataclass
+class Notes:
+    """What a model function did with its TrainingData."""
+
+    used: set[str] = field(default_factory=set)
+    # Adds the variables that were integrated out of the likelihood, given the draws of the others.
+    draw_rest: Callable[[dict[str, Floats], np.random.Generator], dict[str, Floats]] | None = None
 
 
 @dataclass(frozen=True)
@@ -36,7 +51,7 @@ class TrainingData:
     scale: Floats
     typical: Mask  # (row,) False for a gross outlier
     condensed: bool  # whether `observe` sums the rows up for speed, or shows each one
-    used: set[str] = field(default_factory=set, repr=False)  # what the model function relied on
+    notes: Notes = field(default_factory=Notes, repr=False)
 
     @classmethod
     def of(cls, rows: Rows, condensed: bool) -> Self:
@@ -59,8 +74,13 @@ class TrainingData:
     @property
     def weights(self) -> Floats:
         """(row,) how many times each row counts."""
-        self.used.add("weights")
+        self.notes.used.add("weights")
         return self.rows.frequencies
+
+    @property
+    def complete(self) -> bool:
+        """Whether each row has all its values or none."""
+        return not has_gaps(self.rows)
 
     @property
     def n_classes(self) -> int:
@@ -83,7 +103,7 @@ class TrainingData:
         Weights count as frequencies, and missing values are integrated out exactly.
         """
         self.declare(class_prior, mean, cov, nu)
-        self.used.add("weights")
+        self.notes.used.add("weights")
         model = pm.modelcontext(None)
         class_prior, nu = model["class_prior"], model.named_vars.get("nu")
         if self.condensed:
@@ -96,13 +116,13 @@ class TrainingData:
         self, class_prior: Tensor, mean: Tensor, cov: Tensor, nu: Tensor | None = None
     ) -> None:
         """Add `class_prior`, `mu`, `cov` and perhaps `nu`, in the data's own units."""
-        self.used.add("gaussian" if nu is None else "student-t")
+        self.notes.used.add("gaussian" if nu is None else "student-t")
         model = pm.modelcontext(None)
         for name, value in self._in_own_units(mean, cov, nu, class_prior=class_prior).items():
             if name not in model.named_vars:
                 dims = DIMS.get(name, ["class_label"] * value.ndim)
                 pm.Deterministic(name, value, dims=dims if set(dims) <= set(model.coords) else None)
-            elif model[name] is not value and name not in self.used:
+            elif model[name] is not value and name not in self.notes.used:
                 raise InputError(
                     f"The name {name!r} is taken: `observe` and `declare` add {name!r} themselves, "
                     f"in the data's units. Call your own variable '_{name}'."

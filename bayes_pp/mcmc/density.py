@@ -1,5 +1,6 @@
 """Gaussian and Student-t log densities as PyTensor graphs, with gaps integrated out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,27 +35,45 @@ class Spread:
 
     cov: Tensor
     root: Tensor  # upper triangular, with root @ root.T the inverse of cov
+    diagonal: bool = False  # if so, `root` holds its diagonal alone, as a matrix of one row
 
     @classmethod
     def of_cov(cls, cov: Tensor, size: int) -> "Spread":
         return cls(pt.as_tensor(cov), inverse_root(cov, size))
 
     @classmethod
-    def of_root(cls, root: Tensor, size: int) -> "Spread":
+    def of_root(cls, root: Tensor, size: int, diagonal: bool = False) -> "Spread":
+        if diagonal:
+            return cls(np.eye(size) / root**2, root, True)
         inverse = triangular_inverse(root, size)
         return cls(inverse.mT @ inverse, pt.as_tensor(root))
 
+    @property
+    def log_root(self) -> Tensor:
+        """Minus half the log determinant of `cov`."""
+        return (pt.log(self.root[..., 0, :]) if self.diagonal else log_diagonal(self.root)).sum(-1)
 
-def observed_root(cov: Tensor, seen: Tensor, size: int) -> Tensor:
-    """The precision root of the seen features; each other feature gets a variance of 1."""
-    both = seen[..., :, None] * seen[..., None, :]
-    return inverse_root(cov * both + np.eye(size) * (1 - both), size)
+    def distance(self, residuals: Tensor) -> Tensor:
+        """(..., row) squared Mahalanobis distances of (..., row, feature) residuals."""
+        whitened = residuals * self.root if self.diagonal else residuals @ self.root
+        return pt.square(whitened).sum(axis=-1)
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Spread":
+        return Spread(change(self.cov), change(self.root), self.diagonal)
+
+    def of_seen(self, seen: Tensor, size: int) -> "Spread":
+        """For the (..., feature) that are `seen`; each other feature gets a variance of 1."""
+        if self.diagonal:
+            return Spread.of_root(
+                self.root * seen[..., None, :] + (1 - seen[..., None, :]), size, True
+            )
+        both = seen[..., :, None] * seen[..., None, :]
+        return Spread.of_cov(self.cov * both + np.eye(size) * (1 - both), size)
 
 
-def log_density(residuals: Tensor, root: Tensor, observed: Tensor, nu: Tensor | None) -> Tensor:
+def log_density(residuals: Tensor, spread: Spread, observed: Tensor, nu: Tensor | None) -> Tensor:
     """(..., row) from residuals (..., row, feature) that are zero outside `observed` features."""
-    distance = pt.square(residuals @ root).sum(axis=-1)
-    log_root = log_diagonal(root).sum(axis=-1)
+    distance, log_root = spread.distance(residuals), spread.log_root
     if nu is None:
         return (log_root - observed * (np.log(2 * np.pi) / 2))[..., None] - 0.5 * distance
     power = (nu + observed) / 2

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MIN_PREDICTIVE_DRAWS = 20
+SCREENED = 25  # entries of a large variable that each screen passes on to the full checks
 
 
 class ConvergenceWarning(UserWarning):
@@ -43,7 +44,7 @@ class Diagnostics:
             values = values[..., distinct]
             moving = np.ptp(values, axis=(0, 1)) > 1e-14 * np.abs(values[0, 0])
             if moving.any():
-                values = np.moveaxis(values[..., moving], 2, 0)
+                values = _least_mixed(np.moveaxis(values, 2, 0), np.flatnonzero(moving))
                 halves = values if values.shape[1] > 1 else _halved(values)
                 r_hat[name], ess[name] = (
                     array_stats.rhat(halves).max(),
@@ -95,6 +96,27 @@ class Diagnostics:
         if self.converged:
             return f"NUTS converged: {figures}."
         return f"NUTS DID NOT CONVERGE: {figures}. Problems: {'; '.join(self.problems)}."
+
+
+def _least_mixed(values: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Of (entry, chain, draw) values, the entries that are worth the cost of ranking.
+
+    They are those whose location or spread differs most between halves, or tenths, of the chains.
+    """
+    if len(candidates) <= 4 * SCREENED:
+        return values[candidates]
+    scores = []
+    for block in np.array_split(candidates, len(candidates) // SCREENED):
+        centred = values[block] - values[block].mean(axis=(1, 2), keepdims=True)
+        scores.append([_between(x, parts) for x in (centred, abs(centred)) for parts in (2, 10)])
+    worst = np.argsort(np.concatenate(scores, axis=1), axis=1)[:, -SCREENED:]
+    return values[candidates[np.unique(worst)]]
+
+
+def _between(values: np.ndarray, parts: int) -> np.ndarray:
+    """The share of each entry's variance that lies between the parts of the chains."""
+    pieces = np.array_split(values, min(parts, values.shape[2]), axis=2)
+    return np.var([piece.mean(axis=2) for piece in pieces], axis=(0, 2)) / values.var(axis=(1, 2))
 
 
 def _halved(values: np.ndarray) -> np.ndarray:

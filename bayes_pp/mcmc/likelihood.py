@@ -5,7 +5,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayes_pp.core.rows import Rows
-from bayes_pp.mcmc.density import Spread, Tensor, held, log_density, observed_root
+from bayes_pp.mcmc.density import Spread, Tensor, held, log_density
 from bayes_pp.mcmc.packing import Packed, pack
 
 
@@ -28,11 +28,12 @@ def total_log_likelihood(
         # A product with one-hot rows has a far cheaper gradient than indexing has.
         if matrices.ndim == 2:
             return matrices
-        return (membership @ matrices.reshape((classes, -1))).reshape((-1, size, size))
+        height = matrices.type.shape[1] or size
+        return (membership @ matrices.reshape((classes, -1))).reshape((-1, height, size))
 
     if nu is not None and nu.ndim:
         nu = membership @ nu
-    by_class = Spread(by_block(spread.cov), by_block(spread.root))
+    by_class = spread.map(by_block)
     densities = _block_densities(packed, membership @ mean, by_class, nu, has_gaps(rows))
     return (held(packed.weights) * densities).sum() + (held(counts) * pt.log(class_prior)).sum()
 
@@ -40,7 +41,7 @@ def total_log_likelihood(
 def class_log_densities(rows: Rows, mean: Tensor, spread: Spread, nu: Tensor | None) -> Tensor:
     """(row, class): every row under every class."""
     packed = pack(Rows(rows.X, np.zeros_like(rows.y), None, rows.labels, rows.features))
-    by_class = Spread(spread.cov[..., None, :, :], spread.root[..., None, :, :])
+    by_class = spread.map(lambda matrices: matrices[..., None, :, :])
     nu = None if nu is None else nu[..., None]
     densities = _block_densities(packed, mean[:, None], by_class, nu, np.isnan(rows.X).any())
     return densities.reshape((len(rows.labels), -1)).T[held(packed.slots)]
@@ -50,11 +51,11 @@ def _block_densities(
     packed: Packed, mean: Tensor, spread: Spread, nu: Tensor | None, gaps: bool | np.bool_
 ) -> Tensor:
     seen = held(packed.seen)
-    residuals, root = held(packed.points) - mean[..., None, :], spread.root
+    residuals = held(packed.points) - mean[..., None, :]
     if gaps:
         residuals *= seen[:, None]
-        root = observed_root(spread.cov, seen, packed.seen.shape[1])
-    return log_density(residuals, root, seen.sum(axis=1), nu)
+        spread = spread.of_seen(seen, packed.seen.shape[1])
+    return log_density(residuals, spread, seen.sum(axis=1), nu)
 
 
 def observe_rows(
@@ -76,9 +77,9 @@ def observe_rows(
         return family.dist(*tails_and_size[:-1], mu=mu, chol=chol)
 
     def features_logp(x: Tensor, mu: Tensor, chol: Tensor, nu: Tensor | None = None) -> Tensor:
-        root = observed_root(chol @ chol.mT, seen.astype(float), size)
+        spread = Spread.of_cov(chol @ chol.mT, size).of_seen(seen.astype(float), size)
         residuals = ((x - mu) * seen)[:, None]
-        return rows.frequencies * log_density(residuals, root, seen.sum(axis=1), nu)[:, 0]
+        return rows.frequencies * log_density(residuals, spread, seen.sum(axis=1), nu)[:, 0]
 
     pm.CustomDist(
         "y",

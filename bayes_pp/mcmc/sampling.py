@@ -13,6 +13,9 @@ from bayes_pp.core.limits import require_room
 from bayes_pp.core.rows import Rows
 from bayes_pp.core.types import Floats
 from bayes_pp.exact.conjugate import NormalWishart
+from bayes_pp.mcmc.backends.choice import backend_for
+from bayes_pp.mcmc.backends.flat import FlatModel
+from bayes_pp.mcmc.backends.nuts import run_nuts
 from bayes_pp.mcmc.contract import (
     ModelSource,
     checked_model,
@@ -23,9 +26,6 @@ from bayes_pp.mcmc.contract import (
 from bayes_pp.mcmc.data import INTEGRATED, UNREPORTED, TrainingData
 from bayes_pp.mcmc.diagnostics import ConvergenceWarning, Diagnostics
 from bayes_pp.mcmc.draws import ClassDraws
-from bayes_pp.mcmc.nuts import run_nuts
-from bayes_pp.mcmc.playback.compiled import FlatModel
-from bayes_pp.mcmc.playback.tape import Tape
 from bayes_pp.mcmc.posterior import SampledPosterior, effective_draws
 from bayes_pp.mcmc.settings import Settings
 from bayes_pp.mcmc.units import rough_statistics
@@ -61,7 +61,7 @@ def sample_model(
         if name.startswith(INTEGRATED)
     }
     posterior = labelled(variables, built, rows)
-    trace = DataTree.from_dict({"posterior": posterior, "sample_stats": statistics.drop_attrs()})
+    trace = DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
     draws = ClassDraws.of(variables)
     predictive = (
         ClassDraws.of({**integrated, "class_prior": variables["class_prior"]})
@@ -85,16 +85,18 @@ def draw_variables(
             f"The model has {len(flat.start):,} parameters, over the limit of {MAX_PARAMETERS:,} "
             f"for NUTS. {SMALLER}"
         )
-    density, reporting = _tapes(flat, data)
-    report = reporting.player()
-    first = dict(zip(flat.reported, report(flat.start), strict=True))
+    finite, first = flat.at(flat.start)
+    if not finite:
+        gaps = " `data.X` has missing values, which `data.observe` integrates out."
+        raise InputError(
+            "The model's log density is not finite at its starting point. Check that every "
+            f"covariance is positive definite there.{gaps if np.isnan(data.X).any() else ''}"
+        )
     require_shapes({name: np.shape(value) for name, value in first.items()}, data)
     _require_room_for(len(flat.start) + sum(map(np.size, first.values())), settings)
-    points, statistics = run_nuts(density, flat.start, settings, rng)
-    variables = {name: np.empty(points.shape[:2] + np.shape(first[name])) for name in first}
-    for position in np.ndindex(points.shape[:2]):
-        for stored, value in zip(variables.values(), report(points[position]), strict=True):
-            stored[position] = value
+    variables, statistics = run_nuts(backend_for(model, flat, settings.backend), settings, rng)
+    if data.notes.draw_rest:
+        variables |= data.notes.draw_rest(variables, rng)
     return variables, statistics
 
 
@@ -103,21 +105,6 @@ def _reported(model: pm.Model) -> set[str]:
     free = {v.name for v in model.free_RVs if not v.name.startswith(UNREPORTED)}
     derived = {v.name for v in model.deterministics}
     return free | {name for name in derived if name[0] != "_" or name.startswith(INTEGRATED)}
-
-
-@np.errstate(all="ignore")
-def _tapes(flat: FlatModel, data: TrainingData) -> tuple[Tape, Tape]:
-    try:
-        density, report = flat.tapes()
-        if all(np.isfinite(part).all() for part in density.player()(flat.start)):
-            return density, report
-    except np.linalg.LinAlgError:
-        pass
-    gaps = " `data.X` has missing values, which `data.observe` integrates out."
-    raise InputError(
-        "The model's log density is not finite at its starting point. Check that every "
-        f"covariance is positive definite there.{gaps if np.isnan(data.X).any() else ''}"
-    )
 
 
 def _require_room_for(numbers_per_draw: int, settings: Settings) -> None:

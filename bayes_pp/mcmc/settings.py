@@ -8,7 +8,7 @@ from typing import Any, Self
 from bayes_pp.core.errors import InputError, listing, suggestion
 
 _SMALLEST = {"draws": 4, "tune": 10, "chains": 1, "maxdepth": 1}
-_CHOICES = {"adaptation": ("diag", "low_rank")}
+_CHOICES = {"adaptation": ("diag", "low_rank"), "backend": ("auto", "tape", "numba")}
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class Settings:
     target_accept: float = 0.8
     maxdepth: int = 10
     adaptation: str = "diag"
-    progress: bool = False
+    backend: str = "auto"
+    progress: bool | None = None  # None shows the bar once a run has proved long
 
     @classmethod
     def of(cls, given: Mapping[str, Any] | None) -> Self:

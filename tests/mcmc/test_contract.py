@@ -4,7 +4,7 @@ import pytest
 
 from bayes_pp import BayesianDiscriminant, InputError, evaluate
 from bayes_pp.mcmc import ConvergenceWarning
-from bayes_pp.mcmc.playback.compiled import FlatModel
+from bayes_pp.mcmc.backends.flat import FlatModel
 
 
 def spherical(finish):
@@ -38,6 +38,12 @@ def wrong_shape(data, class_prior, mean, cov):
     pm.Normal("x", mean[data.y], 1, observed=data.X)
 
 
+def in_batches(data, class_prior, mean, cov):
+    data.declare(class_prior, mean, cov)
+    X, y = pm.Minibatch(data.X, data.y, batch_size=10)
+    pm.Normal("x", mean[y], 1, observed=X, total_size=len(data.y))
+
+
 def with_variable(make):
     return spherical(lambda data, *parameters: (make(), data.observe(*parameters)))
 
@@ -53,6 +59,7 @@ BROKEN = {
     "'mu' is taken": with_variable(lambda: pm.Normal("mu")),
     "'nu' means Student-t": with_variable(lambda: pm.Exponential("nu", 1)),
     "discrete 'z'": with_variable(lambda: pm.Bernoulli("z", 0.5)),
+    "pm.Minibatch": spherical(in_batches),
     "in standard units": spherical(unconverted),
 }
 

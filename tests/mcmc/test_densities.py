@@ -10,13 +10,14 @@ from scipy import stats
 from scipy.differentiate import jacobian
 
 from bayes_pp import BayesianDiscriminant, TrainingData
+from bayes_pp.mcmc.backends.flat import FlatModel
+from bayes_pp.mcmc.backends.interpreted import interpreted
+from bayes_pp.mcmc.backends.taped import Taped
 from bayes_pp.mcmc.contract import checked_model
 from bayes_pp.mcmc.draws import ClassDraws
 from bayes_pp.mcmc.packing import pack
-from bayes_pp.mcmc.playback.compiled import FlatModel
-from bayes_pp.mcmc.playback.interpreted import interpreted
 from bayes_pp.mcmc.units import standard_units
-from bayes_pp.mcmc.wishart import inverse_wishart
+from bayes_pp.mcmc.whitened.wishart import inverse_wishart
 
 
 def marginal_logpdf(x, mean, cov, nu):
@@ -70,7 +71,8 @@ def test_the_inverse_wishart_and_its_transform(gaussian_classes, as_rows):
     variance = stats.invgamma(2.75, scale=scale[1, 1] / 2)
     assert stats.kstest(drawn[:, 1, 1], variance.cdf).pvalue > 0.01
 
-    density, report = (tape.player() for tape in FlatModel.of(model, ["shared"]).tapes())
+    taped = Taped(FlatModel.of(model, ["shared"]))
+    density, report = taped.density.player(), taped.report.player()
     point = rng.normal(size=6)
     slopes = jacobian(lambda x: np.apply_along_axis(lambda p: report(p)[0][upper], 0, x), point).df
     expected = stats.invwishart.logpdf(report(point)[0], 7.5, scale) + np.linalg.slogdet(slopes)[1]
@@ -143,7 +145,7 @@ def test_the_readable_model_is_the_one_that_is_sampled(
         data = TrainingData.of(as_rows(X, y), condensed)
         flat = FlatModel.of(checked_model(model, data, conjugate))
         point = np.random.default_rng(0).normal(size=len(flat.start))
-        densities.append(flat.tapes()[0].player()(point))
+        densities.append(Taped(flat).density.player()(point))
     (logp, gradient), (readable_logp, readable_gradient) = densities
     np.testing.assert_allclose(readable_gradient, gradient, atol=1e-7)
     assert readable_logp == pytest.approx(logp - (~np.isnan(X) @ np.log(data.scale)).sum())

@@ -1,10 +1,17 @@
 import arviz as az
 import numpy as np
 import pytest
-from scipy import stats
 
 from bayes_pp import BayesianDiscriminant, Prior
-from benchmarks.calibration import BUILT_IN, CONJUGATE, calibration
+from benchmarks.calibration import (
+    BUILT_IN,
+    CONJUGATE,
+    LEVEL,
+    TESTED_SETS,
+    calibration,
+    narrowed,
+    p_calibrated,
+)
 
 OWN = Prior(mean=[1, 0, -1], covariance=[2, 1, 3], mean_weight=2, covariance_weight=2.5)
 
@@ -44,9 +51,15 @@ def test_nuts_matches_the_exact_engine(model, prior, gaussian_classes):
 
 @pytest.mark.parametrize(
     ("model", "inference", "repeats"),
-    [(model, "exact", 300) for model in CONJUGATE]
-    + [(model, "nuts", 6 if model in CONJUGATE else 20) for model in BUILT_IN],
+    [(model, "exact", 200) for model in CONJUGATE]
+    + [(model, "nuts", TESTED_SETS) for model in BUILT_IN],
 )
 def test_simulation_based_calibration(model, inference, repeats):
-    for name, ranks in calibration(model, inference, repeats).items():
-        assert stats.kstest(ranks, "uniform").pvalue > 0.001, name
+    found = calibration(model, inference, repeats)
+    assert p_calibrated(found) > LEVEL
+    assert p_calibrated(narrowed(found, 3)) < LEVEL
+    assert p_calibrated(narrowed(found, 1 / 3)) < LEVEL
+
+
+def test_calibration_fails_for_a_sampler_that_counts_each_row_nine_times():
+    assert p_calibrated(calibration("hierarchical", "nuts", TESTED_SETS, weight=9)) < LEVEL

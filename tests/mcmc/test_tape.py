@@ -5,10 +5,8 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 
-from bayes_pp import BayesianDiscriminant, InputError
-from bayes_pp.mcmc.playback import instructions, kernel
-from bayes_pp.mcmc.playback.interpreted import interpreted
-from bayes_pp.mcmc.playback.tape import Tape
+from bayes_pp.mcmc.backends.interpreted import interpreted
+from bayes_pp.mcmc.backends.tape import Tape, Unrecordable
 
 
 def positive_definite(m):
@@ -27,8 +25,13 @@ GRAPHS = {
     "cholesky": lambda m: pt.linalg.cholesky(positive_definite(m)).diagonal(axis1=1, axis2=2),
     "lower": lambda m: pt.linalg.solve_triangular(positive_definite(m), m[0, 0], lower=True),
     "upper": lambda m: pt.linalg.solve_triangular(positive_definite(m), m[0], lower=False),
-    "left to python": lambda m: pt.linalg.inv(positive_definite(m)) @ pt.erf(m[0, 0]),
-    "moving index": lambda m: m.ravel()[m.argmax()] * m,
+    "inverse": lambda m: pt.linalg.inv(m) @ m[0, 0] + pt.linalg.solve(m[0], m[1, 0]),
+    "both triangles": lambda m: pt.linalg.solve(positive_definite(m[0]), m[1], assume_a="pos"),
+    "upper cholesky": lambda m: pt.linalg.cholesky(positive_definite(m), lower=False),
+    "large product": lambda m: m.reshape((6, 3)) @ m.reshape((3, 6)),
+    "running": lambda m: m.cumsum(axis=1) + m.cumprod(axis=2) + m.clip(-0.5, 0.5) ** 5,
+    "tails": lambda m: pt.erf(m) + pt.erfc(m) + pt.erfcx(30 * m**2) + pt.log1mexp(-(m**2)),
+    "small": lambda m: pt.expm1(m),
 }
 
 
@@ -44,13 +47,11 @@ def test_values_and_gradients(name):
             np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-11)
 
 
-def test_a_size_that_depends_on_the_point_is_refused():
+@pytest.mark.parametrize("graph", [lambda x: x[x > 0].mean(), lambda x: x[x.argmax()], pt.i0])
+def test_what_the_loop_cannot_do_is_not_recorded(graph):
     point = pt.vector(shape=(2,))
-    with interpreted():
-        graph = pytensor.function([point], [point[point > 0].mean()]).maker.fgraph
-        play = Tape(graph, [np.ones(2)]).player()
-    with pytest.raises(InputError, match="depends on its parameters"):
-        play(np.array([1.0, -1.0]))
+    with interpreted(), pytest.raises(Unrecordable, match="lacks the operation"):
+        Tape(pytensor.function([point], [graph(point)]).maker.fgraph, [np.ones(2)])
 
 
 def test_a_matrix_that_is_not_positive_definite_gives_nan():
@@ -59,9 +60,3 @@ def test_a_matrix_that_is_not_positive_definite_gives_nan():
         graph = pytensor.function([point], [pt.linalg.cholesky(point.reshape((2, 2)))]).maker.fgraph
         play = Tape(graph, [np.eye(2).ravel()]).player()
     assert np.isnan(play(np.array([1.0, 2, 2, 1]))[0][1, 1])
-
-
-def test_a_tape_that_disagrees_with_pytensor_stops_the_fit(monkeypatch, iris):
-    monkeypatch.setitem(instructions._SCALAR, "Log", kernel.LOG1P)
-    with pytest.raises(RuntimeError, match="disagrees with PyTensor"):
-        BayesianDiscriminant("qda", inference="nuts").fit(*iris)

@@ -11,8 +11,8 @@ from bayes_pp.core.posterior import DIMS
 from bayes_pp.core.types import Floats
 from bayes_pp.mcmc.data import TrainingData
 from bayes_pp.mcmc.density import Spread, Tensor, inverse_root, log_diagonal, triangular_inverse
-from bayes_pp.mcmc.transforms import Bartlett, Whitening, diagonal_dof
-from bayes_pp.mcmc.variables import Law, View, variable
+from bayes_pp.mcmc.whitened.transforms import Bartlett, Whitening, diagonal_dof
+from bayes_pp.mcmc.whitened.variables import Law, View, variable
 
 
 def inverse_wishart(
@@ -23,26 +23,21 @@ def inverse_wishart(
     evidence: tuple[Floats, Floats],
     *,
     proper: bool = True,
-    log_det: Tensor | None = None,
 ) -> Spread:
     """A covariance ~ InverseWishart(dof, scale), sampled as the upper root of its inverse.
 
     `evidence` is about what the rows will add to `dof` and to `scale`. Its shape says whether
-    there is one matrix, one per class, or a 1 x 1 matrix per class and feature. `log_det` of
-    `scale` saves a factorisation where it is known.
+    there is one matrix, one per class, or a 1 x 1 matrix per class and feature.
     """
     shape = evidence[1].shape
     *batch, size, _ = shape
-    if log_det is None:
-        log_det = -2 * log_diagonal(inverse_root(scale, size)).sum(axis=-1) if proper else 0.0
 
-    def logp(root: Tensor, dof: Tensor, scale: Tensor, log_det: Tensor, *_: Tensor) -> Tensor:
+    def logp(root: Tensor, dof: Tensor, scale: Tensor, *_: Tensor) -> Tensor:
         each = diagonal_dof(dof, size)
         kernel = ((each - 1) * log_diagonal(root)).sum(axis=-1)
         kernel -= 0.5 * ((scale @ root) * root).sum(axis=(-2, -1))
         constant = size * np.log(2) - size * (size - 1) / 4 * np.log(np.pi)
-        normaliser = 0.5 * dof * (log_det - size * np.log(2)) - pt.gammaln(each / 2).sum(axis=-1)
-        return (kernel + normaliser + constant if proper else kernel).sum()
+        return (kernel + log_normaliser(dof, scale, size) + constant if proper else kernel).sum()
 
     def draw(dof: Tensor, scale: Tensor, *_: Tensor) -> Tensor:
         squares = pm.ChiSquared.dist(diagonal_dof(dof, size), shape=shape[:-1])
@@ -52,7 +47,7 @@ def inverse_wishart(
     law = Law(
         "InverseWishart" if proper else "FlatCovariance",
         shape,
-        [dof, scale, log_det, *map(data.held, evidence)],
+        [dof, scale, *map(data.held, evidence)],
         logp,
         draw if proper else None,
         Bartlett(size, tuple(batch)),
@@ -62,11 +57,17 @@ def inverse_wishart(
     return _dense(root, shape)
 
 
+def log_normaliser(dof: Tensor, scale: Tensor, size: int) -> Tensor:
+    """The terms of the inverse-Wishart's log density that depend on its parameters alone."""
+    log_det = 2 * log_diagonal(pt.linalg.cholesky(scale)).sum(axis=-1)
+    gammas = pt.gammaln(diagonal_dof(dof, size) / 2).sum(axis=-1)
+    return 0.5 * dof * (log_det - size * np.log(2)) - gammas
+
+
 def _dense(root: Tensor, shape: tuple[int, ...]) -> Spread:
     if len(shape) < 4:
         return Spread.of_root(root, shape[-1])
-    eye, diagonal = np.eye(shape[1]), pt.specify_shape(root, shape)[..., 0]
-    return Spread(eye / diagonal**2, eye * diagonal)
+    return Spread.of_root(root.reshape((shape[0], 1, shape[1])), shape[1], diagonal=True)
 
 
 def _covariance_view(data: TrainingData, shape: tuple[int, ...], by_label: bool) -> View:
@@ -93,23 +94,26 @@ def normal_mean(
 ) -> Tensor:
     """The class means ~ Normal(centre, cov / weight), or its flat limit if `weight` is zero.
 
-    `guess` is about the posterior's mean (label, feature) and covariance.
+    `guess` is about the posterior's mean (class, feature), and its covariance or variances.
     """
     shape = classes, size = guess[0].shape
     proper = bool(weight.all())
 
     def logp(mean: Tensor, centre: Tensor, root: Tensor, weight: Tensor, *_: Tensor) -> Tensor:
-        log_root = log_diagonal(root).sum(axis=-1) + np.zeros(classes)
+        given = Spread.of_root(root, size, spread.diagonal)
+        log_root = given.log_root + np.zeros(classes)
         if not proper:
             return log_root.sum()
-        distance = pt.square((mean - centre)[:, None] @ root).sum(axis=(-2, -1))
+        distance = given.distance((mean - centre)[:, None])[:, 0]
         return (log_root + size / 2 * pt.log(weight / (2 * np.pi)) - weight / 2 * distance).sum()
 
     def draw(centre: Tensor, root: Tensor, weight: Tensor, *_: Tensor) -> Tensor:
-        noise = pm.Normal.dist(shape=(classes, 1, size)) @ triangular_inverse(root, size)
+        noise = pm.Normal.dist(shape=(classes, 1, size))
+        noise = noise / root if spread.diagonal else noise @ triangular_inverse(root, size)
         return centre + noise[:, 0] / pt.sqrt(weight)[:, None]
 
-    whitening = data.held(guess[0]), data.held(np.linalg.cholesky(guess[1]).mT)
+    factor = np.sqrt(guess[1]) if spread.diagonal else np.linalg.cholesky(guess[1]).mT
+    whitening = data.held(guess[0]), data.held(factor)
     law = Law(
         "MvNormal" if proper else "FlatMean",
         shape,

@@ -30,7 +30,7 @@ class Bartlett(Transform):
         self.positions = np.r_[np.arange(size) * (size + 1), rows * size + columns]
 
     def _posterior(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
-        dof, scale, _, count, scatter = inputs
+        dof, scale, count, scatter = inputs
         each = diagonal_dof(dof + count, self.size)
         return pt.sqrt(each), inverse_root(scale + scatter, self.size)
 
@@ -54,15 +54,20 @@ class Bartlett(Transform):
 
 
 class Whitening(Transform):
+    """Its factor is a triangular matrix per class, or the diagonal of one."""
+
     name = "whitened"
 
     def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
         *_, offset, factor = inputs
-        return offset + (value[:, None] @ factor)[:, 0]
+        return offset + (value * factor if factor.ndim == 2 else (value[:, None] @ factor)[:, 0])
 
     def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
         *_, offset, factor = inputs
+        if factor.ndim == 2:
+            return (value - offset) / factor
         return ((value - offset)[:, None] @ pt.linalg.inv(factor))[:, 0]
 
     def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return log_diagonal(inputs[-1]).sum(axis=-1)
+        factor = inputs[-1]
+        return (pt.log(factor) if factor.ndim == 2 else log_diagonal(factor)).sum(axis=-1)

@@ -46,7 +46,7 @@ def variable(data: TrainingData, name: str, law: Law, view: View) -> Tensor:
     """
     if data.condensed:
         name, view = UNREPORTED + name, _AS_IT_IS
-    data.used.add(name)
+    data.notes.used.add(name)
     transform = _Viewed(law.transform, view)
     parameters = [pt.as_tensor(parameter).astype("float64") for parameter in law.parameters]
 

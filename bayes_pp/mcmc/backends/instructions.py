@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +12,10 @@ from pytensor.tensor.subtensor import unflatten_index_variables
 from pytensor.tensor.type import TensorType
 
 from bayes_pp.core.types import Integers
-from bayes_pp.mcmc.playback import kernel
+from bayes_pp.mcmc.backends import kernel
 
 if TYPE_CHECKING:
-    from bayes_pp.mcmc.playback.tape import Tape
+    from bayes_pp.mcmc.backends.tape import Tape
 
 type Shape = tuple[int, ...]
 
@@ -23,6 +23,7 @@ _SCALAR = {
     "Add": kernel.ADD,
     "Sub": kernel.SUB,
     "Mul": kernel.MUL,
+    "MulWithoutZeros": kernel.MUL_NONZERO,
     "TrueDiv": kernel.DIV,
     "Pow": kernel.POW,
     "Maximum": kernel.MAXIMUM,
@@ -44,6 +45,11 @@ _SCALAR = {
     "Psi": kernel.DIGAMMA,
     "IsInf": kernel.ISINF,
     "Sign": kernel.SIGN,
+    "Expm1": kernel.EXPM1,
+    "Log1mexp": kernel.LOG1MEXP,
+    "Erf": kernel.ERF,
+    "Erfc": kernel.ERFC,
+    "Erfcx": kernel.ERFCX,
     "Switch": kernel.SWITCH,
 }
 _LOGICAL = {"AND": kernel.MINIMUM, "OR": kernel.MAXIMUM}  # on zeros and ones
@@ -77,10 +83,14 @@ def translate(
         place = _scattered(tape, op, inputs, shape)
     elif name == "Elemwise":
         place = _elementwise(tape, node, [tape.addresses(x) for x in inputs], shape)
-    elif name in ("Sum", "Prod", "Max", "Min", "Any", "All"):
+    elif name in ("Sum", "Prod", "ProdWithoutZeros", "Max", "Min", "Any", "All"):
         place = _reduced(tape, node, tape.addresses(inputs[0]), shape)
-    else:
+    elif name == "CumOp":
+        place = _running(tape, op, tape.addresses(inputs[0]))
+    elif all(isinstance(variable.type, TensorType) for variable in node.inputs):
         place = _on_matrices(tape, getattr(op, "core_op", op), inputs, shape)
+    else:
+        place = None
     return None if place is None else [place]
 
 
@@ -143,19 +153,30 @@ def _elementwise(tape: "Tape", node: Apply, given: list[Integers], shape: Shape)
         name, given = {"Sqr": "Mul", "IsNan": "NEQ"}[name], given * 2
     elif name == "Invert" and node.outputs[0].type.dtype == "bool":
         name, given = "EQ", [tape.addresses(Traced(0.0)), *given]
+    elif name == "Clip":
+        above = _applied(tape, kernel.MAXIMUM, *given[:2])
+        name, given = "Minimum", [above, given[2]]
     elif name in ("GT", "GE"):
         name, given = name.replace("G", "L"), given[::-1]
     code = _scalar_code(node, name)
     if code is None:
         return None
-
-    def applied(*operands: Integers) -> Integers:
-        own = np.broadcast_shapes(*(operand.shape for operand in operands))
-        return tape.emit(code, own, np.broadcast_arrays(*operands), prod(own))
-
     if name in ("Add", "Mul"):  # these take any number of terms; the small ones go first
-        return reduce(applied, sorted(given, key=np.size))
-    return applied(*given)
+        return reduce(partial(_applied, tape, code), sorted(given, key=np.size))
+    return _applied(tape, code, *given)
+
+
+def _applied(tape: "Tape", code: int, *operands: Integers) -> Integers:
+    shape = np.broadcast_shapes(*(operand.shape for operand in operands))
+    return tape.emit(code, shape, np.broadcast_arrays(*operands), prod(shape))
+
+
+def _running(tape: "Tape", op: Any, given: Integers) -> Integers:
+    runs, code = np.moveaxis(given, op.axis, -1), kernel.ADD if op.mode == "add" else kernel.MUL
+    result = tape.emit(
+        kernel.RUNNING, runs.shape, [runs], prod(runs.shape[:-1]), runs.shape[-1], code
+    )
+    return np.moveaxis(result, -1, op.axis)
 
 
 def _reduced(tape: "Tape", node: Apply, given: Integers, shape: Shape) -> Integers | None:
@@ -175,18 +196,26 @@ def _on_matrices(tape: "Tape", op: Any, inputs: list[Traced], shape: Shape) -> I
         operands = [np.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b)]
         return tape.emit(code, (*batch, m, n), operands, prod(batch), m, k, n)
 
+    def solved(a: Integers, b: Integers, lower: bool) -> Integers:
+        order = slice(None, None, 1 if lower else -1)  # reversed, an upper system is a lower one
+        return applied(kernel.SOLVE, a[..., order, order], b[..., order, :])[..., order, :]
+
     name = type(op).__name__
-    if name in ("Dot", "BatchedDot") and all(np.ndim(x.value) > 1 for x in inputs):
-        return applied(kernel.MATMUL, *map(tape.addresses, inputs))
+    a, b = tape.addresses(inputs[0]), tape.addresses(inputs[-1])
+    if name in ("Dot", "BatchedDot") and min(a.ndim, b.ndim) > 1:
+        return applied(kernel.MATMUL, a, b)
     if name == "AllocDiag" and op.offset == 0 and op.fgraph.outputs[0].type.ndim == 2:
-        diagonal = tape.addresses(inputs[0])[..., None]
-        return np.where(np.eye(shape[-1]), diagonal, tape.addresses(Traced(0.0)))
-    if name == "Cholesky" and op.lower:
-        return applied(kernel.CHOLESKY, *map(tape.addresses, inputs * 2))
+        return np.where(np.eye(shape[-1]), a[..., None], tape.addresses(Traced(0.0)))
+    if name == "Cholesky":
+        return applied(kernel.CHOLESKY, a, a) if op.lower else applied(kernel.CHOLESKY, a.mT, a).mT
+    if name == "MatrixInverse":
+        return applied(kernel.INVERSE, a, a)
+    b = b[..., None] if getattr(op, "b_ndim", 2) == 1 else b
     if name == "SolveTriangular" and not op.unit_diagonal:
-        a, b = map(tape.addresses, inputs)
-        b = b[..., None] if op.b_ndim == 1 else b
-        order = slice(None, None, 1 if op.lower else -1)  # reversed, an upper system is a lower one
-        solution = applied(kernel.SOLVE, a[..., order, order], b[..., order, :])
-        return solution[..., order, :].reshape(shape)
+        return solved(a, b, op.lower).reshape(shape)
+    if name == "CholeskySolve":
+        lower = a if op.lower else a.mT
+        return solved(lower.mT, solved(lower, b, True), False).reshape(shape)
+    if name == "Solve" and op.assume_a == "gen":
+        return applied(kernel.MATMUL, applied(kernel.INVERSE, a, a), b).reshape(shape)
     return None

@@ -1,8 +1,9 @@
 """A PyMC model as functions of one flat point, compiled once for all models of the same form."""
 
 from collections import deque
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import Any, Self
 
@@ -17,10 +18,11 @@ from pytensor.graph import FunctionGraph, graph_replace, rewrite_graph
 from pytensor.graph.basic import equal_computations
 from pytensor.graph.rewriting.basic import dfs_rewriter
 from pytensor.graph.traversal import graph_inputs
+from pytensor.tensor.random.type import RandomType
 
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats
-from bayes_pp.mcmc.playback.interpreted import interpreted
-from bayes_pp.mcmc.playback.tape import Tape
+from bayes_pp.mcmc.backends.interpreted import interpreted
 
 type Tensor = Any
 
@@ -62,15 +64,39 @@ class FlatModel:
             {variable.name: value for variable, value in zip(named, reported, strict=True)},
         )
 
+    @cached_property
+    def numbers(self) -> list[np.ndarray]:
+        """The values of `data`."""
+        return [variable.get_value() for variable in self.data]
+
+    @cached_property
+    def functions(self) -> tuple[Any, Any]:
+        """Slow functions of (point, *numbers): [logp, gradient], and the reported variables."""
+        return self.once("functions", self._compile)
+
     @interpreted()
-    def tapes(self) -> tuple[Tape, Tape]:
-        """Functions of a point: [logp, gradient], and the reported variables."""
-        functions = next((functions for form, functions in _COMPILED if self._like(form)), None)
-        if functions is None:
-            functions = self._compile()
-            _COMPILED.append((self, functions))
-        inputs = [self.start, *(variable.get_value() for variable in self.data)]
-        return _checked_tape(functions[0], inputs), _checked_tape(functions[1], inputs)
+    @np.errstate(all="ignore")
+    def at(self, point: Floats) -> tuple[bool, dict[str, Floats]]:
+        """Whether the density and its gradient are finite there, and the reported variables."""
+        try:
+            density, report = (function(point, *self.numbers) for function in self.functions)
+        except np.linalg.LinAlgError:
+            return False, {}
+        finite = all(np.isfinite(part).all() for part in density)
+        return finite, dict(zip(self.reported, report, strict=True))
+
+    def once[T](self, name: str, make: Callable[[], T]) -> T:
+        """What `make` gave for the first model of this form, such as an earlier fold."""
+        if name not in self._made:
+            self._made[name] = make()
+        return self._made[name]
+
+    @cached_property
+    def _made(self) -> dict[str, Any]:
+        made = next((made for form, made in list(_FORMS) if self._like(form)), None)
+        if made is None:
+            _FORMS.append((self, made := {}))
+        return made
 
     def _like(self, other: "FlatModel") -> bool:
         """Whole functions are compared, so one that has its rows built in is never reused."""
@@ -86,6 +112,7 @@ class FlatModel:
             )
         )
 
+    @interpreted()
     def _compile(self) -> tuple[Any, Any]:
         """Differentiate and simplify, with the data left as inputs."""
         point = pt.vector("point", shape=self.start.shape)
@@ -99,7 +126,9 @@ class FlatModel:
 
         def simplified(outputs: list[Tensor]) -> Any:
             outputs = graph_replace(outputs, swaps, strict=False)
-            return pytensor.function(inputs, outputs, on_unused_input="ignore")
+            function = pytensor.function(inputs, outputs, on_unused_input="ignore")
+            _require_no_noise(function)
+            return function
 
         logp: Tensor = rewrite_graph(self.logp, include=["canonicalize", "stabilize"], clone=True)
         slopes: Tensor = pt.grad(logp, self.values)
@@ -107,21 +136,15 @@ class FlatModel:
         return simplified([logp, gradient]), simplified(list(self.reported.values()))
 
 
-_COMPILED: deque[tuple[FlatModel, tuple[Any, Any]]] = deque(maxlen=8)
+_FORMS: deque[tuple[FlatModel, dict[str, Any]]] = deque(maxlen=8)
 
 
-def _checked_tape(function: Any, inputs: list) -> Tape:
-    """Record the function, and hold the tape against it at a point where it was not recorded."""
-    tape = Tape(function.maker.fgraph, inputs)
-    point = inputs[0] + np.random.default_rng(0).uniform(-0.1, 0.1, len(inputs[0]))
-    for played, expected in zip(tape.player()(point), function(point, *inputs[1:]), strict=True):
-        if not np.isfinite(expected).all():
-            continue
-        if not np.allclose(
-            played, expected, rtol=1e-5, atol=1e-5 * np.abs(expected).max(initial=0)
-        ):
-            raise RuntimeError(
-                "bayes_pp's fast evaluation of this model disagrees with PyTensor's, so it was not "
-                "sampled. Please report this; `pm.sample` on `to_pymc(X, y)` is not affected."
-            )
-    return tape
+def _require_no_noise(function: Any) -> None:
+    if any(
+        isinstance(x.type, RandomType) for n in function.maker.fgraph.apply_nodes for x in n.inputs
+    ):
+        raise InputError(
+            "The model draws random numbers while it is evaluated, as `pm.Minibatch` does, and "
+            "NUTS needs the same density at every step. Observe all the rows: with `data.observe`, "
+            "Gaussian classes cost the same for any number."
+        )

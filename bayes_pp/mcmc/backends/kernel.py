@@ -5,24 +5,31 @@ operands are read through the lists of addresses that start at `a`, `b` and `c`.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numba import njit
 
 from bayes_pp.core.types import Floats, Integers
 
-(ADD, SUB, MUL, DIV, POW, MAXIMUM, MINIMUM, LESS, AT_MOST, EQUAL, UNEQUAL) = range(11)
-(NEG, ABS, SIGN, SQRT, EXP, LOG, LOG1P, TANH) = range(11, 19)
-(SIGMOID, SOFTPLUS, LGAMMA, DIGAMMA, ISINF) = range(19, 24)
-(SWITCH, SUM, FOLD, SCATTER, MATMUL, CHOLESKY, SOLVE) = range(24, 31)
+(ADD, SUB, MUL, DIV, POW, MAXIMUM, MINIMUM, LESS, AT_MOST, EQUAL, UNEQUAL, MUL_NONZERO) = range(12)
+(NEG, ABS, SIGN, SQRT, EXP, LOG, LOG1P, TANH) = range(12, 20)
+(SIGMOID, SOFTPLUS, LGAMMA, DIGAMMA, ISINF, EXPM1, LOG1MEXP, ERF, ERFC, ERFCX) = range(20, 30)
+(SWITCH, SUM, FOLD, RUNNING, SCATTER, MATMUL, CHOLESKY, SOLVE, INVERSE) = range(30, 39)
+SMALL_PRODUCT = 64  # multiplications; a call to BLAS costs more
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
+
+def _compiled(function: Callable) -> Callable:
+    try:
+        return njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # no folder for the cache is writable
+        return njit(nogil=True, error_model="numpy")(function)
 
 
 @_compiled
 def execute(tape: Integers, addresses: Integers, memory: Floats, scratch: Floats) -> None:
-    for step in range(len(tape)):
-        code, start, first, second, third, batch, m, k, n = tape[step]
+    for line in range(len(tape)):
+        code, start, first, second, third, batch, m, k, n = tape[line]
         out, a, b, c = memory[start:], addresses[first:], addresses[second:], addresses[third:]
         if code == MUL:
             for i in range(batch):
@@ -33,6 +40,12 @@ def execute(tape: Integers, addresses: Integers, memory: Floats, scratch: Floats
         elif code == SUB:
             for i in range(batch):
                 out[i] = memory[a[i]] - memory[b[i]]
+        elif code == DIV:
+            for i in range(batch):
+                out[i] = memory[a[i]] / memory[b[i]]
+        elif code == NEG:
+            for i in range(batch):
+                out[i] = -memory[a[i]]
         elif code < SWITCH:
             for i in range(batch):
                 out[i] = _scalar(code, memory[a[i]], memory[b[i]])
@@ -50,10 +63,20 @@ def execute(tape: Integers, addresses: Integers, memory: Floats, scratch: Floats
                 out[i] = memory[a[i * m]]
                 for j in range(1, m):
                     out[i] = _scalar(k, out[i], memory[a[i * m + j]])
+        elif code == RUNNING:  # the same, with every partial result
+            for i in range(batch * m):
+                out[i] = _scalar(k, out[i - 1], memory[a[i]]) if i % m else memory[a[i]]
         elif code == SCATTER:  # a, with the m values b added at the positions c
             _gather(memory, a, out[:batch])
             for i in range(m):
                 out[c[i]] += memory[b[i]]
+        elif code == MATMUL and m * k * n <= SMALL_PRODUCT:
+            for i in range(batch * m):
+                for j in range(n):
+                    total = 0.0
+                    for step in range(k):
+                        total += memory[a[i * k + step]] * memory[b[(i // m * k + step) * n + j]]
+                    out[i * n + j] = total
         else:  # on matrices: a is (m, k), b is (k, n) and the result is (m, n)
             left, right = scratch[: m * k], scratch[m * k : m * k + k * n]
             for i in range(batch):
@@ -64,8 +87,10 @@ def execute(tape: Integers, addresses: Integers, memory: Floats, scratch: Floats
                     np.dot(left.reshape(m, k), right.reshape(k, n), result)
                 elif code == CHOLESKY:
                     _cholesky(left.reshape(m, m), result)
-                else:
+                elif code == SOLVE:
                     _solve_lower(left.reshape(m, m), right.reshape(m, n), result)
+                else:
+                    _invert(left.reshape(m, m), result)
 
 
 @_compiled
@@ -96,11 +121,36 @@ def _solve_lower(lower: Floats, right: Floats, solution: Floats) -> None:
 
 
 @_compiled
+def _invert(matrix: Floats, inverse: Floats) -> None:
+    """Gauss-Jordan elimination with partial pivoting."""
+    size = len(matrix)
+    for i in range(size):
+        for j in range(size):
+            inverse[i, j] = i == j
+    for k in range(size):
+        best = k
+        for i in range(k + 1, size):
+            if abs(matrix[i, k]) > abs(matrix[best, k]):
+                best = i
+        pivot = matrix[best, k]
+        for side in (matrix, inverse):
+            for j in range(size):
+                side[best, j], side[k, j] = side[k, j], side[best, j] / pivot
+        for i in range(size):
+            factor = 0.0 if i == k else matrix[i, k]
+            for j in range(size):
+                matrix[i, j] -= factor * matrix[k, j]
+                inverse[i, j] -= factor * inverse[k, j]
+
+
+@_compiled
 def _scalar(code: int, x: float, y: float) -> float:
-    if code == DIV:
-        return x / y
+    if code == ADD:
+        return x + y
     if code == MUL:
         return x * y
+    if code == MUL_NONZERO:
+        return x * y if x and y else x + y
     if code == POW:
         return x**y
     if code == MAXIMUM:
@@ -115,8 +165,6 @@ def _scalar(code: int, x: float, y: float) -> float:
         return x == y
     if code == UNEQUAL:
         return x != y
-    if code == NEG:
-        return -x
     if code == ABS:
         return abs(x)
     if code == SIGN:
@@ -139,7 +187,26 @@ def _scalar(code: int, x: float, y: float) -> float:
         return math.lgamma(x)
     if code == DIGAMMA:
         return _digamma(x)
+    if code == EXPM1:
+        return math.expm1(x)
+    if code == LOG1MEXP:
+        return math.log1p(-math.exp(x)) if x < -0.7 else math.log(-math.expm1(x))
+    if code == ERF:
+        return math.erf(x)
+    if code == ERFC:
+        return math.erfc(x)
+    if code == ERFCX:
+        return _scaled_erfc(x)
     return math.isinf(x)
+
+
+@_compiled
+def _scaled_erfc(x: float) -> float:
+    """exp(x^2) erfc(x), by the asymptotic series where the product would overflow."""
+    if x < 25:
+        return math.exp(x * x) * math.erfc(x)
+    s = 0.5 / x**2
+    return (1 - s * (1 - 3 * s * (1 - 5 * s * (1 - 7 * s)))) / (x * math.sqrt(math.pi))
 
 
 @_compiled

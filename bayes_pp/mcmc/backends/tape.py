@@ -6,9 +6,7 @@ is a constant from then on. Each other value is an array of addresses in one fla
 reshaping, slicing and transposing cost nothing when the tape is played.
 """
 
-import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from math import prod
 from typing import Any
 
@@ -19,13 +17,14 @@ from pytensor.graph.basic import Constant
 from pytensor.raise_op import CheckAndRaise
 from pytensor.tensor.shape import Shape, Shape_i
 
-from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.mcmc.playback.instructions import Traced, performer, translate
-from bayes_pp.mcmc.playback.kernel import MATMUL, execute
+from bayes_pp.mcmc.backends.instructions import Traced, performer, translate
+from bayes_pp.mcmc.backends.kernel import MATMUL, execute
 
-type Stage = Callable[[Floats, Floats], None]  # works on the memory, with scratch space
+
+class Unrecordable(Exception):
+    """Its text completes "The tape ..."."""
 
 
 class Tape:
@@ -35,14 +34,15 @@ class Tape:
         self.size = self.scratch_size = 0
         self.work = 0  # about how many numbers one run reads
         self._constants: list[tuple[Integers, Any]] = []
-        self._stages: list[Stage] = []
         self._instructions: list[list[int]] = []
         self._operands: list[Integers] = []
         self._listed = 0
         point = Traced(inputs[0], self._allocate(inputs[0].shape))
         outputs = self._trace(graph, [point, *map(Traced, inputs[1:])])
-        self._close_stage()
         self.outputs = [self.addresses(output) for output in outputs]
+        self._tape = np.array(self._instructions, dtype=np.int64).reshape(-1, 9)
+        self._addresses = np.concatenate([np.zeros(0, np.uint32), *self._operands])
+        self._operands.clear()
 
     def player(self) -> Callable[[Floats], list[Floats]]:
         """Each player has a memory of its own, so chains can run in threads."""
@@ -52,8 +52,7 @@ class Tape:
 
         def play(point: Floats) -> list[Floats]:
             memory[: len(point)] = point
-            for stage in self._stages:
-                stage(memory, scratch)
+            execute(self._tape, self._addresses, memory, scratch)
             return [memory.take(addresses) for addresses in self.outputs]
 
         return play
@@ -109,44 +108,5 @@ class Tape:
             return inputs[:1]
         places = translate(self, node, inputs, np.shape(values[0]))
         if places is None:
-            self._close_stage()
-            places = [self._allocate(np.shape(value)) for value in values]
-            self._stages.append(_PythonStage(node, performer(node), inputs, places))
+            raise Unrecordable(f"lacks the operation {node.op}")
         return list(map(Traced, values, places))
-
-    def _close_stage(self) -> None:
-        if self._instructions:
-            tape, addresses = np.array(self._instructions), np.concatenate(self._operands)
-            self._stages.append(lambda memory, scratch: execute(tape, addresses, memory, scratch))
-        self._instructions, self._operands, self._listed = [], [], 0
-
-
-_PYTHON_LOCK = threading.Lock()
-
-
-@dataclass(frozen=True)
-class _PythonStage:
-    """An operation that the loop lacks, left to PyTensor's Python implementation."""
-
-    node: Apply
-    perform: Callable[..., list]
-    inputs: list[Traced]
-    places: list[Integers]
-
-    def __call__(self, memory: Floats, scratch: Floats) -> None:
-        with _PYTHON_LOCK, np.errstate(all="ignore"):
-            given = [
-                x.value if x.addresses is None else memory[x.addresses].astype(variable.type.dtype)
-                for x, variable in zip(self.inputs, self.node.inputs, strict=True)
-            ]
-            try:
-                results = self.perform(*given)
-            except np.linalg.LinAlgError:
-                results = [np.full(place.shape, np.nan) for place in self.places]
-        for place, result in zip(self.places, results, strict=True):
-            if np.shape(result) != place.shape:
-                raise InputError(
-                    f"The size of the model's {self.node.op} depends on its parameters. "
-                    "Keep sizes fixed, for instance with `pt.where` in place of a boolean index."
-                )
-            memory[place] = result

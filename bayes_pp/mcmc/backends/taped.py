@@ -1,0 +1,75 @@
+"""The back end that compiles nothing: it plays the model's graph from a tape."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from nutpie.compiled_pyfunc import from_pyfunc
+from nutpie.sample import CompiledModel
+from xarray import DataTree
+
+from bayes_pp.core.types import Floats
+from bayes_pp.mcmc.backends.flat import FlatModel
+from bayes_pp.mcmc.backends.interface import jittered
+from bayes_pp.mcmc.backends.interpreted import interpreted
+from bayes_pp.mcmc.backends.tape import Tape, Unrecordable
+
+THREADED_WORK = 20_000  # below it, threads only queue for the interpreter's lock
+
+
+class Taped:
+    """Raises Unrecordable unless the tapes give what PyTensor gives."""
+
+    name = "tape"
+
+    def __init__(self, flat: FlatModel) -> None:
+        self.start, self.names = flat.start, list(flat.reported)
+        self.density, self.report = (_checked_tape(one, flat) for one in flat.functions)
+
+    @property
+    def gains_from_threads(self) -> bool:
+        return self.density.work > THREADED_WORK
+
+    def for_nutpie(self) -> CompiledModel:
+        return from_pyfunc(
+            len(self.start),
+            make_logp_fn=self._chain_density,
+            make_expand_fn=lambda *_: lambda point: {"point": np.array(point)},
+            expanded_dtypes=[np.dtype(float)],
+            expanded_shapes=[self.start.shape],
+            expanded_names=["point"],
+            make_initial_point_fn=partial(jittered, self.start),
+        )
+
+    def variables(self, posterior: DataTree) -> dict[str, Floats]:
+        points, play = posterior["point"].to_numpy(), self.report.player()
+        arrays = [np.empty(points.shape[:2] + output.shape) for output in self.report.outputs]
+        for position in np.ndindex(points.shape[:2]):
+            for array, value in zip(arrays, play(points[position]), strict=True):
+                array[position] = value
+        return dict(zip(self.names, arrays, strict=True))
+
+    def _chain_density(self) -> Callable[[Floats], tuple[float, Floats]]:
+        play = self.density.player()
+
+        def logp(point: Floats) -> tuple[float, Floats]:
+            value, gradient = play(point)
+            return float(value), gradient
+
+        return logp
+
+
+@interpreted()
+@np.errstate(all="ignore")
+def _checked_tape(function: Any, flat: FlatModel) -> Tape:
+    """Record the function, and hold the tape against it at a point where it was not recorded."""
+    tape = Tape(function.maker.fgraph, [flat.start, *flat.numbers])
+    point = flat.start + np.random.default_rng(0).uniform(-0.1, 0.1, len(flat.start))
+    for played, expected in zip(tape.player()(point), function(point, *flat.numbers), strict=True):
+        if not np.isfinite(expected).all():
+            continue
+        size = np.abs(expected).max(initial=0)
+        if not np.allclose(played, expected, rtol=1e-5, atol=1e-5 * size):
+            raise Unrecordable("disagrees with PyTensor on this model")
+    return tape

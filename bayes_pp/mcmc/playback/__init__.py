@@ -1,1 +1,0 @@
-"""Machinery, not statistics: evaluate a PyMC model quickly without compiling it."""
