@@ -5,6 +5,7 @@ import os
 import runpy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import numpy as np
 import pymc as pm
 from arviz_base import dict_to_dataset
 from pymc.model.core import MODEL_MANAGER
+from pymc.util import get_transformed_name
 from xarray import Dataset
 
 from bayes_pp.core.errors import InputError, listing, suggestion
@@ -36,7 +38,14 @@ CONTRACT = (
 
 def build_model(model: ModelSource, rows: Rows, prior: NormalWishart | None) -> pm.Model:
     """The model with each row observed, to read and to run PyMC's own functions on."""
-    return checked_model(model, TrainingData.of(rows, condensed=False), prior)
+    built = checked_model(model, TrainingData.of(rows, condensed=False), prior)
+    # PyMC's `compute_log_likelihood` misreads a transform's name with an underscore, as LKJCorr's.
+    for variable, transform in built.rvs_to_transforms.items():
+        if transform is not None and "_" in transform.name:
+            renamed = built.rvs_to_transforms[variable] = copy(transform)
+            renamed.name = transform.name.replace("_", "-")
+            built.rvs_to_values[variable].name = get_transformed_name(variable.name, renamed)
+    return built
 
 
 @interpreted()
