@@ -19,6 +19,7 @@ from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, 
 class Findings:
     result: Evaluation | Comparison
     sources: Mapping[str, tuple[str, list[Any]]]  # each input's name, and the columns read from it
+    label: str  # the column that is predicted
     provenance: Mapping[str, str] = field(default_factory=dict)
     curve: LearningCurve | None = None
     sections: list[Section] = field(default_factory=list)
@@ -51,15 +52,20 @@ class Findings:
             provenance = {"Command": shlex.join(["bayes-pp", *sys.argv[1:]])}
             provenance |= {name: _fingerprint(*source) for name, source in self.sources.items()}
             provenance |= {"Reading": " ".join(notices)} if notices else {}
-            provenance |= self.provenance
+            provenance |= {"Label": self.label, **self.provenance}
             write_report(result, output.report, provenance=provenance, curve=curve, **data)
         sections = result.sections(full) + self.sections + (curve.sections(full) if curve else [])
         if output.json:
-            fields = result.to_dict(full) | self.fields | {"notices": list(notices)}
+            fields = (
+                {"label": self.label}
+                | result.to_dict(full)
+                | self.fields
+                | {"notices": list(notices)}
+            )
             fields |= {"learning_curve": curve.to_dict(full)} if curve else {}
             terminal.show_json(fields | {"converged": converged})
         else:
-            terminal.show(sections)
+            terminal.show([Section(lines=[f"Predicting {self.label!r}."]), *sections])
         if output.report:
             terminal.note(f"\nWrote {output.report}.")
         if not converged:

@@ -26,7 +26,7 @@ def fit_and_save(
     as_json: bool,
 ) -> None:
     check_output(out, [data, model.model, model.prior], ".nc")
-    table = read_table(data, weights=weights, **vars(columns), **vars(reading))
+    table = read_table(data, weights=weights, **columns.keywords(), **vars(reading))
     terminal.note(f"{table}\n")
     chosen = settings.classifier_settings(model, sampler, decisions, table.classes)
     fitted = BayesianDiscriminant(model.model, **chosen)
@@ -40,6 +40,7 @@ def fit_and_save(
             {
                 "output": str(out),
                 "model": fitted.describe(),
+                "label": table.y.name,
                 "features": table.features,
                 "labels": table.classes,
                 "n_train": len(table.y),
@@ -50,7 +51,7 @@ def fit_and_save(
             }
         )
     else:
-        lines = [f"Saved {out}.", f"Model: {fitted.describe()}"]
+        lines = [f"Saved {out}, which predicts {table.y.name!r}.", f"Model: {fitted.describe()}"]
         used = set(fitted.features_used_)
         if constant := [name for name in table.features if name not in used]:
             lines.append(f"Constant, so taking no part: {listing(constant)}.")

@@ -45,11 +45,12 @@ class Experiment:
             Plan.of(name, "auto", model.inference)  # a typo is no rule that failed to fit
         cv = settings.folds(split)
         self.output = output
-        self.table = table = read_table(data, **vars(columns), **vars(reading))
+        self.table = table = read_table(data, **columns.keywords(), **vars(reading))
         terminal.note(f"{table}\n")
         self.settings = settings.classifier_settings(
             model, sampler, decisions, table.classes, not cv
         )
+        self.label = str(table.y.name)
         self.sources = {"Data": (data, [table.X, table.y])}
         test: Any = settings.held_out(split.test_size, len(table.y))
         if split.test:
@@ -57,7 +58,7 @@ class Experiment:
             tested = read_table(split.test, like=table, **chosen, **vars(reading))
             terminal.note(f"{tested}\n")
             self.table = table = _with_notices_of(tested, table)
-            test = (tested.X, tested.y, *([tested.groups] if columns.groups else []))
+            test = (tested.X, tested.y, *([tested.groups] if tested.groups is not None else []))
             self.sources["Test data"] = split.test, [tested.X, tested.y]
         given = vars(model) | vars(decisions) | vars(split) | vars(sampler)
         shown = (f"{name}: {value}" for name, value in given.items() if value and name != "seed")
@@ -78,7 +79,7 @@ class Experiment:
             "check_model": check_model,
         }
         result = self._run(evaluation.evaluate, classifier, **self.design, **options)
-        findings = Findings(result, self.sources, self.provenance)
+        findings = Findings(result, self.sources, self.label, self.provenance)
         if weights := result.classifier and result.classifier.stack_summary():
             findings.fields["stack"] = weights
             findings.sections += stack_sections(weights) if self.output.full else []
@@ -108,7 +109,9 @@ class Experiment:
         else:
             rules = evaluation.default_rules(*self.models, **self.settings)
         result = self._run(evaluation.compare, rules, **self.design, rope=rope)
-        self._finish(Findings(result, self.sources, self.provenance), rules if curve else None)
+        self._finish(
+            Findings(result, self.sources, self.label, self.provenance), rules if curve else None
+        )
 
     def _run(self, function: Any, rules: Any, **options: Any) -> Any:
         with redirect_stdout(sys.stderr):  # a user's model may print
@@ -158,6 +161,8 @@ def score_file(
         prevalence=settings.shares(prevalence, "--prevalence", file.classes),
         rope=rope,
     )
-    findings = Findings(result, {"Data": (source, [file.truth, *file.rules.values()])})
+    findings = Findings(
+        result, {"Data": (source, [file.truth, *file.rules.values()])}, str(file.truth.name)
+    )
     findings.plan_width(width)
     findings.deliver(output, file.notices)

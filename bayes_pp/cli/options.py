@@ -17,7 +17,7 @@ Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A CSV, TSV, Excel or Parquet file; - for standard input; "
+        help="A CSV, TSV, Excel, Parquet, SPSS, Stata or ARFF file; - for standard input; "
         "or iris, wine or breast-cancer.",
     ),
 ]
@@ -44,15 +44,29 @@ Json = Annotated[bool, flag("Output", SWITCH, "Print one JSON object and nothing
 @dataclass(frozen=True)
 class Columns:
     label: Annotated[
-        str | None, flag("Columns", "COL", "The classes. By default the last column.")
+        str | None, flag("Columns", "COL", "The classes, unless one column alone can be.")
     ] = None
     features: Annotated[
-        str | None, flag("Columns", "A,B", "Only these. By default all numbers but IDs and dates.")
+        str | None,
+        flag("Columns", "A,B", "Only these. By default all but IDs, dates and free text."),
     ] = None
     include: Annotated[str | None, flag("Columns", "A,B", "Add these to the features.")] = None
     exclude: Annotated[str | None, flag("Columns", "A,B", "Leave these out.")] = None
+    categorical: Annotated[
+        str | None, flag("Columns", "A,B", "Features whose numbers are codes.")
+    ] = None
     classes: Annotated[str | None, flag("Columns", "A,B", "Only the rows of these classes.")] = None
     groups: Groups = None
+    no_groups: Annotated[
+        bool, flag("Columns", SWITCH, "Rows are independent, though an ID repeats.", "--no-groups")
+    ] = False
+
+    def keywords(self) -> dict[str, Any]:
+        """Those of `read_table`."""
+        given = dict(vars(self))
+        if given.pop("no_groups"):
+            given["groups"] = self.groups or False
+        return given
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,10 @@ class Reading:
     ] = None
     spellings: Annotated[
         Literal["merge", "keep"] | None,
-        flag("Reading", "merge|keep", "What to do with labels such as Oak and oak."),
+        flag("Reading", "merge|keep", "What to do with values such as Oak and oak."),
+    ] = None
+    encoding: Annotated[
+        str | None, flag("Reading", "NAME", "Of text that is not Unicode, such as cp1251.")
     ] = None
 
 

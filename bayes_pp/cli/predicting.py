@@ -44,8 +44,9 @@ def predict_file(
     with open_grid(source, Hints(**vars(reading), expected=known)) as grid:
         features = grid.find(renamed) or known or grid.names
         _check_count(grid, features, fitted.n_features_in_)
-        write_blocks(map(predictor.answer, new_rows(grid, features, keep_features)), out)
-    terminal.note("\n  ".join([*predictor.summary(grid.source), *grid.notices]))
+        blocks = new_rows(grid, features, [None] * len(features), reading.spellings, keep_features)
+        write_blocks(map(predictor.answer, blocks), out, grid.assumed_encoding)
+    terminal.note("\n  ".join([*predictor.summary(grid.source), *dict.fromkeys(grid.notices)]))
     if out:
         terminal.note(f"Wrote {out}.")
     if fitted.diagnostics_ is not None and not fitted.diagnostics_.converged:
@@ -72,7 +73,7 @@ class _Predictor:
     def answer(self, rows: NewRows) -> pa.Table:
         fitted, X = self.fitted, rows.X
         names = getattr(fitted, "feature_names_in_", None)
-        named = X if names is None else pd.DataFrame(X, columns=names, copy=False)
+        named = X.to_numpy() if names is None else X.set_axis(names, axis=1)
         proba, atypical = fitted.predict_proba(named), fitted.is_atypical(named)
         labels = [str(label) for label in fitted.classes_]
         codes = pd.Index(fitted.classes_).get_indexer(fitted.decide(proba))
@@ -87,7 +88,7 @@ class _Predictor:
         added["atypical"] = atypical
         counts = np.bincount(codes + 1, minlength=len(labels) + 1).tolist()
         self.decided.update(dict(zip([None, *labels], counts, strict=True)))
-        self.flagged.update(atypical=int(atypical.sum()), gaps=int(np.isnan(X).any(axis=1).sum()))
+        self.flagged.update(atypical=int(atypical.sum()), gaps=int(X.isna().any(axis=1).sum()))
         suffix = ""
         while any(name + suffix in rows.carried for name in added):
             suffix += "_new"

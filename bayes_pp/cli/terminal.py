@@ -5,7 +5,6 @@ import gc
 import io
 import json
 import re
-import signal
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -15,10 +14,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from rich.console import Console
 from rich.text import Text
 
+from bayes_pp.core.signals import ending_cleanly
+
 if TYPE_CHECKING:
     from bayes_pp.evaluation import Section
 
-UNCONVERGED, INTERRUPTED = 3, 130
+UNCONVERGED = 3
 _KEYWORDS = "model|prior|rule|class_prior|inference|abstain_below|cv|repeats|rope|width|groups"
 # The library's messages speak Python: prior="auto" is --prior auto here.
 _AS_FLAGS = [
@@ -44,18 +45,15 @@ def session() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     atexit.register(gc.freeze)  # spares a last search of all the libraries' objects for garbage
     try:
-        with warnings.catch_warnings():
+        with ending_cleanly(), warnings.catch_warnings():
             warnings.showwarning = _show_warning
             yield
     except SystemExit as ending:
-        if ending.code == INTERRUPTED:
+        if isinstance(ending.code, int) and ending.code > 128:
             warnings.simplefilter("ignore")  # abandoned workers complain as they are cleared away
         raise
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:

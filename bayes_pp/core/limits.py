@@ -3,6 +3,7 @@
 from bayes_pp.core.errors import InputError
 
 MAX_CLASSES = 1_000
+MAX_LEVELS = 100  # of one category
 MAX_WEIGHT = 1e10  # rows, real or imagined; more would cost the Student-t density its accuracy
 MAX_ARRAY_BYTES = 2 * 10**9
 
@@ -13,4 +14,12 @@ def require_room(numbers: float, what: str, remedy: str) -> None:
         raise InputError(
             f"{what} would take {numbers * 8 / 1e9:,.1f} GB, over the limit of "
             f"{MAX_ARRAY_BYTES / 1e9:g} GB. {remedy}"
+        )
+
+
+def require_few_levels(name: str, levels: int) -> None:
+    if levels > MAX_LEVELS:
+        raise InputError(
+            f"The category {name!r} has {levels:,} levels, over the limit of {MAX_LEVELS}. "
+            "Join its rare levels, or leave it out."
         )

@@ -1,10 +1,13 @@
 """The example data sets, which come with scikit-learn and keep its documentation's credits."""
 
-import csv
 from importlib.util import find_spec
 from pathlib import Path
 
-from bayes_pp.tables.grid import Grid, Hints, by_column
+import pyarrow as pa
+
+from bayes_pp.tables.grid import Grid, Hints
+from bayes_pp.tables.records import records
+from bayes_pp.tables.typed import typed_grid
 
 _WINE = (
     "alcohol malic_acid ash alcalinity_of_ash magnesium total_phenols flavanoids "
@@ -30,13 +33,7 @@ def open_bundled(name: str, hints: Hints) -> Grid:
     assert package and package.origin
     file, columns = BUNDLED[name]
     text = (Path(package.origin).parent / "datasets" / "data" / file).read_text(encoding="ascii")
-    (_, _, *classes), *records = csv.reader(text.splitlines())
-    rows = [[*values, classes[int(code)]] for *values, code in records]
-    header = columns.split()
-    return Grid(
-        name,
-        header,
-        lambda *_: by_column(rows, len(header)),
-        lambda row: f"row {row + 1}",
-        hints.notation(),
-    )
+    (_, _, *classes), *rows = (record.cells for record in records(text, ","))
+    *values, codes = zip(*rows, strict=True)
+    table = pa.table([*values, [classes[int(code)] for code in codes]], names=columns.split())
+    return typed_grid(name, table.column_names, lambda: [table], hints)

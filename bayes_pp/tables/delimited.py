@@ -1,98 +1,217 @@
-"""Text files. pandas reads the regular part quickly; the csv module mends or reports the rest."""
+"""Text files: finding the separator, and reading every row or naming the line that prevents it."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from bayes_pp.core.cells.numbers import Notation, decimal_mark, is_number, is_word
 from bayes_pp.core.errors import InputError
+from bayes_pp.core.types import Integers
 from bayes_pp.core.wording import counted
-from bayes_pp.tables.grid import Columns, Grid, Hints, by_column
-from bayes_pp.tables.layout import Record, find_layout
-from bayes_pp.tables.numbers import count_bytes, decimal_mark, is_number
-from bayes_pp.tables.regular import Irregular, RegularText
-from bayes_pp.tables.separators import find_separator, open_quote, records
+from bayes_pp.tables.grid import Block, Grid, Hints
+from bayes_pp.tables.layout import find_layout, sample, usual_width
+from bayes_pp.tables.records import QUOTED, Record, parse, records
+
+BLOCK_BYTES = 2**22
+_SEPARATORS = "\t;|,"  # in order of preference, where they fit equally well
+_ONE_COLUMN = "\x1f"
+_MOST_LINES_IN_A_CELL = 1_000
 
 
-def open_delimited(path: Path, source: str, hints: Hints) -> Grid:
-    """`path` holds UTF-8."""
-    separator, sampled = find_separator(path, source)
+def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid:
+    head = _head(path, encoding)
+    separator, sampled = _find_separator(head)
+    if separator == "\t" and len({r.filled for r in sampled if len(r.cells) > 1}) == 1:
+        aligned = len({len(r.cells) for r in sampled if len(r.cells) > 1}) > 1
+        sampled = [r._replace(cells=_filled(r.cells)) for r in sampled] if aligned else sampled
+    width = usual_width(sampled) if sampled else 0
+    for record in sampled:
+        _refuse_hidden_rows(record, separator, width, source)
     layout = find_layout(sampled, hints, source, "line")
-    data = (record.cells[:100] for record in sampled if record.line >= layout.first_line)
-    proven = decimal_mark(cell for cells in data for cell in cells)
+    rows = [record.cells for record in sampled if record.line >= layout.first_line]
+    proven = decimal_mark(cell for cells in rows for cell in cells[:100])
     notation = hints.notation(proven, points_may_group=separator in ";\t")
-    text = _Text(path, separator, layout.first_line, len(layout.header), notation, source)
+    width = len(layout.header)
+    worded = _worded([cells for cells in rows if len(cells) == width], notation)
+    padded = _is_padded(head, separator)
+    text = _Text(path, encoding, source, separator, padded, layout.first_line, width, notation)
+    read = lambda as_typed: text.read({*as_typed, *worded})  # noqa: E731
+    return Grid(source, layout.header, read, notation, "line", layout.notices)
 
-    def read(as_typed: Collection[int], at_once: bool) -> Iterator[Columns]:
-        done = 0
-        for columns in text.read_any({*as_typed, *layout.worded}, at_once):
-            text.check_quotes(columns, done)
-            done += len(columns[0])
-            yield columns
 
-    return Grid(source, layout.header, read, text.place, notation, layout.notices)
+def _blocks(path: Path, encoding: str, size: int, first_line: int = 1) -> Iterator[str]:
+    """Whole lines, which end in LF, and outside quotes."""
+    with path.open(encoding=encoding) as file:
+        deque(islice(file, first_line - 1), 0)
+        while text := file.read(size) + file.readline():
+            lines, odd = [text], '"' in text and text.count('"') % 2
+            for line in islice(file, _MOST_LINES_IN_A_CELL if odd else 0):
+                lines.append(line)
+                if line.count('"') % 2:
+                    break
+            text = "".join(lines)
+            yield text if len(text) > size and text.endswith("\n") else text.rstrip("\n") + "\n"
+
+
+def _head(path: Path, encoding: str) -> str:
+    head = ""
+    for block in _blocks(path, encoding, 2**14):
+        head += block
+        if head.count("\n") >= (8 if len(head) > 2**18 else 20 if len(head) > 2**15 else 300):
+            break
+    return head or "\n"
+
+
+def _is_padded(head: str, separator: str) -> bool:
+    return separator == " " or re.search(f'{re.escape(separator)} +"[^"]', head) is not None
+
+
+def _unpadded(text: str, separator: str) -> str:
+    """Without the spaces that align columns, or that stand before a quote."""
+    pattern = rf"({QUOTED})|({re.escape(separator)}) +({QUOTED})"
+    if separator == " ":
+        text, pattern = text.replace("\t", " "), r'(?m)("[^"\n]*")|^ +| +$|( ) +()'
+    return pc.replace_substring_regex(text, pattern, r"\1\2\3").as_py()
+
+
+def _find_separator(head: str) -> tuple[str, list[Record]]:
+    """The one that gives rows of one width, with the most numbers in them; and those rows."""
+
+    def split(mark: str) -> list[Record]:
+        return sample(records(_unpadded(head, mark) if _is_padded(head, mark) else head, mark))
+
+    samples = {mark: split(mark) if mark in head else [] for mark in [*_SEPARATORS, " "]}
+    fits = {mark: _fit(rows) for mark, rows in samples.items()}
+    best = max(_SEPARATORS, key=fits.__getitem__)
+    if fits[" "] and (not fits[best] or _splits_only_values(best, samples[" "])):
+        best = " "
+    return (best, samples[best]) if fits[best] else (_ONE_COLUMN, split(_ONE_COLUMN))
+
+
+def _fit(sampled: Sequence[Record]) -> float:
+    width = usual_width(sampled) if sampled else 0
+    rows = [record.cells for record in sampled if len(record.cells) == width]
+    if width < 2:
+        return 0.0
+    cells = [cell for row in rows[-20:] for cell in row[:50]]
+    return len(rows) / len(sampled) * (0.1 + sum(map(is_number, cells)) / len(cells))
+
+
+def _splits_only_values(separator: str, spaced: Sequence[Record]) -> bool:
+    """Whether, in rows split at spaces, the separator is part of values, as in 7,5 or "a;b"."""
+    cells = [cell for record in spaced[-20:] for cell in record.cells[:50]]
+    mark = re.escape(separator)
+    beside_number = re.compile(rf"\d{mark}|{mark}[\d.-]|{mark}$")
+    separates = any(is_word(cell) and beside_number.search(cell) for cell in cells)
+    return separator != "\t" and not separates and 3 * sum(map(is_number, cells)) >= len(cells)
+
+
+def _worded(rows: Sequence[list[str]], notation: Notation) -> set[int]:
+    """The columns in which the first rows hold something other than plain numbers and gaps."""
+    cells = pa.array([cell for row in rows for cell in row], pa.string())
+    number = rf"^ *[-+]?\d*[{notation.decimal or '.'}]?\d+([eE][-+]?\d+)? *$"
+    is_gap = pc.is_in(cells, pa.array(notation.gap_spellings))
+    other = np.flatnonzero(pc.invert(pc.or_(pc.match_substring_regex(cells, number), is_gap)))
+    return set((other % len(rows[0])).tolist()) if rows else set()
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell.strip()]
+
+
+def _refuse_hidden_rows(record: Record, separator: str, width: int, source: str) -> None:
+    if record.hides_rows(separator, width):
+        raise InputError(
+            f'{source}, line {record.line}: a quote (") is not closed on its line, and would '
+            "swallow the rows below it. Close or remove it."
+        )
 
 
 @dataclass(frozen=True)
-class _Text(RegularText):
+class _Text:
+    path: Path
+    encoding: str
     source: str
+    separator: str
+    padded: bool
+    first_line: int
+    width: int
+    notation: Notation
 
-    def read_any(self, text: Collection[int], at_once: bool) -> Iterator[Columns]:
-        done = 0
-        with suppress(Irregular):
-            for columns in self.read(text, at_once):
-                done += len(columns[0])
-                yield columns
-            return
-        yield from by_column((row.cells for row in islice(self._rows(), done, None)), self.width)
+    def read(self, as_text: Collection[int]) -> Iterator[Block]:
+        """The next blocks are parsed while one is used."""
+        size = BLOCK_BYTES * min(1 + self.width // 100, 4)  # each block costs time per column
+        line, workers = self.first_line, min(pa.cpu_count(), 4)
+        parsing: deque[Future[Block]] = deque()
+        with ThreadPoolExecutor(workers) as pool:
+            for text in _blocks(self.path, self.encoding, size, line):
+                data = (_unpadded(text, self.separator) if self.padded else text).encode()
+                count = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+                lines = np.arange(line, line := line + int(count))
+                parsing.append(pool.submit(self._block, data, lines, as_text))
+                if len(parsing) > workers:
+                    yield parsing.popleft().result()
+            yield from (each.result() for each in parsing)
 
-    def place(self, row: int) -> str:
-        return f"line {next(islice(self._rows(), row, None)).line}"
+    def _block(self, data: bytes, lines: Integers, as_text: Collection[int]) -> Block:
+        with suppress(pa.ArrowInvalid):
+            return self._rows(data, lines, as_text)
+        rows = [r for r in records(data.decode(), self.separator, lines[0]) if self._is_row(r)]
+        data = "".join(f"{self._mended(row)}\n" for row in rows).encode()
+        return self._rows(data, np.array([row.line for row in rows], int), as_text)
 
-    def _rows(self) -> Iterator[Record]:
-        expected = self.first_line
-        for record in records(self.path, self.source, self.separator):
-            line, cells = record
-            if line < self.first_line:
-                continue
-            if self.width == 1:  # where an empty line is an empty cell
-                yield from (Record(empty, [""]) for empty in range(expected, line))
-                expected = line + 1 + cells[0].count("\n")
-            if len(cells) == self.width:
-                yield record
-            elif len(cells) > self.width and not "".join(cells[self.width :]).strip():
-                yield Record(line, cells[: self.width])
-            elif record.filled and (not record.is_comment or any(map(is_number, cells))):
-                if any("\n" in cell and self.separator in cell for cell in cells):
-                    raise open_quote(self.source, f"line {line}")
-                remedy = (
-                    "Remove the extra separator, or put quotes round a value that holds one."
-                    if len(cells) > self.width
-                    else "Add a separator for each empty cell, or remove the line."
-                )
-                raise InputError(
-                    f"{self.source}, line {line}: {self.separator.join(cells)[:60]!r} has "
-                    f"{counted(len(cells), 'cell')} where the table has {self.width}. {remedy}"
-                )
+    def _rows(self, data: bytes, lines: Integers, as_text: Collection[int]) -> Block:
+        """Raises ArrowInvalid unless there is one row of the right width for each of `lines`."""
+        notation, columns = self.notation, range(self.width)
+        as_text = columns if notation.points_may_group and b"." in data else as_text
+        text, number = pa.string(), pa.float64()
+        types = {str(at): text if at in as_text else number for at in columns}
+        gaps, decimal = notation.gap_spellings, notation.decimal or "."
+        # An added empty row is lost if the last line leaves a quote open.
+        ended = data + self.separator.encode() * (self.width - 1) + b"\n"
+        try:
+            table = parse(ended, self.separator, types, null_values=gaps, decimal_point=decimal)
+        except pa.ArrowInvalid as error:
+            if "conversion error" not in str(error):
+                raise
+            return self._rows(data, lines, columns)
+        if len(table) != len(lines) + 1:
+            raise pa.ArrowInvalid("Rows and lines differ in number.")
+        return Block.of(table[:-1], as_text, lines)
 
-    def check_quotes(self, columns: Columns, start: int) -> None:
-        """A quote that is never closed swallows the rows below it without a parser's notice."""
-        for column in columns:
-            if pa.types.is_string(column.type) and count_bytes(column, "\r\n"):
-                for row, cell in enumerate(column.to_pylist(), start):
-                    if self._holds_rows(cell):
-                        raise open_quote(self.source, self.place(row))
+    def _is_row(self, record: Record) -> bool:
+        _refuse_hidden_rows(record, self.separator, self.width, self.source)
+        if len(record.cells) == self.width:
+            return True
+        is_remark = record.is_comment and not any(map(is_number, record.cells))
+        return record.filled > 0 and not is_remark
 
-    def _holds_rows(self, cell: str) -> bool:
-        """As against a remark of several lines."""
-        lines = cell.splitlines()
-        parts = self.separator.join(lines).split(self.separator)
-        if len(lines) < 2 or len(parts) <= self.width:
-            return False
-        alike = len(lines) > 2 and all(
-            line.count(self.separator) == self.width - 1 for line in lines[1:-1]
-        )
-        return alike or 4 * sum(map(is_number, parts)) >= len(parts)
+    def _mended(self, record: Record) -> str:
+        """The row without trailing separators or doubled tabs."""
+        cells, width = record.cells, self.width
+        if len(cells) == width:
+            return record.text
+        if len(cells) > width and not _filled(cells[width:]):
+            cells = cells[:width]
+        elif self.separator == "\t" and record.filled == width:
+            cells = _filled(cells)
+        else:
+            remedy = (
+                "Remove the extra separator, or put quotes round a value that holds one."
+                if len(cells) > width
+                else "Add a separator for each empty cell, or remove the line."
+            )
+            raise InputError(
+                f"{self.source}, line {record.line}: {record.text[:60]!r} has "
+                f"{counted(len(cells), 'cell')} where the table has {width}. {remedy}"
+            )
+        return self.separator.join('"{}"'.format(cell.replace('"', '""')) for cell in cells)

@@ -1,28 +1,44 @@
 """What every file format is turned into: named columns of cells, read a block at a time."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import batched
-from typing import Self
+from itertools import chain
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayes_pp.core.cells.arrow import as_text
+from bayes_pp.core.cells.kinds import holds_measurements, sampled
+from bayes_pp.core.cells.levels import Levels
+from bayes_pp.core.cells.numbers import Notation, Parsed
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.core.wording import option
 from bayes_pp.tables.names import Names, find, split, unique_names
-from bayes_pp.tables.numbers import Notation, Parsed
 
 type Source = str | os.PathLike[str]
-type Columns = Sequence[pa.Array]
 
-CELLS_PER_BLOCK = 500_000
+
+class Block(NamedTuple):
+    """Some rows. A column is text, or floats where there is no doubt about any of them."""
+
+    texts: dict[int, pa.ChunkedArray]  # by position
+    floats: Floats  # (column, row) of the other columns
+    places: Integers  # where each row stands in the file
+
+    @classmethod
+    def of(cls, table: pa.Table, as_text: Collection[int], places: Integers) -> "Block":
+        numeric = table.select([at for at in range(table.num_columns) if at not in as_text])
+        batches = numeric.to_batches() if numeric.num_columns else []
+        parts = [np.asarray(b.to_tensor(null_to_nan=True, row_major=False)).T for b in batches]
+        empty = np.empty((numeric.num_columns, len(table)))
+        floats = parts[0] if len(parts) == 1 else np.hstack(parts or [empty])
+        return cls({at: table.column(at) for at in as_text}, floats, places)
 
 
 @dataclass(frozen=True)
@@ -34,15 +50,14 @@ class Hints:
     decimal: str | None = None
     missing: Names | None = None
     spellings: str | None = None
+    encoding: str | None = None
     expected: Sequence[str] = ()  # column names, which tell a header of numbers from data
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"{option('decimal')} takes '.' or ',', not {self.decimal!r}.")
-        if self.spellings not in (None, "merge", "keep"):
-            raise InputError(
-                f"{option('spellings')} takes 'merge' or 'keep', not {self.spellings!r}."
-            )
+        for name, allowed in [("decimal", (".", ",")), ("spellings", ("merge", "keep"))]:
+            if (value := getattr(self, name)) not in (None, *allowed):
+                choices = " or ".join(map(repr, allowed))
+                raise InputError(f"{option(name)} takes {choices}, not {value!r}.")
 
     def notation(self, proven: str | None = ".", points_may_group: bool = False) -> Notation:
         decimal = self.decimal or proven
@@ -52,14 +67,17 @@ class Hints:
 
 @dataclass
 class Grid:
-    """An open table. A column is text, or numbers where there is no doubt about any of them."""
+    """An open table."""
 
     source: str
     header: Sequence[str]  # as typed; all empty if the file has none
-    read: Callable[[Collection[int], bool], Iterator[Columns]]  # with the arguments of `blocks`
-    place: Callable[[int], str]  # where a data row stands in the file, such as "line 7"
+    read: Callable[[Collection[int]], Iterator[Block]]  # with these columns as text
     notation: Notation
+    unit: str = "row"  # what a block's places count
     notices: list[str] = field(default_factory=list)
+    index: Collection[str] = ()  # the columns that the file says name its rows
+    categories: Collection[str] = ()  # and those that it says are categories
+    assumed_encoding: str | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -68,25 +86,33 @@ class Grid:
     def find(self, typed: Names | None) -> list[str]:
         return find(split(typed, self.names), self.names, "column", self.source)
 
-    def blocks(self, as_typed: Collection[str], at_once: bool = False) -> Iterator["Cells"]:
+    def blocks(self, as_typed: Collection[str]) -> Iterator["Cells"]:
         """Columns named in `as_typed` keep their spelling: 007 does not become 7."""
         start, wanted = 0, set(as_typed)
-        positions = [at for at, name in enumerate(self.names) if name in wanted]
-        for columns in self.read(positions, at_once):
-            rows = np.arange(start, start := start + len(columns[0]))
+        for block in self.read({at for at, name in enumerate(self.names) if name in wanted}):
+            rows = np.arange(start, start := start + len(block.places))
+            texts = {self.names[at]: column for at, column in block.texts.items()}
             if len(rows):
-                yield Cells(self, pa.table(list(columns), names=self.names), rows)
+                yield Cells(self, texts, block.floats, rows, block.places)
         if not start:
-            raise self.no_rows()
+            raise self._no_rows()
 
     def whole(self, as_typed: Collection[str]) -> "Cells":
-        table = pa.concat_tables(block.table for block in self.blocks(as_typed, at_once=True))
-        cells = Cells(self, table, np.arange(len(table))).without_blank_rows()
+        blocks = list(self.blocks(as_typed))
+        names = set().union(*(block.texts for block in blocks))
+        if any(len(block.texts) < len(names) for block in blocks):
+            return self.whole(names)
+        texts = {n: pa.chunked_array(c for b in blocks for c in b.texts[n].chunks) for n in names}
+        floats, places = (
+            np.hstack([b.floats for b in blocks]),
+            np.hstack([b.places for b in blocks]),
+        )
+        cells = Cells(self, texts, floats, np.arange(len(places)), places).without_blank_rows()
         if not len(cells):
-            raise self.no_rows()
+            raise self._no_rows()
         return cells
 
-    def no_rows(self) -> InputError:
+    def _no_rows(self) -> InputError:
         return InputError(f"{self.source} has column names but no rows. Export it again.")
 
 
@@ -95,8 +121,10 @@ class Cells:
     """Some rows of a grid."""
 
     grid: Grid
-    table: pa.Table
+    texts: dict[str, pa.ChunkedArray]
+    floats: Floats  # (column, row) of the other columns
     rows: Integers  # their positions in the grid
+    places: Integers  # and in the file
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -105,70 +133,83 @@ class Cells:
     def index(self) -> pd.Index:
         return pd.Index(self.rows + 1, name="data row")
 
-    def text(self, name: str) -> pa.ChunkedArray:
-        cells = self.table[name]
-        if pa.types.is_floating(cells.type):
-            cells = pc.if_else(pc.is_nan(cells), None, cells)
-        return pc.cast(cells, pa.string()).fill_null("")
+    @cached_property
+    def categories(self) -> set[str]:
+        """The columns that do not hold measurements."""
+        notation = self.grid.notation
+        worded = (n for n, text in self.texts.items() if not holds_measurements(text, notation))
+        return {*self.grid.categories, *worded}
 
-    def keep(self, rows: Mask) -> Self:
-        if rows.all():
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        numeric = (name for name in self.grid.names if name not in self.texts)
+        return {name: at for at, name in enumerate(numeric)}
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        if name in self.texts:
+            return self.texts[name]
+        return pa.chunked_array([self.floats[self._positions[name]]])
+
+    def text(self, name: str) -> pa.ChunkedArray:
+        return as_text(self.column(name))
+
+    def levels(self, name: str) -> Levels:
+        return Levels.of(name, self.text(name), self.grid.notation.missing)
+
+    def parse(self, name: str) -> Parsed:
+        return self.grid.notation.parse(self.column(name))
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """(column, row) values of columns that are not text, copied only where they must be."""
+        chosen = [self._positions[name] for name in names]
+        values = self.floats if chosen == list(range(len(self.floats))) else self.floats[chosen]
+        codes = self.grid.notation.gap_codes
+        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+    def take(self, rows: Integers) -> Self:
+        if len(rows) == len(self):
             return self
-        return replace(self, table=self.table.filter(rows), rows=self.rows[rows])
+        texts = {name: text.take(rows) for name, text in self.texts.items()}
+        floats = self.floats.take(rows, axis=1)
+        return replace(
+            self, texts=texts, floats=floats, rows=self.rows[rows], places=self.places[rows]
+        )
+
+    @cached_property
+    def sample(self) -> Self:
+        return self.take(sampled(len(self)))
 
     def without_blank_rows(self) -> Self:
+        numbers = map(np.isnan, self.floats)
+        texts = (pc.equal(pc.utf8_trim_whitespace(text), "") for text in self.texts.values())
         blank = np.ones(len(self), bool)
-        for name in self.grid.names:
-            cells = self.table[name]
-            if pa.types.is_string(cells.type):
-                blank &= np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), ""))
-            else:
-                blank &= np.asarray(pc.is_null(cells, nan_is_null=True))
-            if not blank.any():
-                break
-        return self.keep(~blank)
+        for empty in chain(numbers, texts):
+            if not (blank := blank & np.asarray(empty)).any():
+                return self
+        return self.take(np.flatnonzero(~blank))
 
-    def parse(self, names: Sequence[str]) -> Iterator[Parsed]:
-        """Each column as numbers, in turn. Tall columns are worth a thread each."""
-        columns = (self.table[name] for name in names)
-        if len(self) < 50_000:
-            yield from map(self.grid.notation.parse, columns)
-        else:
-            with ThreadPoolExecutor(pa.cpu_count()) as pool:
-                yield from pool.map(self.grid.notation.parse, columns)
+    def checked(self, name: str, otherwise: str = "") -> Parsed:
+        """A column in which every cell must be a finite number, a limit or a gap."""
+        parsed = self.parse(name)
+        for faulty, complaint in parsed.faults(otherwise):
+            self.refuse(faulty, name, complaint)
+        return parsed
 
     def numbers(self, names: Sequence[str]) -> Floats:
-        """(row, column) numbers, with NaN in the gaps."""
-        values = np.empty((len(names), len(self)))
-        for target, name, parsed in zip(values, names, self.parse(names), strict=True):
-            target[:] = self.checked(name, parsed)
-        return values.T
+        """(row, column) exact numbers, with NaN in the gaps."""
+        columns = [self.checked(name) for name in names]
+        for name, parsed in zip(names, columns, strict=True):
+            self.refuse(parsed.censored, name, "is a limit. Give a number.")
+        return np.column_stack([parsed.values for parsed in columns])
 
-    def checked(self, name: str, parsed: Parsed, otherwise: str = "") -> Floats:
-        """The values of a column in which every cell must be a finite number or a gap."""
-        if not any(map(np.count_nonzero, (parsed.words, parsed.doubtful, np.isinf(parsed.values)))):
-            return parsed.values
-        remedy = f"Correct it, or pass it to {option('missing')} if it marks a gap{otherwise}."
-        self.refuse(parsed.words, name, f"is not a number. {remedy}")
-        self.refuse(np.isinf(parsed.values), name, f"is infinite. {remedy}")
-        self.refuse(
-            parsed.doubtful,
-            name,
-            "may be a fraction or thousands. Name the decimal mark: "
-            f"{option('decimal', '.')} or {option('decimal', ',')}",
-        )
-        return parsed.values
+    def place(self, rows: Mask) -> str:
+        """Where the first of these rows stands in the file."""
+        return f"{self.grid.unit} {self.places[rows.argmax()]}"
 
     def refuse(self, faulty: Mask, name: str, complaint: str) -> None:
         """Stop at the first faulty cell, if there is one."""
         if faulty.any():
-            row = int(faulty.argmax())
-            value = self.text(name)[row].as_py()
+            value = self.text(name)[int(faulty.argmax())].as_py()
             shown = repr(value if len(value) < 60 else value[:57] + "...")
-            place = self.grid.place(int(self.rows[row]))
-            raise InputError(f"{self.grid.source}, {place}, column {name!r}: {shown} {complaint}")
-
-
-def by_column(rows: Iterable[Sequence[str]], width: int) -> Iterator[Columns]:
-    for batch in batched(rows, max(CELLS_PER_BLOCK // width, 100)):
-        yield [pa.array(column, pa.string()) for column in zip(*batch, strict=True)]
+            place = f"{self.grid.source}, {self.place(faulty)}, column {name!r}"
+            raise InputError(f"{place}: {shown} {complaint}")

@@ -5,36 +5,23 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
+from bayes_pp.core.cells.kinds import is_named
+from bayes_pp.core.cells.numbers import is_gap, is_number, is_word
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Hints
-from bayes_pp.tables.names import LABEL_NAME, is_named
-from bayes_pp.tables.numbers import is_gap, is_number, is_word
+from bayes_pp.tables.names import LABEL_NAME
+from bayes_pp.tables.records import Record
 
 SAMPLE_ROWS = 300
 SAMPLE_CELLS = 3_000
-
-
-class Record(NamedTuple):
-    line: int  # where it starts, from 1
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, map(str.strip, self.cells)))
-
-    @property
-    def is_comment(self) -> bool:
-        return self.cells[0].lstrip().startswith(("#", "```"))
 
 
 @dataclass(frozen=True)
 class Layout:
     header: list[str]
     first_line: int  # of the data
-    worded: list[int]  # columns that do not start with numbers
     notices: list[str]
 
 
@@ -78,7 +65,7 @@ def find_layout(records: Sequence[Record], hints: Hints, source: str, unit: str)
         for name, count in typed.items()
         if count > 1
     ][:3]
-    return Layout(names, below, [at for at in body.columns if at not in body.numeric], notices)
+    return Layout(names, below, notices)
 
 
 class _Body:
@@ -119,21 +106,23 @@ class _Body:
         ]
         headings: list[Record] = []
         for record in full:
-            if not self._is_wordy(record) or (headings and self._is_mistyped_data(record)):
-                break
+            signs = self._has_figures(record), self._recurs(record)
+            if not self._is_wordy(record) or (any(signs) if headings else all(signs)):
+                break  # data, if perhaps mistyped
             headings.append(record)
         if hints.header is not False and not headings:
-            earlier = [r for r in self.records if r.line < full[0].line and not r.is_comment]
+            earlier = [r for r in self.records if r.line == full[0].line - 1 and not r.is_comment]
             if self._is_header(full[0], hints):
                 headings = full[:1]
             elif earlier and sum(map(is_word, earlier[-1].cells)) > 1:
                 headings = earlier[-1:]  # of another width, which is then reported
-        if hints.header is False or not headings:
-            partial = (r for r in self.records if len(r.cells) == self.width and self._is_data(r))
-            return None, min(next(partial, full[0]).line, full[0].line)
+        start = headings[0] if headings and hints.header is not False else full[0]
+        first = next((r for r in self.records if r.line < start.line and self._is_data(r)), start)
+        if hints.header is False or not headings or (first is not start and self._recurs(first)):
+            return None, first.line
         header = max(headings, key=lambda record: len(set(filter(is_word, record.cells))))
         last = headings[-1]
-        return header, last.line + 1 + sum(cell.count("\n") for cell in last.cells)
+        return header, last.line + 1 + last.text.count("\n")
 
     def _is_wordy(self, record: Record) -> bool:
         cells = self.align(record)
@@ -141,22 +130,29 @@ class _Body:
         return words >= max(sum(is_number(cells[at]) for at in self.numeric), 1)
 
     def _is_data(self, record: Record) -> bool:
+        """Of a row above the first full one: whether it has gaps or a slip, and is no title."""
+        numbers, words = (sum(map(test, record.cells)) for test in (is_number, is_word))
+        if len(record.cells) != self.width:
+            return not record.is_comment and (numbers > words or self._recurs(record))
         has_number = any(is_number(record.cells[at]) for at in self.numeric)
         return (has_number or self._recurs(record)) and not self._is_wordy(record)
 
-    def _is_mistyped_data(self, record: Record) -> bool:
-        """As against a row of units, or a second row of names."""
+    def _has_figures(self, record: Record) -> bool:
         cells = self.align(record)
-        figures = any(re.match(r"[\s<>~+-]*[.,]?\d", cells[at]) for at in self.numeric)
-        return figures or self._recurs(record)
+        return any(re.match(r"[\s<>~+-]*[.,]?\d", cells[at]) for at in self.numeric)
 
     def _recurs(self, record: Record) -> bool:
-        """Whether the row has a value that is common in its column, as a label is."""
+        """Whether the row has a word that comes again below it, as a label does."""
+        below = [r.cells for r in self.records if r.line > record.line]
         cells = [cell.strip() for cell in self.align(record)]
         return any(
-            not is_gap(cells[at]) and self.columns[at].count(cells[at]) > 1
+            row[at].strip() == cell
             for at in self.columns
             if at not in self.numeric
+            for cell in (cells[at : at + 1] if len(cells) == self.width else cells[-1:])
+            if not is_gap(cell)
+            for row in below
+            if len(row) == self.width
         )
 
     def _is_header(self, record: Record, hints: Hints) -> bool:

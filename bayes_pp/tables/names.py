@@ -1,32 +1,17 @@
-"""Column names: making them unique, finding them, and what they say about a column."""
+"""Column names: making them unique, and finding them however they are typed."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from bayes_pp.core.cells.levels import clean
 from bayes_pp.core.errors import InputError, suggestion
 
 type Names = str | Sequence[str]
 
 LABEL_NAME = re.compile(
-    r"(.+_)?(label|class|target|species|diagnosis|outcome)|y|labels|classes|category|response"
+    r"(.+_)?(label|target|species|diagnosis|outcome)|((true|target)_)?class|y|labels|classes|response"
 )
-IDENTIFIER_NAME = re.compile(
-    r"(.+_)?id|id_.+|(row|case|obs|record|sample|subject|patient|participant|specimen)"
-    r"_?(names?|id|no|nr|num|number|code|code_number)?|index|idx|no|nr|#|unnamed:_\d+"
-)
-DATE_NAME = re.compile(r"year|yr|(.+_)?(date|timestamp)")
-
-
-def clean(text: str) -> str:
-    """Text without outer spaces and invisible padding, with each accent stored in one way."""
-    return unicodedata.normalize("NFC", text).strip().strip("\0\ufeff\u200b").strip()
-
-
-def is_named(pattern: re.Pattern[str], name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s.-]+", "_", name)
-    return pattern.fullmatch(words.lower().strip("_")) is not None
 
 
 def placeholder(position: int) -> str:

@@ -11,10 +11,10 @@ import pandas as pd
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Cells, Hints, Source
-from bayes_pp.tables.labels import Labels
+from bayes_pp.tables.labels import as_series, labelled_rows, settled, without_gaps
 from bayes_pp.tables.names import Names, loose, split
+from bayes_pp.tables.roles import read_groups
 from bayes_pp.tables.sources import open_grid
-from bayes_pp.tables.table import labelled_rows, read_groups
 
 _PROBABILITY_OF = re.compile(r"\.?(?:p|pr|prob|proba|probability|pred)(?:[_ .](.+)|\((.+)\))", re.I)
 _YES_OR_NO = [["0", "1"], ["-1", "1"], ["false", "true"], ["no", "yes"]]
@@ -63,7 +63,7 @@ def read_predictions(
         if numeric:
             rules |= _probabilities(cells, columns if every_class else numeric, classes, stated)
         subjects = read_groups(cells, groups) if groups else None
-        true_labels = labels.to_series().set_axis(cells.index)
+        true_labels = as_series(labels, cells)
         return PredictionFile(grid.source, true_labels, rules, subjects, tuple(grid.notices))
 
 
@@ -75,15 +75,15 @@ def _has_fractions(cells: Cells, name: str, classes: Sequence[str]) -> bool:
 
 
 def _decisions(cells: Cells, name: str, classes: list[str], spellings: str | None) -> pd.Series:
-    labels = Labels.read(cells, name).settled(cells, spellings, classes)
+    labels = settled(cells.levels(name), cells, spellings, classes)
     if spellings != "keep":
-        labels = labels.without_gaps(cells, classes)
+        labels = without_gaps(labels, cells, classes)
     if labels.counts and labels.counts.keys().isdisjoint(classes):
         raise InputError(
             f"{name!r} holds {listing(labels.counts, 4)}, but the true labels are "
             f"{listing(classes, 4)}. Spell them alike, or give --predicted another column."
         )
-    return labels.to_series().mask(labels.among([""]))
+    return as_series(labels, cells).reset_index(drop=True).mask(labels.among([""]))
 
 
 def _class_in(name: str, classes: Sequence[str]) -> str | None:

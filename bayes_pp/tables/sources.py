@@ -1,11 +1,14 @@
 """From a path, a pipe or a bundled name to a grid. The format is told by content."""
 
+import codecs
 import gzip
+import re
 import shutil
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,16 +16,25 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from bayes_pp.core.errors import InputError, suggestion
+from bayes_pp.core.signals import ending_cleanly
+from bayes_pp.core.wording import option
 from bayes_pp.tables.bundled import BUNDLED, open_bundled
 from bayes_pp.tables.delimited import open_delimited
 from bayes_pp.tables.grid import Grid, Hints, Source
-from bayes_pp.tables.typed import open_parquet, open_workbook
+from bayes_pp.tables.typed import open_arff, open_labelled, open_parquet
+from bayes_pp.tables.workbooks import open_workbook
 
 STANDARD_INPUT = "-"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last takes any bytes
 # Judged as prose, a table of numbers is a mess in any encoding, and good UTF-8 can lose.
 _FIRST_THAT_DECODES: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": float("inf")}
-_FORMATS = {b"PK\x03\x04": open_workbook, b"\xd0\xcf\x11\xe0": open_workbook, b"PAR1": open_parquet}
+_FORMATS: dict[bytes, Callable[[Path, str, Hints], Grid]] = {
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": open_workbook,
+    rb"PAR1": open_parquet,
+    rb"\$FL[23]": partial(open_labelled, kind="sav"),
+    rb"<stata_dta>|[n-s][\x01\x02]\x01": partial(open_labelled, kind="dta"),
+}
+_ARFF = rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation\s"
 
 
 @contextmanager
@@ -32,10 +44,10 @@ def open_grid(source: Source, hints: Hints) -> Iterator[Grid]:
         yield open_bundled(str(source), hints)
         return
     name = "standard input" if source == STANDARD_INPUT else str(source)
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+    with ending_cleanly(), TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         try:
             yield _open(None if source == STANDARD_INPUT else path, name, hints, Path(scratch))
-        except UnicodeDecodeError:
+        except UnicodeError:
             raise _not_text(name) from None
 
 
@@ -53,25 +65,33 @@ def _open(path: Path | None, name: str, hints: Hints, scratch: Path) -> Grid:
     elif not path.is_file():
         with path.open("rb") as pipe:
             path = _copy(pipe, scratch / "piped")
-    if _magic(path).startswith(b"\x1f\x8b"):
+    if _start(path).startswith(b"\x1f\x8b"):
         try:
             with gzip.open(path) as packed:
                 path = _copy(packed, scratch / "unpacked")
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise InputError(f"{name} is a damaged gzip file. Copy it again.") from None
-    if opener := _FORMATS.get(_magic(path)):
-        return opener(path, name, hints)
-    if (encoding := _encoding(path, name)) != "utf_8":
-        recoded = scratch / "recoded"
-        with path.open(encoding=encoding) as text, recoded.open("w", encoding="utf-8") as copy:
-            shutil.copyfileobj(text, copy)
-        path = recoded
-    return open_delimited(path, name, hints)
+    start = _start(path)
+    for magic, opener in _FORMATS.items():
+        if re.match(magic, start):
+            return opener(path, name, hints)
+    encoding = _codec(hints.encoding or _encoding(path))
+    if re.search("[\x01-\x08]", start[:1000].decode(encoding, "replace")):
+        raise _not_text(name)
+    open_text = open_arff if re.match(_ARFF, start) else open_delimited
+    grid = open_text(path, name, hints, "utf-8-sig" if encoding == "utf-8" else encoding)
+    if not (hints.encoding or encoding.startswith("utf")):
+        grid.assumed_encoding = encoding
+        grid.notices.append(
+            f"The text is not Unicode, so {encoding} (Western European) was assumed. If names "
+            f"look wrong, give theirs, as in {option('encoding', 'cp1251')}."
+        )
+    return grid
 
 
-def _magic(path: Path) -> bytes:
+def _start(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(4)
+        return file.read(2**16)
 
 
 def _copy(stream: Any, path: Path) -> Path:
@@ -80,21 +100,27 @@ def _copy(stream: Any, path: Path) -> Path:
     return path
 
 
-def _encoding(path: Path, name: str) -> str:
-    """Only whole lines that are not ASCII say anything, and they may come late."""
+def _encoding(path: Path) -> str:
+    """The library's verdict on the first lines that are not ASCII; a whole file may not fit."""
     with path.open("rb") as file:
-        while block := file.read(2**18) + file.readline():
-            if not block.isascii():
-                block += b"\0" * file.peek(1).startswith(b"\0")  # the rest of a UTF-16 line end
-                best = from_bytes(block, cp_isolation=_ENCODINGS, **_FIRST_THAT_DECODES).best()
-                if best is None:
-                    raise _not_text(name)
-                return best.encoding
-    return "utf_8"
+        while (lines := file.read(2**18) + file.readline()).isascii() and lines:
+            pass
+        lines += b"\0" * file.peek(1).startswith(b"\0")  # the rest of a UTF-16 line end
+    return from_bytes(lines, cp_isolation=_ENCODINGS, **_FIRST_THAT_DECODES)[0].encoding
+
+
+def _codec(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise InputError(
+            f"{option('encoding', name)} is no encoding. Give one such as cp1251 or shift_jis."
+        ) from None
+    return codecs.lookup(name).name
 
 
 def _not_text(name: str) -> InputError:
     return InputError(
-        f"{name} is not a table in a known format or encoding. Save it as CSV in UTF-8, "
-        "as Excel or as Parquet."
+        f"{name} is not a table in a known format or encoding. Name its encoding with "
+        f"{option('encoding')}, or save it as CSV in UTF-8, as Excel or as Parquet."
     )

@@ -1,24 +1,27 @@
 """The one reader of labelled tables."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
 import pandas as pd
 
+from bayes_pp.core.cells import kinds
+from bayes_pp.core.cells.kinds import is_named
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted, option
-from bayes_pp.tables.grid import Cells, Grid, Hints, Source
-from bayes_pp.tables.labels import Labels
-from bayes_pp.tables.names import Names, find, placeholder, split
-from bayes_pp.tables.roles import (
-    choose_label,
-    label_candidates,
-    reason_to_leave_out,
+from bayes_pp.tables import roles
+from bayes_pp.tables.features import (
+    left_out,
+    match_features,
+    read_features,
     refuse_gap_codes,
 )
+from bayes_pp.tables.grid import Cells, Grid, Hints, Source
+from bayes_pp.tables.labels import as_series, labelled_rows
+from bayes_pp.tables.names import LABEL_NAME, Names, split
 from bayes_pp.tables.sources import open_grid
 
 
@@ -27,7 +30,7 @@ class Table:
     """Labelled rows, ready for `fit` and `evaluate`. Printing it says what was read."""
 
     source: str
-    X: pd.DataFrame  # numbers, with NaN in the gaps; the index counts the file's data rows from 1
+    X: pd.DataFrame  # with NaN in the gaps; the index counts the file's data rows from 1
     y: pd.Series  # labels as text
     groups: pd.Series | None
     weights: Floats | None
@@ -41,6 +44,11 @@ class Table:
     def classes(self) -> list[str]:
         return sorted(self.y.unique())
 
+    @property
+    def categories(self) -> dict[str, list[str]]:
+        """The features that are categories, with their levels."""
+        return {n: list(c.cat.categories) for n, c in self.X.select_dtypes("category").items()}
+
     def __repr__(self) -> str:
         sizes = [f"{name!r} ({size:,})" for name, size in sorted(self.y.value_counts().items())]
         gaps = int(self.X.size - self.X.count().sum())
@@ -51,6 +59,9 @@ class Table:
             f"{counted(len(sizes), 'class')} in {self.y.name!r}: {', '.join(sizes[:6])}"
             + (f" and {len(sizes) - 6} more." if len(sizes) > 6 else "."),
         ]
+        limited = self.X.columns[self.X.dtypes == "object"]
+        for title, names in [("Categories", self.categories), ("With detection limits", limited)]:
+            lines[-1:-1] = [f"{title}: {listing(names, 6)}."] if len(names) else []
         return "\n  ".join([*lines, *self.notices])
 
 
@@ -61,8 +72,9 @@ def read_table(
     features: Names | None = None,
     include: Names | None = None,
     exclude: Names | None = None,
+    categorical: Names | None = None,
     classes: Names | None = None,
-    groups: str | None = None,
+    groups: str | Literal[False] | None = None,
     weights: str | None = None,
     like: Table | None = None,
     sheet: str | None = None,
@@ -70,25 +82,30 @@ def read_table(
     decimal: str | None = None,
     missing: Names | None = None,
     spellings: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
-    """Read labelled rows from CSV, TSV, spaced text, Excel or Parquet.
+    """Read labelled rows from CSV, TSV, spaced text, Excel, Parquet, SPSS, Stata or ARFF.
 
     Parameters
     ----------
     source : a path, "-" for standard input, or "iris", "wine" or "breast-cancer".
-    label : the column of classes. By default the last, unless another is plainly the label.
-    features : exactly these columns. By default all numbers but counters, IDs and dates.
+    label : the column of classes. Needed unless one column alone is named as one, or can be one.
+    features : exactly these columns. By default all but counters, IDs, dates and free text.
     include, exclude : columns to add to that default, or to take from it.
+    categorical : features whose numbers are codes.
     classes : keep only the rows with these labels.
-    groups, weights : the columns of subjects and of frequencies.
+    groups : the column of subjects. By default an identifier that repeats; False for none.
+    weights : the column of frequencies.
     like : a training table, whose label, features and spellings this one must share.
     sheet, header, decimal : the sheet, whether there is a header, and the decimal mark.
     missing : further spellings of a gap, such as "-999", in features and labels.
-    spellings : "merge" labels that differ only in case or the like, or "keep" them as typed.
+    spellings : "merge" values that differ only in case or the like, or "keep" them as typed.
+    encoding : of a text file that is neither Unicode nor Western European, such as "cp1251".
     """
     expected = like.features if like else split(features)
-    hints = Hints(sheet, header, decimal, missing, spellings, expected)
-    with open_grid(source, hints) as grid:
+    with open_grid(
+        source, Hints(sheet, header, decimal, missing, spellings, encoding, expected)
+    ) as grid:
         if len(grid.names) == 1:
             raise InputError(
                 f"{grid.source} has one column only, {grid.names[0][:60]!r}, and needs a label and "
@@ -97,111 +114,87 @@ def read_table(
             )
         if like:
             label, features = str(like.y.name), match_features(grid, like.features)
-        label, groups, weights = (n and grid.find([n])[0] for n in (label, groups, weights))
-        chosen, added, dropped = grid.find(features), grid.find(include), grid.find(exclude)
-        roles = [name for name in (label, groups, weights, *chosen, *added, *dropped) if name]
-        if twice := [name for name, count in Counter(roles).items() if count > 1]:
-            raise InputError(
-                f"The column {twice[0]!r} is named twice. Give each column one role: "
-                "label, feature, groups, weights or excluded."
-            )
-        taken = set(roles)
-        free = [name for name in grid.names if name not in taken]
-        candidates = [label] if label else label_candidates(free)
-        cells = grid.whole(as_typed=[*candidates, *filter(None, [groups])])
-        label = label or choose_label(cells, free, candidates)
+        label, subject, weights = (
+            n and grid.find([n])[0] for n in (label, groups or None, weights)
+        )
+        chosen, added, dropped, coded = map(grid.find, (features, include, exclude, categorical))
+        added += [name for name in coded if name not in chosen + added]
+        free = _free_columns(grid, [label, subject, weights, *chosen, *added, *dropped])
+
+        cells, label = _read_cells(grid, label, free, [*coded, *filter(None, [subject])])
         known = like.classes if like else []
         cells, labels = labelled_rows(cells, label, spellings, known, classes)
-        if chosen:
-            X = pd.DataFrame(cells.numbers(chosen + added), columns=chosen + added, copy=False)
-        else:
-            X = _find_features(cells, labels, (taken | {label}) - set(added), added)
+        free = [name for name in free if name != label]
+        doubtful = roles.coded_columns(cells, free)
+
+        subjects = roles.read_groups(cells, subject) if subject else None
+        if groups is None and not (like and like.groups is None):
+            subjects = roles.find_groups(cells, labels, doubtful + dropped)
+        out = set() if subjects is None else {subjects.name}
+        doubtful = [name for name in doubtful if name not in out]
+        if groups is not False and not like:
+            roles.refuse_hidden_groups(cells, labels, doubtful, subjects)
+
         if like:
-            X.columns = like.X.columns
-        y = labels.to_series()
-        X.index = y.index = cells.index
-        subjects = read_groups(cells, groups) if groups else None
+            X = _features_like(cells, chosen, like, spellings)
+        elif chosen:
+            X = _features(cells, chosen + added, coded, spellings)
+        else:
+            out |= left_out(cells, labels, [*doubtful, *set(grid.index).intersection(free)])
+            kept = {*free, *added} - out
+            X = _features(cells, [name for name in grid.names if name in kept], coded, spellings)
+            refuse_gap_codes(cells, X, vouched=added)
         frequencies = _read_weights(cells, weights) if weights else None
+        y = as_series(labels, cells)
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
 
 
-def match_features(grid: Grid, features: Sequence[str]) -> list[str]:
-    """The columns of a second file that hold a model's features."""
-    if not any(grid.header) and set(features).isdisjoint(map(placeholder, range(len(grid.names)))):
+def _free_columns(grid: Grid, given: Sequence[str | None]) -> list[str]:
+    counts = Counter(filter(None, given))
+    if twice := [name for name, count in counts.items() if count > 1]:
         raise InputError(
-            f"{grid.source} has no header, and columns are matched by name. "
-            f"Add a first line that names {listing(features)}."
+            f"The column {twice[0]!r} is named twice. Give each column one role: "
+            "label, feature, groups, weights or excluded."
         )
-    return find(features, grid.names, "column for the feature", grid.source)
+    return [name for name in grid.names if name not in counts]
 
 
-def labelled_rows(
-    cells: Cells, label: str, spellings: str | None, known: Sequence[str], classes: Names | None
-) -> tuple[Cells, Labels]:
-    """The rows that have a label, of a wanted class."""
-    grid, labels = cells.grid, Labels.read(cells, label)
-    if not labels.counts or not (known or classes):
-        labels.require_classes(grid.source)
-    labels = labels.settled(cells, spellings, known)
-    if spellings != "keep" and not classes:
-        labels = labels.without_gaps(cells, known)
-    keep = ~labels.among([""])
-    if not keep.all():
-        grid.notices.append(f"Left out {counted(int((~keep).sum()), 'row')} without a label.")
-    if classes:
-        present = sorted({*labels.counts, *known})
-        wanted = labels.among(find(split(classes, present), present, "class", grid.source))
-        if others := int((keep & ~wanted).sum()):
-            grid.notices.append(f"Left out {counted(others, 'row')} of other classes.")
-        if not (keep := wanted).any():
-            raise InputError(
-                f"{grid.source} has no rows of those classes. Check {option('classes')}."
-            )
-    cells, labels = cells.keep(keep), labels.keep(keep)
-    if not known:
-        labels.note_typos(cells)
-    return cells, labels
+def _read_cells(
+    grid: Grid, label: str | None, free: Sequence[str], as_typed: Sequence[str]
+) -> tuple[Cells, str]:
+    """The cells and the label's column, in which 01 must not have become 1."""
+    ends = [*free[:20], *free[-20:]]
+    named = [name for name in ends if is_named(LABEL_NAME, name)]
+    likely = [label] if label else named or free[-1:]
+    cells = grid.whole(
+        [*as_typed, *likely, *(n for n in ends if is_named(kinds.IDENTIFIER_NAME, n))]
+    )
+    label = label or roles.choose_label(cells, free)
+    return cells if label in cells.texts else grid.whole([*cells.texts, label]), label
 
 
-def read_groups(cells: Cells, name: str) -> pd.Series:
-    groups = Labels.read(cells, name)
-    unknown = groups.among(["", "NA", "NaN", "nan"])
-    cells.refuse(unknown, name, "names no group. Give the row its subject, or one of its own.")
-    return groups.to_series().set_axis(cells.index)
+def _features(
+    cells: Cells, names: Sequence[str], coded: Sequence[str], spellings: str | None
+) -> pd.DataFrame:
+    grid = cells.grid
+    if not names:
+        raise InputError(
+            f"{grid.source} has no column to use as a feature. {' '.join(grid.notices)}"
+        )
+    categories = {name: () for name in names if name in coded or name in cells.categories}
+    otherwise = f", or name the column in {option('categorical')} or {option('exclude')}"
+    return read_features(cells, names, categories, spellings, otherwise)
+
+
+def _features_like(
+    cells: Cells, columns: Sequence[str], like: Table, spellings: str | None
+) -> pd.DataFrame:
+    column_of = dict(zip(like.features, columns, strict=True))
+    categories = {column_of[name]: levels for name, levels in like.categories.items()}
+    return read_features(cells, columns, categories, spellings).set_axis(like.X.columns, axis=1)
 
 
 def _read_weights(cells: Cells, name: str) -> Floats:
     weights = cells.numbers([name])[:, 0]
     cells.refuse(~(weights >= 0), name, "is no weight. Give how often the row occurs, 0 or more.")
     return weights
-
-
-def _find_features(
-    cells: Cells, labels: Labels, taken: set[str], added: Sequence[str]
-) -> pd.DataFrame:
-    grid = cells.grid
-    free = [name for name in grid.names if name not in taken]
-    named = {name for name, typed in zip(grid.names, grid.header, strict=True) if typed.strip()}
-    features, left_out = {}, defaultdict(list)
-    otherwise = f", or leave the column out with {option('exclude')}"
-    for name, parsed in zip(free, cells.parse(free), strict=True):
-        reason = None if name in added else reason_to_leave_out(cells, name, parsed, labels)
-        if reason is None:
-            features[name] = cells.checked(name, parsed, otherwise)
-            if name not in added:
-                refuse_gap_codes(cells, name, parsed.values)
-        elif reason != "empty" or name in named:
-            left_out[reason].append(name)
-    told = [f"{listing(columns, 6)} ({reason})" for reason, columns in left_out.items()]
-    notice = f"Left out {', '.join(told[:8])}{' and more' if len(told) > 8 else ''}."
-    if any(reason.startswith("a") for reason in left_out):
-        notice += f" {option('include')} makes a column of numbers a feature."
-    if not features:
-        raise InputError(
-            f"{grid.source} has no column of numbers to use as a feature. "
-            + (notice if told else "Give it one beside the label.")
-        )
-    grid.notices += [notice] if told else []
-    if len(features) > len(cells):  # pandas is slow to take many columns one by one
-        return pd.DataFrame(np.array(list(features.values())).T, columns=list(features), copy=False)
-    return pd.DataFrame(features, copy=False)

@@ -1,84 +1,40 @@
-"""Formats that store numbers as numbers: workbooks and Parquet."""
+"""Formats that name their columns and say what each holds: Parquet, SPSS, Stata and ARFF."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from bayes_pp.core.cells.arrow import as_text, is_numeric
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.wording import option
-from bayes_pp.tables.grid import CELLS_PER_BLOCK, Columns, Grid, Hints
-from bayes_pp.tables.layout import SAMPLE_ROWS, Record, find_layout, sample
-from bayes_pp.tables.names import find
-from bayes_pp.tables.numbers import EITHER_WAY, decimal_mark
+from bayes_pp.tables.grid import Block, Grid, Hints
 
-type Sheet = Sequence[Sequence[object]]
+_CELLS_PER_BLOCK = 500_000
 
 
-def open_workbook(path: Path, source: str, hints: Hints) -> Grid:
-    name, rows, notices = _choose_sheet(path, source, hints.sheet)
-    layout = find_layout(_sample(rows), hints, source, "row")
-    data = rows[layout.first_line - 1 :]
-    typed = (cell for row in data[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
-
-    def read(*_: object) -> Iterator[Columns]:
-        if data:
-            yield [_workbook_column(cells) for cells in zip(*data, strict=True)]
-
-    def place(row: int) -> str:
-        return f"sheet {name!r}, row {row + layout.first_line}"
-
-    notation = hints.notation(decimal_mark(typed))
-    return Grid(source, layout.header, read, place, notation, notices + layout.notices)
+def typed_block(columns: Sequence[pa.Array], as_typed: Collection[int], first: int) -> Block:
+    texts = {at for at, column in enumerate(columns) if not is_numeric(column.type)}.union(as_typed)
+    converted = [
+        as_text(column) if at in texts else column.cast(pa.float64(), safe=False)
+        for at, column in enumerate(columns)
+    ]
+    table = pa.table(converted, names=[""] * len(columns))
+    return Block.of(table, texts, first + np.arange(len(table)))
 
 
-def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, Sheet, list[str]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def typed_grid(
+    source: str, header: Sequence[str], batches: Callable[[], Iterable[Any]], hints: Hints
+) -> Grid:
+    def read(as_typed: Collection[int]) -> Iterator[Block]:
+        row = 1
+        for batch in batches():
+            yield typed_block(batch.columns, as_typed, row)
+            row += len(batch)
 
-    try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        names = find([wanted], book.sheet_names, "sheet", source) if wanted else book.sheet_names
-        opened = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-        sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in opened}
-    except CalamineError as error:
-        raise InputError(
-            f"{source} cannot be opened as a workbook ({error}). Unpack it if it is an archive, "
-            "or save it again as .xlsx or .csv, without a password."
-        ) from None
-    # Notes and empty sheets do not count: a table has two rows of two cells.
-    tables = [n for n, rows in sheets.items() if sum(r.filled > 1 for r in _sample(rows)) > 1]
-    if len(tables) > 1:
-        raise InputError(
-            f"{source} has tables on {listing(tables)}. Choose one with {option('sheet')}."
-        )
-    name = (tables or names)[0]
-    return name, sheets[name], [f"Read the sheet {name!r}."] if len(names) > 1 else []
-
-
-def _sample(rows: Sheet) -> list[Record]:
-    return sample(Record(line, list(map(_as_text, row))) for line, row in enumerate(rows, 1))
-
-
-def _as_text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
-def _workbook_column(cells: Sequence[object]) -> pa.Array:
-    if all(type(cell) is float for cell in cells):
-        return _plain(pa.array(cells))
-    texts = [_as_text(cell) for cell in cells]
-    if any(isinstance(cell, str) and "," in cell for cell in cells):
-        # Among decimal commas, a stored 1.234 must not pass for thousands.
-        texts = [
-            f"{text}0" if type(cell) is float and EITHER_WAY.fullmatch(text) else text
-            for cell, text in zip(cells, texts, strict=True)
-        ]
-    elif all(type(cell) is float or cell == "" for cell in cells):
-        return _plain(pa.array([None if cell == "" else cell for cell in cells], pa.float64()))
-    return pa.array(texts, pa.string())
+    return Grid(source, header, read, hints.notation(None))
 
 
 def open_parquet(path: Path, source: str, hints: Hints) -> Grid:
@@ -87,33 +43,57 @@ def open_parquet(path: Path, source: str, hints: Hints) -> Grid:
     def damaged(error: Exception) -> InputError:
         return InputError(f"{source} is not a whole Parquet file ({error}). Export it again.")
 
+    def batches() -> Iterator[pa.RecordBatch]:
+        try:
+            yield from file.iter_batches(max(_CELLS_PER_BLOCK // len(schema), 1000))
+        except (pa.ArrowException, OSError) as error:
+            raise damaged(error) from None
+
     try:
         file = ParquetFile(pa.OSFile(str(path)), pre_buffer=False, buffer_size=2**16)
     except (pa.ArrowException, OSError) as error:
         raise damaged(error) from None
-    header = [re.sub(r"^__index_level_\d+__$", "index", name) for name in file.schema_arrow.names]
-
-    def read(*_: object) -> Iterator[Columns]:
-        try:
-            for batch in file.iter_batches(max(CELLS_PER_BLOCK // len(header), 1000)):
-                yield [_parquet_column(column) for column in batch.columns]
-        except (pa.ArrowException, OSError) as error:
-            raise damaged(error) from None
-
-    return Grid(source, header, read, lambda row: f"row {row + 1}", hints.notation(None))
+    schema = file.schema_arrow
+    header = [re.sub(r"^__index_level_\d+__$", "index", name) for name in schema.names]
+    grid = typed_grid(source, header, batches, hints)
+    stored = (schema.pandas_metadata or {}).get("index_columns", [])
+    grid.index = [name for name, f in zip(grid.names, schema, strict=True) if f.name in stored]
+    return grid
 
 
-def _parquet_column(column: pa.Array) -> pa.Array:
-    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-        return column
-    if pa.types.is_nested(column.type) or "binary" in str(column.type):
-        column = pa.array([str(cell or "") for cell in column.to_pylist()], pa.string())
-    return pc.cast(column, pa.string()).fill_null("")
+def open_labelled(path: Path, source: str, hints: Hints, kind: str) -> Grid:
+    """SPSS (sav) or Stata (dta). Value labels replace the codes of a column, if all have one."""
+    import pyreadstat
 
-
-def _plain(column: pa.Array) -> pa.Array:
-    """Whole numbers as integers, so that a long ID is never written as 1e+15."""
     try:
-        return pc.cast(column, pa.int64())
-    except pa.ArrowInvalid:
-        return column
+        frame, details = getattr(pyreadstat, f"read_{kind}")(path, encoding=hints.encoding)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+        raise InputError(f"{source} cannot be read ({error}). Export it again.") from None
+    labelled, partly = [], []
+    for name, labels in details.variable_value_labels.items():
+        if (known := frame[name].dropna().isin(labels)).all():
+            frame[name] = frame[name].map(labels).astype("str")
+            labelled.append(name)
+        elif known.any():
+            partly.append(name)
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    grid = typed_grid(source, table.column_names, lambda: [table], hints)
+    grid.categories = labelled
+    if partly:
+        grid.notices.append(f"Kept the numbers of {listing(partly)}, as only some have labels.")
+    return grid
+
+
+def open_arff(path: Path, source: str, hints: Hints, encoding: str) -> Grid:
+    import arff
+
+    text = path.read_text(encoding=encoding)
+    try:  # the library knows no dates
+        file = arff.loads(re.sub(r"(?im)^(@attribute\s+('.*?'|\S+)\s+)date\b.*", r"\1string", text))
+    except arff.ArffException as error:
+        raise InputError(f"{source} is not valid ARFF: {error} Correct it.") from None
+    header = [name for name, _ in file["attributes"]]
+    columns = [pa.array([row[at] for row in file["data"]]) for at in range(len(header))]
+    grid = typed_grid(source, header, lambda: [pa.table(columns, names=header)], hints)
+    grid.categories = [name for name, kind in file["attributes"] if isinstance(kind, list)]
+    return grid

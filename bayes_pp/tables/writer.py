@@ -14,16 +14,22 @@ import pyarrow.csv
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.files import atomic_path
+from bayes_pp.core.wording import option
 
 _FORMULA = r"^\s*[-+=@]\s*\S"
 _SIGNED_NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?%?\s*$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 
-def write_blocks(blocks: Iterable[pa.Table], path: Path | None) -> None:
-    """Write CSV, TSV or Parquet by the path's ending, or CSV to standard output."""
+def write_blocks(
+    blocks: Iterable[pa.Table], path: Path | None, encoding: str | None = None
+) -> None:
+    """Write CSV, TSV or Parquet by the path's ending, or CSV to standard output.
+
+    Text is UTF-8, unless it was read in an assumed `encoding`, which alone gives its bytes back.
+    """
     if path is None:
-        _write_text(blocks, sys.stdout.buffer, ",")
+        _write_text(blocks, sys.stdout.buffer, ",", encoding)
         return
     ending = path.suffix.lower()
     if ending in (".xlsx", ".xls", ".ods", ".gz", ".zip", ".json", ".nc"):
@@ -38,7 +44,7 @@ def write_blocks(blocks: Iterable[pa.Table], path: Path | None) -> None:
         if ending == ".parquet":
             _write_parquet(blocks, file)
         else:
-            _write_text(blocks, file, "\t" if ending == ".tsv" else ",")
+            _write_text(blocks, file, "\t" if ending == ".tsv" else ",", encoding)
 
 
 def is_stream(path: Path) -> bool:
@@ -46,7 +52,9 @@ def is_stream(path: Path) -> bool:
     return path.is_char_device() or path.is_fifo()
 
 
-def _write_text(blocks: Iterable[pa.Table], file: BinaryIO, separator: str) -> None:
+def _write_text(
+    blocks: Iterable[pa.Table], file: BinaryIO, separator: str, encoding: str | None
+) -> None:
     terminal = file.isatty()
 
     def write(block: pa.Table, first: bool) -> None:
@@ -55,12 +63,23 @@ def _write_text(blocks: Iterable[pa.Table], file: BinaryIO, separator: str) -> N
         text = pa.BufferOutputStream()
         options = pyarrow.csv.WriteOptions(include_header=first, delimiter=separator)
         pyarrow.csv.write_csv(safe, text, options)
-        rest = memoryview(text.getvalue())
+        data = text.getvalue()
+        rest = memoryview(_recoded(data, encoding) if encoding and not terminal else data)
         while rest:  # an unbuffered standard output may take only a part
             rest = rest[file.write(rest) :]
 
     _overlapped(write, blocks)
     file.flush()
+
+
+def _recoded(data: pa.Buffer, encoding: str) -> bytes:
+    try:
+        return str(data, "utf-8").encode(encoding)
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"The input's encoding was assumed to be {encoding}, in which the labels' "
+            f"{error.object[error.start]!r} cannot be written. Name it with {option('encoding')}."
+        ) from None
 
 
 def _overlapped(write: Callable[[pa.Table, bool], None], blocks: Iterable[pa.Table]) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bayes_pp import BayesianDiscriminant, load
-from bayes_pp.tables import regular
+from bayes_pp.tables import delimited
 
 FEATURES = ["sl", "sw", "pl", "pw"]
 PROBABILITIES = ["p_setosa", "p_versicolor", "p_virginica"]
@@ -25,7 +25,7 @@ def table(text):
 
 
 def test_rows_keep_their_order_and_other_columns(run, iris, model, monkeypatch):
-    monkeypatch.setattr(regular, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 500)
     new = iris.sample(frac=1, random_state=0)[FEATURES[::-1]].reset_index(drop=True)
     new.iloc[3, 1], new.iloc[4], new.iloc[5] = np.nan, np.nan, 90.0
     notes = ["NA", "1.50", 'two\nlines, "quoted"', "-4", "", "é"] * 25
@@ -99,7 +99,7 @@ def test_model_from_python_with_bare_arrays(run, iris):
 
 @pytest.mark.parametrize("fault", ["5,oops,1,1,x", "5,3,1,x", "5,3,1,1,1,x"])
 def test_late_fault_leaves_the_old_output_whole(run, model, monkeypatch, fault):
-    monkeypatch.setattr(regular, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 500)
     Path("new.csv").write_text(Path("iris.csv").read_text() + fault + "\n")
     Path("out.csv").write_text("old")
     before = set(Path().iterdir())

@@ -40,6 +40,9 @@ SAME = {
     "bom": CSV.encode("utf-8-sig"),
     "utf-16 tabs": CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "gzip": gzip.compress(CSV.encode()),
+    "title and old mac": lines("Plot 7", "", HEADER, *ROWS).replace("\n", "\r"),
+    "one doubled tab": CSV.replace(",", "\t").replace("\telm", "\t\telm", 1),
+    "aligned with tabs": lines(HEADER.replace(",", "\t"), *(r.replace(",", "\t\t") for r in ROWS)),
     "semicolons": CSV.replace(",", ";"),
     "bars": CSV.replace(",", "|"),
     "spaces": CSV.replace(",", " "),
@@ -125,7 +128,7 @@ def test_doubtful_first_row_asks(read):
     ("content", "message"),
     [
         (edited(10, "1.0,2..9,3.0,elm"), r"line 10, column 'width': '2\.\.9' is not a number"),
-        ("title\n\n" + edited(10, "1.0,<0.1,3.0,elm"), r"line 12.*'<0\.1'.*missing="),
+        ("title\n\n" + edited(10, "1.0,low,3.0,elm"), r"line 12.*'low'.*missing="),
         ("x,y\n2..9,1\n3,4\n5,6\n7,1\n", r"line 2.*'2\.\.9'"),
         (edited(3, "inf,2,3,oak"), "line 3.*infinite"),
         (edited(7, "5,7,2.8,4.5,oak"), "line 7.*5 cells"),
@@ -133,6 +136,11 @@ def test_doubtful_first_row_asks(read):
         (edited(7, "2.8,4.5,oak"), "line 7.*3 cells"),
         (edited(12, '1,2,3,"elm'), "line 12.*quote"),
         (edited(12, '1,"2,3,elm'), "line 12.*quote"),
+        (edited(1, 'length,"width,depth,kind'), "line 1.*quote"),
+        (edited(1, '"length,width,depth,kind'), "line 1.*quote"),
+        (edited(17, '1,2,3,"elm'), "line 17.*quote"),
+        (edited(5, '1,2,3,"oak').replace(",", " "), "line 5.*quote"),
+        (lines(HEADER, *ROWS[:5], '1,2,",oak', '1,2,",elm', *ROWS), "line 7.*quote"),
         (CSV.replace(".", ","), "line 2.*7 cells"),
         (CSV + CSV, "line 18.*'length'"),
         (HEADER, "no rows"),
@@ -152,7 +160,7 @@ def test_faults_are_located(read, content, message):
 
 def column_of(cells, separator="\t", other="1"):
     rows = [separator.join([cell, other, "ab"[at % 2]]) for at, cell in enumerate(cells * 2)]
-    return lines(separator.join(["x", "z", "kind"]), *rows)
+    return lines(separator.join(["x", "z", "class"]), *rows)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
-"""Numbers as people spell them: gaps, decimal commas, grouped digits and percentages."""
+"""Numbers as people spell them: gaps, decimal commas, grouped digits, percentages and limits."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_pp.core.types import Floats, Mask
+from bayes_pp.core.wording import option
 
-COMMON_GAPS = ["", "NA", "NaN", "nan"]
 GAPS = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "missing", "?", ".", "-", "--"}
     | {"\N{EN DASH}", "\N{EM DASH}", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
@@ -28,6 +28,9 @@ _PLAIN = rf"{_SIGN}(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?"
 _NUMBER = re.compile(f"({_PLAIN}|{'|'.join(_GROUPED.values())})({_PERCENT})?", re.ASCII)
 # 1,234 and 1.234 are each a fraction in one country and a whole number in another.
 EITHER_WAY = re.compile(rf"{_LEAD}[.,]\d\d\d", re.ASCII)
+_BELOW, _ABOVE = "(?:<=?|≤) *", "(?:>=?|≥) *"
+_UNDETECTED = rf"(?i:{_BELOW}(?:l?lo[dq]|[lm]?dl|d\.l\.)|n\.?d\.?|bdl|blq|bloq)"
+_LIMIT = re.compile(f"(?:{_BELOW}|{_ABOVE})(?:{_NUMBER.pattern})", re.ASCII)
 
 
 def is_number(cell: str) -> bool:
@@ -39,14 +42,7 @@ def is_gap(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return not (is_number(cell) or is_gap(cell))
-
-
-def count_bytes(text: pa.Array | pa.ChunkedArray, characters: str) -> int:
-    """How often these ASCII characters occur in a column of text, without visiting its cells."""
-    chunks = text.chunks if isinstance(text, pa.ChunkedArray) else [text]
-    stored = [np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in chunks]
-    return sum(int(np.count_nonzero(part == ord(c))) for part in stored for c in characters)
+    return not (is_number(cell) or is_gap(cell) or _LIMIT.fullmatch(cell.strip()))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -63,56 +59,81 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 class Parsed(NamedTuple):
-    values: Floats  # NaN for gaps and words
-    words: Mask  # cells that are neither a number nor a gap
-    doubtful: Mask  # cells whose value depends on a decimal mark that is not known
+    values: Floats  # the number or the limit; NaN for a gap, a word and a limit that is not stated
+    words: Mask  # neither a number, a limit nor a gap
+    doubtful: Mask  # the value depends on a decimal mark that is not known
+    below: Mask  # such as <0.5 or <LOD
+    above: Mask
+
+    @property
+    def censored(self) -> Mask:
+        return self.below | self.above
+
+    def faults(self, otherwise: str = "") -> Iterator[tuple[Mask, str]]:
+        """The cells that cannot be measurements, with what to say of them."""
+        remedy = f"Correct it, or pass it to {option('missing')} if it marks a gap{otherwise}."
+        yield self.words, f"is not a number. {remedy}"
+        yield np.isinf(self.values), f"is infinite. {remedy}"
+        marks = f"{option('decimal', '.')} or {option('decimal', ',')}"
+        yield self.doubtful, f"may be a fraction or thousands. Name the decimal mark: {marks}"
 
 
 @dataclass(frozen=True)
 class Notation:
-    """How one file writes its numbers."""
+    """How one table writes its numbers."""
 
     decimal: str | None = None
     stated: bool = False  # by the user, so that nothing is doubtful
     missing: tuple[str, ...] = ()
     points_may_group: bool = False
 
+    @property
+    def gap_codes(self) -> list[float]:
+        plain = r"(?i)-?(\d+([.,]\d+)?(e[-+]?\d+)?|inf|infinity)"
+        return [float(code.replace(",", ".")) for code in self.missing if re.fullmatch(plain, code)]
+
+    @property
+    def gap_spellings(self) -> list[str]:
+        return [*GAPS, *map(str.upper, GAPS), "NaN", "None", *self.missing]
+
     def parse(self, cells: pa.ChunkedArray) -> Parsed:
-        parsed = self.parse_plain(cells) or self._parse_spelt(cells)
+        """A column of text, or of numbers."""
+        parsed = self._parse_plain(cells) or self._parse_spelt(cells)
         if not self.missing:
             return parsed
-        codes = [float(code.replace(",", ".")) for code in self.missing if _is_plain(code)]
-        values = np.where(np.isin(parsed.values, codes), np.nan, parsed.values)
-        return parsed._replace(values=values)
+        coded = np.isin(parsed.values, self.gap_codes) & ~parsed.censored
+        return parsed._replace(values=np.where(coded, np.nan, parsed.values))
 
-    def parse_plain(self, cells: pa.ChunkedArray) -> Parsed | None:
+    def _parse_plain(self, cells: pa.ChunkedArray) -> Parsed | None:
         """The quick way, for columns that a program wrote."""
         if pa.types.is_string(cells.type):
-            if (self.decimal == "," or self.points_may_group) and count_bytes(cells, "."):
+            points_differ = self.decimal == "," or self.points_may_group
+            if points_differ and pc.any(pc.match_substring(cells, ".")).as_py():
                 return None
-            gaps = pc.is_in(cells, value_set=pa.array([*COMMON_GAPS, *self.missing]))
-            cells = pc.if_else(gaps, None, cells)
+            cells = pc.if_else(pc.is_in(cells, pa.array(self.gap_spellings)), None, cells)
             try:
                 pc.cast(cells[:20], pa.float64())  # failing is slow, so fail early
                 cells = pc.cast(cells, pa.float64())
             except pa.ArrowInvalid:
                 return None
-        values = _floats(cells)
-        nowhere = np.zeros(len(values), bool)
-        return Parsed(values, nowhere, nowhere)
+        return Parsed(cells.to_numpy().astype(float), *[np.zeros(len(cells), bool)] * 4)
 
     def _parse_spelt(self, cells: pa.ChunkedArray) -> Parsed:
         encoded = pc.dictionary_encode(cells.combine_chunks())
         text = pc.utf8_trim_whitespace(encoded.dictionary)
         markers = pa.array([*GAPS, *(marker.lower() for marker in self.missing)])
-        gaps = np.asarray(pc.is_in(pc.utf8_lower(text), value_set=markers))
-        numbers = _matches(text, _NUMBER.pattern) & ~gaps
-        infinite = _matches(text, "(?i)[-+]?inf(inity)?") & ~gaps
+        filled = ~np.asarray(pc.is_in(pc.utf8_lower(text), value_set=markers))
+        undetected = _matches(text, _UNDETECTED) & filled
+        below, above = (_matches(text, f"{side}.*") for side in (_BELOW, _ABOVE))
+        text = pc.replace_substring_regex(text, f"^(?:{_BELOW}|{_ABOVE})", "")
+        numbers = _matches(text, _NUMBER.pattern) & filled
+        infinite = _matches(text, "(?i)[-+]?inf(inity)?") & filled
         values = np.where(infinite, np.inf, np.nan)
         values[numbers] = self._convert(text.filter(numbers))
-        doubtful = self._doubtful(text, values)
-        rows = encoded.indices.to_numpy()
-        return Parsed(values[rows], ~(numbers | gaps | infinite)[rows], doubtful[rows])
+        words = filled & ~(numbers | infinite | undetected)
+        below, above = below & numbers | undetected, above & numbers
+        distinct = values, words, self._doubtful(text, values), below, above
+        return Parsed(*(each[encoded.indices.to_numpy()] for each in distinct))
 
     def _convert(self, text: pa.Array) -> Floats:
         scale = np.where(np.asarray(pc.ends_with(text, "%")), 100, 1)
@@ -138,20 +159,6 @@ class Notation:
         # Thousands among small numbers are more likely a slip of the mark.
         small = len(others) > 0 and others.max() < 100
         return either & (with_comma == (self.decimal == ".")) & small
-
-
-def _floats(cells: pa.ChunkedArray) -> Floats:
-    """A writable array, with NaN for null, copied only where it must be."""
-    if cells.num_chunks == 1 and cells.type == pa.float64() and not cells.null_count:
-        chunk = cells.chunk(0)
-        values = np.frombuffer(chunk.buffers()[1], count=len(chunk), offset=8 * chunk.offset)
-    else:
-        values = cells.to_numpy()
-    return values.astype(float, copy=not values.flags.writeable)
-
-
-def _is_plain(cell: str) -> bool:
-    return re.fullmatch(r"(?i)-?(\d+([.,]\d+)?|inf|infinity)", cell) is not None
 
 
 def _matches(text: pa.Array, pattern: str) -> Mask:

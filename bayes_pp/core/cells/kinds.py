@@ -1,0 +1,104 @@
+"""Whether a column of text holds measurements, a category, or nothing to learn from."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayes_pp.core.cells.levels import Levels
+from bayes_pp.core.cells.numbers import Notation
+from bayes_pp.core.limits import MAX_LEVELS
+from bayes_pp.core.types import Integers
+
+SUBJECT_NAME = re.compile(
+    r"(subject|subj|patient|participant|person|individual|animal|donor)"
+    r"_?(names?|id|no|nr|num|number|code)?"
+)
+COUNTER_NAME = re.compile(
+    r"(row|obs)_?(names?|id|no|nr|num|number)?|index|idx|no|nr|#|unnamed:_\d+"
+)
+IDENTIFIER_NAME = re.compile(
+    rf"{SUBJECT_NAME.pattern}|{COUNTER_NAME.pattern}|(.+_)?(id|uuid)|id_.+|mrn|barcode|accession"
+    r"|(case|record|sample|specimen)_?(names?|id|no|nr|num|number|code|code_number)?"
+)
+DATE_NAME = re.compile(r"year|yr|(.+_)?(date|datetime|timestamp)|.+ed_at")
+_DATE = re.compile(
+    r"\d{1,4}([-/.])\d\d?\1\d{1,4}([T ].*)?|(19|20)\d\d-[01]\d"
+    r"|-?(\d+ days?,? \+?)?\d+:\d\d(:.*| ?[AP]M)?"
+    r"|\d\d?[-. ]+[^\W\d]{3,9}[-., ]+\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}"
+)
+_SAMPLE_ROWS = 2_000
+LABEL_COPY = "a copy of the label"
+
+
+def is_named(pattern: re.Pattern[str], name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s.-]+", "_", name)
+    return name != "NO" and pattern.fullmatch(words.lower().strip("_")) is not None  # NO is a gas
+
+
+@lru_cache(1)
+def sampled(rows: int) -> Integers:
+    """Enough rows of a tall table to judge its columns by."""
+    if rows <= _SAMPLE_ROWS:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
+
+
+def sample_of(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    filled = np.flatnonzero(pc.binary_length(text))
+    return text.take(filled[sampled(len(filled))])
+
+
+def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
+    """Words among many different numbers are typos, to be reported. Answers such as 3+ recur."""
+    text = sample_of(text)
+    parsed = notation.parse(text)
+    numbers = parsed.values[~np.isnan(parsed.values) & ~parsed.censored]
+    if not parsed.words.any():  # <30 and >30 alone are answers
+        return bool(len(numbers)) or len(pc.unique(text.filter(parsed.censored))) < 2
+    words = pc.value_counts(text.filter(parsed.words)).field("counts").to_numpy()
+    distinct = len(np.unique(numbers))
+    if len(numbers) < words.sum():
+        return distinct > max(len(words), 2)
+    are_codes = distinct <= 10 and not np.any(numbers % 1)
+    return not (are_codes and words.min() >= max(3, len(text) / 50))
+
+
+def why_no_category(name: str, text: pa.ChunkedArray, declared: bool = False) -> str | None:
+    """Why a column of text is left out, whatever the labels. A declared one need only repeat."""
+    counts = Levels.of(name, sample_of(text)).as_category().counts
+    distinct, rows = len(counts), counts.total()
+    scattered = distinct > 2 and 2 * distinct > rows
+    if declared:
+        return "an identifier" if scattered and distinct > max(10, 0.9 * rows) else None
+    if not counts:
+        return "empty"
+    if 2 * sum(count for value, count in counts.items() if _DATE.fullmatch(value)) > rows:
+        return "a date or time"
+    if is_named(IDENTIFIER_NAME, name) and (distinct > 4 or is_named(SUBJECT_NAME, name)):
+        return "an identifier"
+    example = next(iter(counts))
+    if distinct > 10 and all(re.match(r"\W*\d[\d.,]*\s*[^\d\s.,-]\D*$", v) for v in counts):
+        return f"text, such as {example[:20]!r}"  # 5.1 cm looks like a number to its owner
+    if scattered or distinct == rows:
+        return "free text"
+    if distinct > MAX_LEVELS:
+        return f"over {MAX_LEVELS} different values"
+    return "one value only" if distinct == 1 and rows < _SAMPLE_ROWS else None
+
+
+def lies_within_classes(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether all the rows that share a value share their class."""
+    for rows in sampled(len(values)), slice(None):
+        _, first, codes = np.unique(values[rows], return_index=True, return_inverse=True)
+        if np.any(classes[rows][first][codes] != classes[rows]):
+            return False
+    return True
+
+
+def restates(values: np.ndarray, classes: Integers) -> bool:
+    """Whether each class has one value of its own, in too many rows for that to be chance."""
+    paired = lies_within_classes(values, classes) and lies_within_classes(classes, values)
+    return paired and 1 < len(np.unique(classes)) <= len(values) / 6

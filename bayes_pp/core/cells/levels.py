@@ -1,0 +1,88 @@
+"""Labels and categories stay text, as typed. Where two spellings may be one, the user decides."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayes_pp.core.types import Integers, Mask
+
+# Na, None and - are likelier to be answers.
+NO_ANSWER = re.compile(r"NA|N/A|n/a|<NA>|NaN|nan|NULL|\?|#(N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_FORMULA_GUARD = re.compile(r"^'(?=[-+=@])")  # as `predict` and spreadsheets write it
+
+
+def clean(text: str) -> str:
+    """Text without outer spaces and invisible padding, with each accent stored in one way."""
+    return unicodedata.normalize("NFC", text).strip().strip("\0\ufeff\u200b").strip()
+
+
+def plain(value: str) -> str:
+    """What programs write in several ways: 1 and 1.0, or True, TRUE and true."""
+    if value.lower() in ("true", "false"):
+        return value.capitalize()
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", value)
+
+
+def _gist(value: str) -> str:
+    text = unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", value)).casefold()
+    text = plain(" ".join(text.split())).rstrip(".") or text
+    return re.sub(r"^0+(?=\d+$)", "", text)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A column of text, as its distinct values. The empty one is a gap."""
+
+    column: str
+    values: list[str]
+    codes: Integers
+
+    @classmethod
+    def of(cls, column: str, text: pa.ChunkedArray, missing: Iterable[str] = ()) -> Self:
+        encoded = pc.dictionary_encode(text.combine_chunks())
+        typed = cls(column, encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
+        tidy = typed.renamed({v: _FORMULA_GUARD.sub("", clean(v)) for v in typed.values})
+        gaps = set(map(plain, missing))
+        return tidy.renamed({v: "" for v in tidy.values if plain(v) in gaps}) if gaps else tidy
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        positions: dict[str, int] = {}
+        moved = [positions.setdefault(names.get(v, v), len(positions)) for v in self.values]
+        return type(self)(self.column, list(positions), np.array(moved, np.intp)[self.codes])
+
+    def as_category(self, keep: bool = False, known: Sequence[str] = ()) -> Self:
+        """With one spelling for what programs write in several. NA is a gap, unless it is kept."""
+        gaps = [] if keep else [v for v in self.values if NO_ANSWER.fullmatch(v) and v not in known]
+        return self.renamed({v: plain(v) for v in self.values} | dict.fromkeys(gaps, ""))
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        sizes = np.bincount(self.codes, minlength=len(self.values)).tolist()
+        return Counter({v: size for v, size in zip(self.values, sizes, strict=True) if v and size})
+
+    def positions(self, known: Sequence[str]) -> Integers:
+        """Where each row's value stands in `known`, or -1."""
+        places = {value: place for place, value in enumerate(known)}
+        return np.array([places.get(value, -1) for value in self.values], np.intp)[self.codes]
+
+    def among(self, wanted: Sequence[str]) -> Mask:
+        return self.positions(wanted) >= 0
+
+    def keep(self, rows: Mask | Integers) -> Self:
+        return type(self)(self.column, self.values, self.codes[rows])
+
+    def misspelt(self, known: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
+        """Each value that is almost a `known` or a commoner one, with that one."""
+        usual = {_gist(value): value for value in reversed(known)}
+        for value, _ in self.counts.most_common():
+            if usual.setdefault(_gist(value), value) != value and value not in known:
+                yield value, usual[_gist(value)]

@@ -1,0 +1,170 @@
+"""Which columns are features, and their cells as numbers, limits or categories."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_pp.core.cells import kinds
+from bayes_pp.core.cells.kinds import is_named
+from bayes_pp.core.cells.levels import Levels
+from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.limits import require_few_levels
+from bayes_pp.core.types import Floats
+from bayes_pp.core.wording import option
+from bayes_pp.tables.grid import Cells, Grid
+from bayes_pp.tables.labels import settled
+from bayes_pp.tables.names import find, placeholder
+
+_GAP_CODES = (-999, -9999, -99999)
+
+
+def left_out(cells: Cells, labels: Levels, names: Sequence[str]) -> set[str]:
+    """Those of the columns that are no features. A notice says why."""
+    grid, reasons = cells.grid, defaultdict(list)
+    named = {name for name, typed in zip(grid.names, grid.header, strict=True) if typed.strip()}
+    for name in dict.fromkeys(names):
+        reasons[_reason(cells, labels, name, name in named)].append(name)
+    reasons.pop(None, None)
+    out = {name for columns in reasons.values() for name in columns}
+    reasons["empty"] = [name for name in reasons["empty"] if name in named]
+    if told := [f"{listing(columns, 6)} ({why})" for why, columns in reasons.items() if columns]:
+        grid.notices.append(f"Left out {', '.join(told[:8])}. {option('include')} adds a column.")
+    return out
+
+
+def _reason(cells: Cells, labels: Levels, name: str, is_named_in_file: bool) -> str | None:
+    if name in cells.grid.index:
+        return "the stored index"
+    if name in cells.categories:
+        if reason := kinds.why_no_category(name, cells.text(name)):
+            return reason
+        levels = cells.levels(name).as_category()
+        present = ~levels.among([""])
+        restates = kinds.restates(levels.codes[present], labels.codes[present])
+        return kinds.LABEL_COPY if restates else None
+    values = cells.parse(name).values
+    present = np.isfinite(values)
+    values, classes = values[present], labels.codes[present]
+    if not len(values):
+        return "empty"
+    if is_named(kinds.DATE_NAME, name) and values.min() > 1000:
+        return "a date or time"
+    if np.any(values != np.round(values)):
+        return None
+    first = name == cells.grid.names[0]
+    if _counts_rows(values, classes, first, any(cells.grid.header) and not is_named_in_file):
+        return "a row counter"
+    if kinds.restates(values, classes):
+        return "a code for the label"
+    if is_named(kinds.IDENTIFIER_NAME, name):
+        return "an identifier"
+    if _may_identify(values, first, is_named_in_file):
+        raise InputError(
+            f"{cells.grid.source}: {name!r} may be an identifier, as nearly every row has a long "
+            f"whole number of its own. Use {option('exclude', name)} if it is, or else "
+            f"{option('include', name)}."
+        )
+    return None
+
+
+def _counts_rows(values: Floats, classes: np.ndarray, first: bool, unnamed: bool) -> bool:
+    """In a file that was ever sorted by class, a counter gives the answer away."""
+    rows, steps = len(values), np.diff(values)
+    if max(np.sum(steps == 1), np.sum(steps == -1)) >= 0.75 * rows and np.ptp(values) >= 5:
+        return True
+    if first and rows >= 20 and np.all(steps > 0):
+        # A measurement by which the file was sorted rises unevenly, and mixes the classes.
+        even = np.unique(steps, return_counts=True)[1].max() >= rows / 3
+        if even or np.count_nonzero(np.diff(classes)) < 2 * len(np.unique(classes)):
+            return True
+    shuffled = rows >= 12 and np.ptp(values) == rows - 1
+    return ((first and unnamed) or shuffled) and len(np.unique(values)) == rows
+
+
+def _may_identify(values: Floats, first: bool, named: bool) -> bool:
+    values = values[kinds.sampled(len(values))]
+    if len(values) < 10 or values.min() < 0 or len(np.unique(values)) < 0.85 * len(values):
+        return False
+    of_one_length = len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
+    if named:
+        return bool(first and of_one_length and values.min() >= 1e5)
+    return bool((first and np.median(values) >= 100) or (of_one_length and values.min() >= 1e4))
+
+
+def refuse_gap_codes(cells: Cells, X: pd.DataFrame, vouched: Collection[str]) -> None:
+    """Taken as a measurement, one -999 would swamp its column."""
+    numbers = X.select_dtypes(float)
+    lowest = np.fmin.reduce(numbers.to_numpy(), axis=0)
+    for name in [*numbers.columns[np.isin(lowest, _GAP_CODES)], *X.columns[X.dtypes == "object"]]:
+        values = cells.parse(name).values
+        code = np.fmin.reduce(values)
+        apart = not np.any((values > code) & (values < code / 10))
+        if code in _GAP_CODES and apart and name not in vouched:
+            gap, real = option("missing", f"{code:g}"), option("include", name)
+            complaint = f"looks like a code for a gap. Use {gap} if it is, or else {real}."
+            cells.refuse(values == code, name, complaint)
+
+
+def match_features(grid: Grid, features: Sequence[str]) -> list[str]:
+    """The columns of a second file that hold a model's features."""
+    if not any(grid.header) and set(features).isdisjoint(map(placeholder, range(len(grid.names)))):
+        raise InputError(
+            f"{grid.source} has no header, and columns are matched by name. "
+            f"Add a first line that names {listing(features)}."
+        )
+    return find(features, grid.names, "column for the feature", grid.source)
+
+
+def read_features(
+    cells: Cells,
+    names: Sequence[str],
+    categories: Mapping[str, Sequence[str]],
+    spellings: str | None,
+    otherwise: str = "",
+) -> pd.DataFrame:
+    """`categories` has the levels that are known so far. `otherwise` ends the advice on a typo."""
+    plain = [name for name in names if name not in cells.texts and name not in categories]
+    values = cells.matrix(plain)
+    for at in np.flatnonzero(np.isinf(values).any(axis=1))[:1]:
+        cells.checked(plain[at], otherwise)
+    frame = pd.DataFrame(values.T, cells.index, plain, copy=False)
+    others = {
+        name: _category(cells, name, categories[name], spellings)
+        if name in categories
+        else _measurement(cells, name, otherwise)
+        for name in names
+        if name in cells.texts or name in categories
+    }
+    if not others:
+        return frame
+    return pd.concat([frame, pd.DataFrame(others, cells.index, copy=False)], axis=1)[list(names)]
+
+
+def _category(cells: Cells, name: str, known: Sequence[str], spellings: str | None) -> Any:
+    levels = cells.levels(name)
+    levels = settled(levels.as_category(spellings == "keep", known), cells, spellings, known)
+    if not known:
+        require_few_levels(name, len(levels.counts))
+    present = sorted({*levels.counts, *known})
+    return pd.Categorical.from_codes(levels.positions(present), present, validate=False)
+
+
+def _measurement(cells: Cells, name: str, otherwise: str) -> np.ndarray:
+    """Floats, or objects if there are limits among them."""
+    parsed = cells.checked(name, otherwise)
+    if not (censored := parsed.censored).any():
+        return parsed.values
+    column = parsed.values.astype(object)
+    typed = Levels.of(name, cells.text(name).filter(censored))
+    first = np.flatnonzero(censored)[np.unique(typed.codes, return_index=True)[1]]
+    spelt = [
+        text if np.isnan(limit) else f"{'<' if below else '>'}{limit:.15g}"
+        for text, limit, below in zip(
+            typed.values, parsed.values[first], parsed.below[first], strict=True
+        )
+    ]
+    column[censored] = np.array(spelt, object)[typed.codes]
+    return column

@@ -1,0 +1,90 @@
+"""Excel and OpenDocument."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from bayes_pp.core.cells.numbers import EITHER_WAY, decimal_mark
+from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.wording import option
+from bayes_pp.tables.grid import Block, Grid, Hints
+from bayes_pp.tables.layout import SAMPLE_ROWS, find_layout, sample
+from bayes_pp.tables.names import find
+from bayes_pp.tables.records import Record
+from bayes_pp.tables.typed import typed_block
+
+type Sheet = Sequence[Sequence[object]]
+
+
+def open_workbook(path: Path, source: str, hints: Hints) -> Grid:
+    name, rows, notices = _choose_sheet(path, source, hints.sheet)
+    layout = find_layout(_sample(rows), hints, source, "row")
+    data = rows[layout.first_line - 1 :]
+    typed = (cell for row in data[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
+    columns = [_column(cells) for cells in zip(*data, strict=True)]
+
+    def read(as_text: Collection[int]) -> Iterator[Block]:
+        if data:
+            yield typed_block(columns, as_text, layout.first_line)
+
+    notation, unit = hints.notation(decimal_mark(typed)), f"sheet {name!r}, row"
+    return Grid(source, layout.header, read, notation, unit, notices + layout.notices)
+
+
+def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, Sheet, list[str]]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        names = find([wanted], book.sheet_names, "sheet", source) if wanted else shown
+        sheets = {
+            name: _rows(book.get_sheet_by_name(name, load_merged_cells=True))
+            for name in names or book.sheet_names
+        }
+    except CalamineError as error:
+        raise InputError(
+            f"{source} cannot be opened as a workbook ({error}). Unpack it if it is an archive, "
+            "or save it again as .xlsx or .csv, without a password."
+        ) from None
+    # Notes and empty sheets do not count: a table has two rows of two cells.
+    tables = [n for n, rows in sheets.items() if sum(r.filled > 1 for r in _sample(rows)) > 1]
+    if len(tables) > 1:
+        raise InputError(
+            f"{source} has tables on {listing(tables)}. Choose one with {option('sheet')}."
+        )
+    name = next(iter(tables or sheets))
+    return name, sheets[name], [f"Read the sheet {name!r}."] if len(sheets) > 1 else []
+
+
+def _rows(sheet: Any) -> Sheet:
+    """A merged cell gives its value to all its rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
+def _sample(rows: Sheet) -> list[Record]:
+    return sample(Record(line, list(map(_as_text, row))) for line, row in enumerate(rows, 1))
+
+
+def _as_text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _column(cells: Sequence[object]) -> pa.Array:
+    if all(type(cell) is float or cell == "" for cell in cells):
+        return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
+    texts = [_as_text(cell) for cell in cells]
+    if any(isinstance(cell, str) and "," in cell for cell in cells):
+        # Among decimal commas, a stored 1.234 must not pass for thousands.
+        texts = [
+            f"{text}0" if type(cell) is float and EITHER_WAY.fullmatch(text) else text
+            for cell, text in zip(cells, texts, strict=True)
+        ]
+    return pa.array(texts, pa.string())
