@@ -1,8 +1,10 @@
 """Cleaning up when a run is told to end."""
 
+import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,3 +26,15 @@ def ending_cleanly() -> Iterator[None]:
     finally:
         for each in taken:
             signal.signal(each, signal.SIG_DFL)
+
+
+def end_with(parent: int) -> None:
+    """Make a worker process end when the process that started it does, however that ends."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # where an orphan gets another parent
+        threading.Thread(target=watch, daemon=True).start()

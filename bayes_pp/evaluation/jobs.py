@@ -1,5 +1,6 @@
 """Run every fit of a schedule through joblib, and gather each rule's predictions."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -11,6 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.progress import track
+from bayes_pp.core.signals import end_with
+from bayes_pp.core.wording import names_flags, naming_flags
 from bayes_pp.evaluation.fitting import Outcome, fit_leave_one_out, fit_split
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
 from bayes_pp.evaluation.results.comparison import Comparison
@@ -63,9 +66,17 @@ class Runner:
         )
         if single:
             return [fit_split(*next(jobs))]
-        pool = Parallel(n_jobs=self.n_jobs, return_as="generator")
-        fits: Iterable[Outcome] = pool(delayed(fit_split)(*job) for job in jobs)
+        flags = names_flags()  # here, as joblib asks for later jobs from another thread
+        pool = Parallel(
+            n_jobs=self.n_jobs, return_as="generator", initializer=end_with, initargs=(os.getpid(),)
+        )
+        fits: Iterable[Outcome] = pool(delayed(_fit_in_worker)(flags, *job) for job in jobs)
         return list(track(fits, len(seeds), title, self.progress))
+
+
+def _fit_in_worker(flags: bool, *job: Any) -> Outcome:
+    with naming_flags(flags):
+        return fit_split(*job)
 
 
 def gather(schedule: Schedule, fits: list[Outcome]) -> Evaluation:

@@ -192,3 +192,14 @@ def test_mistakes_get_a_short_message(run, iris, line, message):
     ran = run(line, status=2)
     assert message in ran.err.partition("Error: ")[2]
     assert not ran.out
+
+
+def test_replicates_of_noise_score_as_noise(run):
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(16, 10)), 5, axis=0) + rng.normal(size=(80, 10)) / 10
+    frame = pd.DataFrame(X).add_prefix("x").assign(subject_id=np.arange(80) // 5)
+    frame.assign(kind=np.repeat(["a", "b"], 40)).to_csv("noise.csv", index=False)
+    found = run("evaluate noise.csv --model lda --json").json
+    assert (found["label"], found["pcc"]["lower"] < 0.5) == ("kind", True)
+    assert "--no-groups" in found["notices"][0]
+    assert "'kind'" in run("evaluate noise.csv --model lda --no-groups").out

@@ -136,3 +136,14 @@ def test_no_output_overwrites_an_input(run, model, monkeypatch, line):
         monkeypatch.setattr("sys.stdin", piped)
         assert "would overwrite" in run(line, status=2).err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Иванов", "cp1251"), ("Ђорђе", "cp1251"), ("山田、太郎", "shift_jis"), ("Zoë €", "cp1252")],
+)
+def test_copied_text_comes_back_as_typed(run, iris, model, name, encoding):
+    iris.assign(who=name).to_csv("new.csv", index=False, encoding=encoding)
+    assert "was assumed" in run("predict model.nc new.csv -o out.csv").err
+    assert set(pd.read_csv("out.csv", encoding=encoding).who) == {name}
+    assert set(table(run(f"predict model.nc new.csv --encoding {encoding}").out).who) == {name}

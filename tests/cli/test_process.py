@@ -3,8 +3,12 @@
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pandas as pd
+import psutil
+import pytest
 
 COMMAND = [sys.executable, "-m", "bayes_pp"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -54,3 +58,59 @@ def test_closed_pipe_and_interrupt_are_quiet(run, iris):
         process.stderr.readline()
         process.send_signal(signal.SIGINT)
         assert (process.wait(), process.stderr.read().strip()) == (130, b"")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+HALF_WRITTEN = """
+import time
+from bayes_pp.core.files import atomic_path
+with atomic_path("out.csv") as path:
+    path.write_text("half")
+    time.sleep(60)
+"""
+
+
+@pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGTERM])
+def test_no_partial_file_outlives_a_signal(tmp_path, ending):
+    restore = lambda: signal.signal(ending, signal.SIG_DFL)  # noqa: E731
+    line = [sys.executable, "-c", HALF_WRITTEN]
+    with subprocess.Popen(line, cwd=tmp_path, preexec_fn=restore) as process:
+        wait_for(lambda: list(tmp_path.iterdir()))
+        process.send_signal(ending)
+    assert (process.returncode, list(tmp_path.iterdir())) == (128 + ending, [])
+
+
+SLOW_FITS = """
+import os, pathlib, time
+from sklearn.dummy import DummyClassifier
+from bayes_pp import evaluate
+class Slow(DummyClassifier):
+    def fit(self, X, y):
+        pathlib.Path(str(os.getpid())).touch()
+        time.sleep(60)
+evaluate(Slow(), [[row] for row in range(8)], [0, 1] * 4, cv=4, n_jobs=2)
+"""
+
+
+def test_no_worker_outlives_a_signal(tmp_path):
+    def ended(worker):
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    line = [sys.executable, "-c", SLOW_FITS]
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: list(Path(tmp_path).iterdir()))
+        workers, started = psutil.Process(process.pid).children(), time.monotonic()
+        process.terminate()
+    wait_for(lambda: all(map(ended, workers)))
+    assert len(workers) >= 2
+    assert time.monotonic() - started < 30  # well before the fits would have ended
