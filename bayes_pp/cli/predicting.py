@@ -14,13 +14,13 @@ from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.options import Decisions, Reading
 from bayes_pp.cli.paths import check_output
-from bayes_pp.core.errors import InputError
+from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
 from bayes_pp.storage import load
+from bayes_pp.tables.features import read_known_features
 from bayes_pp.tables.grid import Grid, Hints
 from bayes_pp.tables.names import split
 from bayes_pp.tables.sources import open_grid
-from bayes_pp.tables.stream import NewRows, new_rows
 from bayes_pp.tables.writer import is_stream, write_blocks
 
 
@@ -42,10 +42,9 @@ def predict_file(
     known = split(renamed) or list(getattr(fitted, "feature_names_in_", []))
     predictor = _Predictor(fitted, intervals)
     with open_grid(source, Hints(**vars(reading), expected=known)) as grid:
-        features = grid.find(renamed) or known or grid.names
-        _check_count(grid, features, fitted.n_features_in_)
-        blocks = new_rows(grid, features, [None] * len(features), reading.spellings, keep_features)
-        write_blocks(map(predictor.answer, blocks), out, grid.assumed_encoding)
+        columns = _feature_columns(grid, grid.find(renamed) or known, fitted.n_features_in_)
+        blocks = predictor.answers(grid, columns, reading.spellings, keep_features)
+        write_blocks(blocks, out, grid.assumed_encoding)
     terminal.note("\n  ".join([*predictor.summary(grid.source), *dict.fromkeys(grid.notices)]))
     if out:
         terminal.note(f"Wrote {out}.")
@@ -54,13 +53,20 @@ def predict_file(
         terminal.stop_unconverged()
 
 
-def _check_count(grid: Grid, features: list[str], wanted: int) -> None:
+def _feature_columns(grid: Grid, features: list[str], wanted: int) -> list[str]:
     """A model fitted to a bare array has no names to match."""
-    if len(features) != wanted:
+    if len(features := features or grid.names) != wanted:
         raise InputError(
             f"The model has {counted(wanted, 'feature')}, not {len(features):,}. "
             f"Name their columns of {grid.source} in order, with --features."
         )
+    try:
+        return grid.match(features)
+    except InputError as error:
+        raise InputError(
+            f"{error} If a feature was not measured, add its column, empty. If the names differ, "
+            f"give --features the columns that hold {listing(features)}, in that order."
+        ) from None
 
 
 @dataclass
@@ -70,10 +76,23 @@ class _Predictor:
     decided: Counter[str | None] = field(default_factory=Counter)
     flagged: Counter[str] = field(default_factory=Counter)
 
-    def answer(self, rows: NewRows) -> pa.Table:
-        fitted, X = self.fitted, rows.X
-        names = getattr(fitted, "feature_names_in_", None)
-        named = X.to_numpy() if names is None else X.set_axis(names, axis=1)
+    def answers(
+        self, grid: Grid, columns: list[str], spellings: str | None, keep_features: bool
+    ) -> Iterator[pa.Table]:
+        names = list(getattr(self.fitted, "feature_names_in_", map(str, range(len(columns)))))
+        levels: dict[str, Any] = {}
+        others = set(grid.names).difference(columns)
+        carried = [name for name in grid.names if keep_features or name in others]
+        coded = [column for column, name in zip(columns, names, strict=True) if name in levels]
+        for cells in grid.blocks(as_typed=carried + coded):
+            if others:  # otherwise position is all that names a row, and an empty one must stay
+                cells = cells.without_blank_rows()
+            if len(cells):
+                X = read_known_features(cells, columns, names, levels, spellings)
+                yield self._answer(X, {name: cells.texts[name] for name in carried})
+
+    def _answer(self, X: pd.DataFrame, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
+        fitted, named = self.fitted, X
         proba, atypical = fitted.predict_proba(named), fitted.is_atypical(named)
         labels = [str(label) for label in fitted.classes_]
         codes = pd.Index(fitted.classes_).get_indexer(fitted.decide(proba))
@@ -90,9 +109,9 @@ class _Predictor:
         self.decided.update(dict(zip([None, *labels], counts, strict=True)))
         self.flagged.update(atypical=int(atypical.sum()), gaps=int(X.isna().any(axis=1).sum()))
         suffix = ""
-        while any(name + suffix in rows.carried for name in added):
+        while any(name + suffix in carried for name in added):
             suffix += "_new"
-        return pa.table(rows.carried | {name + suffix: cells for name, cells in added.items()})
+        return pa.table(carried | {name + suffix: cells for name, cells in added.items()})
 
     def summary(self, source: str) -> Iterator[str]:
         classes = [(label, n) for label, n in self.decided.most_common() if label and n]

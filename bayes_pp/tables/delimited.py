@@ -18,8 +18,8 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Integers
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Block, Grid, Hints
-from bayes_pp.tables.layout import find_layout, sample, usual_width
-from bayes_pp.tables.records import QUOTED, Record, parse, records
+from bayes_pp.tables.layout import find_layout
+from bayes_pp.tables.records import QUOTED, Record, parse, records, sample, usual_width
 
 BLOCK_BYTES = 2**22
 _SEPARATORS = "\t;|,"  # in order of preference, where they fit equally well
@@ -33,7 +33,7 @@ def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid
     if separator == "\t" and len({r.filled for r in sampled if len(r.cells) > 1}) == 1:
         aligned = len({len(r.cells) for r in sampled if len(r.cells) > 1}) > 1
         sampled = [r._replace(cells=_filled(r.cells)) for r in sampled] if aligned else sampled
-    width = usual_width(sampled) if sampled else 0
+    width = usual_width(sampled)
     for record in sampled:
         _refuse_hidden_rows(record, separator, width, source)
     layout = find_layout(sampled, hints, source, "line")
@@ -98,7 +98,7 @@ def _find_separator(head: str) -> tuple[str, list[Record]]:
 
 
 def _fit(sampled: Sequence[Record]) -> float:
-    width = usual_width(sampled) if sampled else 0
+    width = usual_width(sampled)
     rows = [record.cells for record in sampled if len(record.cells) == width]
     if width < 2:
         return 0.0

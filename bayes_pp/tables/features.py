@@ -6,17 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayes_pp.core.cells import kinds
+from bayes_pp.core.cells.arrow import as_text
 from bayes_pp.core.cells.kinds import is_named
 from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.limits import require_few_levels
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import option
-from bayes_pp.tables.grid import Cells, Grid
+from bayes_pp.tables.grid import Cells
 from bayes_pp.tables.labels import settled
-from bayes_pp.tables.names import find, placeholder
+
+type Known = Mapping[str, Sequence[str]]  # the categories, with the levels known so far
 
 _GAP_CODES = (-999, -9999, -99999)
 
@@ -39,12 +43,7 @@ def _reason(cells: Cells, labels: Levels, name: str, is_named_in_file: bool) -> 
     if name in cells.grid.index:
         return "the stored index"
     if name in cells.categories:
-        if reason := kinds.why_no_category(name, cells.text(name)):
-            return reason
-        levels = cells.levels(name).as_category()
-        present = ~levels.among([""])
-        restates = kinds.restates(levels.codes[present], labels.codes[present])
-        return kinds.LABEL_COPY if restates else None
+        return kinds.why_no_category(name, cells.text(name), labels.codes)
     values = cells.parse(name).values
     present = np.isfinite(values)
     values, classes = values[present], labels.codes[present]
@@ -108,24 +107,18 @@ def refuse_gap_codes(cells: Cells, X: pd.DataFrame, vouched: Collection[str]) ->
             cells.refuse(values == code, name, complaint)
 
 
-def match_features(grid: Grid, features: Sequence[str]) -> list[str]:
-    """The columns of a second file that hold a model's features."""
-    if not any(grid.header) and set(features).isdisjoint(map(placeholder, range(len(grid.names)))):
-        raise InputError(
-            f"{grid.source} has no header, and columns are matched by name. "
-            f"Add a first line that names {listing(features)}."
-        )
-    return find(features, grid.names, "column for the feature", grid.source)
+def read_known_features(
+    cells: Cells, columns: list[str], features: list[str], levels: Known, spellings: str | None
+) -> pd.DataFrame:
+    """The `features` of a training table or a model, from the `columns` of another file."""
+    own = {c: levels[f] for c, f in zip(columns, features, strict=True) if f in levels}
+    return read_features(cells, columns, own, spellings).set_axis(features, axis=1)
 
 
 def read_features(
-    cells: Cells,
-    names: Sequence[str],
-    categories: Mapping[str, Sequence[str]],
-    spellings: str | None,
-    otherwise: str = "",
+    cells: Cells, names: list[str], categories: Known, spellings: str | None, otherwise: str = ""
 ) -> pd.DataFrame:
-    """`categories` has the levels that are known so far. `otherwise` ends the advice on a typo."""
+    """`otherwise` ends the advice on a typo."""
     plain = [name for name in names if name not in cells.texts and name not in categories]
     values = cells.matrix(plain)
     for at in np.flatnonzero(np.isinf(values).any(axis=1))[:1]:
@@ -140,7 +133,7 @@ def read_features(
     }
     if not others:
         return frame
-    return pd.concat([frame, pd.DataFrame(others, cells.index, copy=False)], axis=1)[list(names)]
+    return pd.concat([frame, pd.DataFrame(others, cells.index, copy=False)], axis=1)[names]
 
 
 def _category(cells: Cells, name: str, known: Sequence[str], spellings: str | None) -> Any:
@@ -157,14 +150,9 @@ def _measurement(cells: Cells, name: str, otherwise: str) -> np.ndarray:
     parsed = cells.checked(name, otherwise)
     if not (censored := parsed.censored).any():
         return parsed.values
-    column = parsed.values.astype(object)
-    typed = Levels.of(name, cells.text(name).filter(censored))
-    first = np.flatnonzero(censored)[np.unique(typed.codes, return_index=True)[1]]
-    spelt = [
-        text if np.isnan(limit) else f"{'<' if below else '>'}{limit:.15g}"
-        for text, limit, below in zip(
-            typed.values, parsed.values[first], parsed.below[first], strict=True
-        )
-    ]
-    column[censored] = np.array(spelt, object)[typed.codes]
+    limits, column = parsed.values[censored], parsed.values.astype(object)
+    signs = pa.array(np.where(parsed.below[censored], "<", ">"))
+    stated = pc.binary_join_element_wise(signs, as_text(pa.array(limits)), "")
+    typed = pc.utf8_trim_whitespace(cells.text(name).filter(censored))
+    column[censored] = pc.if_else(np.isnan(limits), typed, stated).to_numpy()
     return column

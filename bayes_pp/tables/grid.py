@@ -1,6 +1,7 @@
 """What every file format is turned into: named columns of cells, read a block at a time."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from bayes_pp.core.cells.arrow import as_text
 from bayes_pp.core.cells.kinds import holds_measurements, sampled
 from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.cells.numbers import Notation, Parsed
-from bayes_pp.core.errors import InputError
+from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.core.wording import option
 from bayes_pp.tables.names import Names, find, split, unique_names
@@ -81,10 +82,24 @@ class Grid:
 
     @cached_property
     def names(self) -> list[str]:
-        return unique_names(self.header)
+        names, typed = unique_names(self.header), Counter(filter(None, map(str.strip, self.header)))
+        if repeated := [name for name, count in typed.items() if count > 1]:
+            self.notices.append(
+                f"Several columns are named {listing(repeated, 3)}; # numbers them."
+            )
+        return names
 
     def find(self, typed: Names | None) -> list[str]:
         return find(split(typed, self.names), self.names, "column", self.source)
+
+    def match(self, features: Sequence[str]) -> list[str]:
+        """The columns that hold the features of a model or of another table."""
+        if not any(self.header) and set(features).isdisjoint(self.names):
+            raise InputError(
+                f"{self.source} has no header, and columns are matched by name. "
+                f"Add a first line that names {listing(features)}."
+            )
+        return find(features, self.names, "column for the feature", self.source)
 
     def blocks(self, as_typed: Collection[str]) -> Iterator["Cells"]:
         """Columns named in `as_typed` keep their spelling: 007 does not become 7."""

@@ -9,18 +9,10 @@ from bayes_pp.core.errors import InputError, suggestion
 
 type Names = str | Sequence[str]
 
-LABEL_NAME = re.compile(
-    r"(.+_)?(label|target|species|diagnosis|outcome)|((true|target)_)?class|y|labels|classes|response"
-)
-
-
-def placeholder(position: int) -> str:
-    return f"column_{position + 1}"
-
 
 def unique_names(header: Sequence[str]) -> list[str]:
     """Number every copy of a repeated name, so that the bare name picks none by accident."""
-    names = [clean(cell) or placeholder(position) for position, cell in enumerate(header)]
+    names = [clean(cell) or f"column_{at + 1}" for at, cell in enumerate(header)]
     counts = Counter(names)
     while repeated := {name for name, count in counts.items() if count > 1}:
         names = [f"{name}#{at + 1}" if name in repeated else name for at, name in enumerate(names)]

@@ -11,9 +11,9 @@ import pandas as pd
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Cells, Hints, Source
+from bayes_pp.tables.groups import read_groups
 from bayes_pp.tables.labels import as_series, labelled_rows, settled, without_gaps
 from bayes_pp.tables.names import Names, loose, split
-from bayes_pp.tables.roles import read_groups
 from bayes_pp.tables.sources import open_grid
 
 _PROBABILITY_OF = re.compile(r"\.?(?:p|pr|prob|proba|probability|pred)(?:[_ .](.+)|\((.+)\))", re.I)

@@ -1,6 +1,8 @@
 """The one CSV parser, which is Arrow's, and the two ways in which it is asked."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -8,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+SAMPLE_ROWS = 300
 QUOTED = r'"(?:[^"]|"")*"'
 
 
@@ -31,7 +34,9 @@ class Record(NamedTuple):
         mark = re.escape(separator)
         cell = f'(?:{QUOTED} *|(?!")[^{mark}\n]*)'
         rows = sum(line.count(separator) >= width - 1 for line in self.text.split("\n"))
-        return rows > 1 or not re.fullmatch(f"{cell}(?:{mark}{cell})*", self.text)
+        return rows > (len(self.cells) == width) or not re.fullmatch(
+            f"{cell}(?:{mark}{cell})*", self.text
+        )
 
 
 def parse(
@@ -78,3 +83,14 @@ def records(text: str, separator: str, line: int = 1) -> list[Record]:
         found.append(Record(line, row, "\n".join(islice(lines, span))))
         line += span
     return found
+
+
+def sample(found: Iterable[Record]) -> list[Record]:
+    """The first records that hold anything: enough of them to judge the whole."""
+    return list(islice((record for record in found if record.filled), SAMPLE_ROWS))
+
+
+def usual_width(found: Sequence[Record]) -> int:
+    widths = Counter(len(r.cells) for r in [r for r in found if not r.is_comment] or found)
+    # Many short lines of details above a wide table must not outvote it, nor one long line any.
+    return max(widths, key=lambda width: ((widths[width] - 0.9) * min(width, 20), width), default=0)

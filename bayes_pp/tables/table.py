@@ -7,21 +7,16 @@ from typing import Literal
 
 import pandas as pd
 
-from bayes_pp.core.cells import kinds
-from bayes_pp.core.cells.kinds import is_named
+from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, LABEL_NAME, is_named
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted, option
-from bayes_pp.tables import roles
-from bayes_pp.tables.features import (
-    left_out,
-    match_features,
-    read_features,
-    refuse_gap_codes,
-)
+from bayes_pp.tables.features import left_out, read_features, read_known_features, refuse_gap_codes
 from bayes_pp.tables.grid import Cells, Grid, Hints, Source
+from bayes_pp.tables.groups import find_groups, read_groups, refuse_hidden_groups
 from bayes_pp.tables.labels import as_series, labelled_rows
-from bayes_pp.tables.names import LABEL_NAME, Names, split
+from bayes_pp.tables.names import Names, split
+from bayes_pp.tables.roles import choose_label, coded_columns
 from bayes_pp.tables.sources import open_grid
 
 
@@ -103,9 +98,8 @@ def read_table(
     encoding : of a text file that is neither Unicode nor Western European, such as "cp1251".
     """
     expected = like.features if like else split(features)
-    with open_grid(
-        source, Hints(sheet, header, decimal, missing, spellings, encoding, expected)
-    ) as grid:
+    hints = Hints(sheet, header, decimal, missing, spellings, encoding, expected)
+    with open_grid(source, hints) as grid:
         if len(grid.names) == 1:
             raise InputError(
                 f"{grid.source} has one column only, {grid.names[0][:60]!r}, and needs a label and "
@@ -113,37 +107,39 @@ def read_table(
                 "quotes round whole lines."
             )
         if like:
-            label, features = str(like.y.name), match_features(grid, like.features)
-        label, subject, weights = (
-            n and grid.find([n])[0] for n in (label, groups or None, weights)
-        )
+            label, features = str(like.y.name), grid.match(like.features)
+        label, subject, weights = (grid.find([n])[0] if n else "" for n in (label, groups, weights))
         chosen, added, dropped, coded = map(grid.find, (features, include, exclude, categorical))
         added += [name for name in coded if name not in chosen + added]
         free = _free_columns(grid, [label, subject, weights, *chosen, *added, *dropped])
 
-        cells, label = _read_cells(grid, label, free, [*coded, *filter(None, [subject])])
+        cells, label = _read_cells(grid, label, free, [*coded, subject])
         known = like.classes if like else []
         cells, labels = labelled_rows(cells, label, spellings, known, classes)
-        free = [name for name in free if name != label]
-        doubtful = roles.coded_columns(cells, free)
+        doubtful = coded_columns(cells, [name for name in free if name != label])
 
-        subjects = roles.read_groups(cells, subject) if subject else None
+        subjects = read_groups(cells, subject) if subject else None
         if groups is None and not (like and like.groups is None):
-            subjects = roles.find_groups(cells, labels, doubtful + dropped)
-        out = set() if subjects is None else {subjects.name}
+            subjects = find_groups(cells, doubtful + dropped)
+        out = {label, getattr(subjects, "name", "")}
         doubtful = [name for name in doubtful if name not in out]
         if groups is not False and not like:
-            roles.refuse_hidden_groups(cells, labels, doubtful, subjects)
+            refuse_hidden_groups(cells, labels, doubtful, subjects)
 
-        if like:
-            X = _features_like(cells, chosen, like, spellings)
-        elif chosen:
-            X = _features(cells, chosen + added, coded, spellings)
-        else:
-            out |= left_out(cells, labels, [*doubtful, *set(grid.index).intersection(free)])
+        names = chosen + added
+        if not chosen:
+            out |= left_out(cells, labels, [*doubtful, *set(grid.index).intersection(free) - out])
             kept = {*free, *added} - out
-            X = _features(cells, [name for name in grid.names if name in kept], coded, spellings)
-            refuse_gap_codes(cells, X, vouched=added)
+            names = [name for name in grid.names if name in kept]
+        if not names:
+            raise InputError(f"{grid.source} has no feature. {' '.join(grid.notices)}")
+        if like:
+            X = read_known_features(cells, names, like.features, like.categories, spellings)
+        else:
+            levels = {name: () for name in names if name in coded or name in cells.categories}
+            otherwise = f", or name the column in {option('categorical')} or {option('exclude')}"
+            X = read_features(cells, names, levels, spellings, otherwise)
+            refuse_gap_codes(cells, X, vouched=set(chosen + added))
         frequencies = _read_weights(cells, weights) if weights else None
         y = as_series(labels, cells)
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
@@ -160,38 +156,15 @@ def _free_columns(grid: Grid, given: Sequence[str | None]) -> list[str]:
 
 
 def _read_cells(
-    grid: Grid, label: str | None, free: Sequence[str], as_typed: Sequence[str]
+    grid: Grid, label: str, free: Sequence[str], as_typed: Sequence[str]
 ) -> tuple[Cells, str]:
     """The cells and the label's column, in which 01 must not have become 1."""
     ends = [*free[:20], *free[-20:]]
     named = [name for name in ends if is_named(LABEL_NAME, name)]
     likely = [label] if label else named or free[-1:]
-    cells = grid.whole(
-        [*as_typed, *likely, *(n for n in ends if is_named(kinds.IDENTIFIER_NAME, n))]
-    )
-    label = label or roles.choose_label(cells, free)
+    cells = grid.whole([*as_typed, *likely, *(n for n in ends if is_named(IDENTIFIER_NAME, n))])
+    label = label or choose_label(cells, free)
     return cells if label in cells.texts else grid.whole([*cells.texts, label]), label
-
-
-def _features(
-    cells: Cells, names: Sequence[str], coded: Sequence[str], spellings: str | None
-) -> pd.DataFrame:
-    grid = cells.grid
-    if not names:
-        raise InputError(
-            f"{grid.source} has no column to use as a feature. {' '.join(grid.notices)}"
-        )
-    categories = {name: () for name in names if name in coded or name in cells.categories}
-    otherwise = f", or name the column in {option('categorical')} or {option('exclude')}"
-    return read_features(cells, names, categories, spellings, otherwise)
-
-
-def _features_like(
-    cells: Cells, columns: Sequence[str], like: Table, spellings: str | None
-) -> pd.DataFrame:
-    column_of = dict(zip(like.features, columns, strict=True))
-    categories = {column_of[name]: levels for name, levels in like.categories.items()}
-    return read_features(cells, columns, categories, spellings).set_axis(like.X.columns, axis=1)
 
 
 def _read_weights(cells: Cells, name: str) -> Floats:

@@ -10,9 +10,9 @@ from bayes_pp.core.cells.numbers import EITHER_WAY, decimal_mark
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Block, Grid, Hints
-from bayes_pp.tables.layout import SAMPLE_ROWS, find_layout, sample
+from bayes_pp.tables.layout import find_layout
 from bayes_pp.tables.names import find
-from bayes_pp.tables.records import Record
+from bayes_pp.tables.records import SAMPLE_ROWS, Record, sample
 from bayes_pp.tables.typed import typed_block
 
 type Sheet = Sequence[Sequence[object]]

@@ -12,6 +12,12 @@ from bayes_pp.core.cells.numbers import Notation
 from bayes_pp.core.limits import MAX_LEVELS
 from bayes_pp.core.types import Integers
 
+LABEL_NAME = re.compile(
+    r"(.+_)?(label|target|species|diagnosis|outcome)|((true|target)_)?class"
+    r"|y|labels|classes|response"
+)
+# Not a label's name, but reason enough to doubt that a column called `class` beside it is one.
+OUTCOME_NAME = re.compile(r"survived|died|dead|death|alive|churn|default|disease|result|status")
 SUBJECT_NAME = re.compile(
     r"(subject|subj|patient|participant|person|individual|animal|donor)"
     r"_?(names?|id|no|nr|num|number|code)?"
@@ -66,27 +72,25 @@ def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
     return not (are_codes and words.min() >= max(3, len(text) / 50))
 
 
-def why_no_category(name: str, text: pa.ChunkedArray, declared: bool = False) -> str | None:
-    """Why a column of text is left out, whatever the labels. A declared one need only repeat."""
+def why_no_category(name: str, text: pa.ChunkedArray, classes: Integers) -> str | None:
+    """Why a column of text is left out, if it is."""
     counts = Levels.of(name, sample_of(text)).as_category().counts
     distinct, rows = len(counts), counts.total()
-    scattered = distinct > 2 and 2 * distinct > rows
-    if declared:
-        return "an identifier" if scattered and distinct > max(10, 0.9 * rows) else None
     if not counts:
         return "empty"
     if 2 * sum(count for value, count in counts.items() if _DATE.fullmatch(value)) > rows:
         return "a date or time"
     if is_named(IDENTIFIER_NAME, name) and (distinct > 4 or is_named(SUBJECT_NAME, name)):
         return "an identifier"
-    example = next(iter(counts))
     if distinct > 10 and all(re.match(r"\W*\d[\d.,]*\s*[^\d\s.,-]\D*$", v) for v in counts):
-        return f"text, such as {example[:20]!r}"  # 5.1 cm looks like a number to its owner
-    if scattered or distinct == rows:
+        return f"text, such as {next(iter(counts))[:20]!r}"  # 5.1 cm is a number to its owner
+    if distinct == rows or distinct > max(2, rows / 2):
         return "free text"
-    if distinct > MAX_LEVELS:
-        return f"over {MAX_LEVELS} different values"
-    return "one value only" if distinct == 1 and rows < _SAMPLE_ROWS else None
+    levels = Levels.of(name, text).as_category()
+    if not 1 < len(levels.counts) <= MAX_LEVELS:
+        return "one value only" if distinct == 1 else f"over {MAX_LEVELS} different values"
+    present = ~levels.among([""])
+    return LABEL_COPY if restates(levels.codes[present], classes[present]) else None
 
 
 def lies_within_classes(values: np.ndarray, classes: np.ndarray) -> bool:
