@@ -195,7 +195,9 @@ def flagged_labels(X, y, seed, sampler=None):
     recorded = (y + wrong * rng.integers(1, y.max() + 1, len(y))) % (y.max() + 1)
     model = ROOT / "models" / "label_noise.py"
     classifier = BayesianDiscriminant(model, sampler=sampler, random_state=seed).fit(X, recorded)
-    suspect = classifier.posterior_.trace["posterior"]["suspect"].mean(("chain", "draw"))
+    suspect = classifier.fitted_.stack.density.source.trace["posterior"]["suspect"].mean(
+        ("chain", "draw")
+    )
     return wrong, suspect.to_numpy() > 0.5
 
 

@@ -42,7 +42,13 @@ def _made(kind):
         X, y = datasets.make_moons(1200, noise=0.25, random_state=0)
         return np.c_[X, rng.normal(size=(1200, 2))], y
     return datasets.make_classification(
-        1500, 12, n_informative=4, n_classes=3, n_clusters_per_class=3, class_sep=1.5, random_state=0
+        1500,
+        12,
+        n_informative=4,
+        n_classes=3,
+        n_clusters_per_class=3,
+        class_sep=1.5,
+        random_state=0,
     )
 
 

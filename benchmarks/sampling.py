@@ -76,7 +76,7 @@ def theirs(model, data, draws=1000):
     elif model in ("hierarchical", "student-t"):
         built = by_hand.hierarchical(X, y, heavy_tails=model == "student-t")
     else:
-        prior = BayesianDiscriminant(model).fit(X, y).posterior_.member_prior(0)
+        prior = BayesianDiscriminant(model).fit(X, y).fitted_.stack.density.source.conjugate_prior()
         built = by_hand.conjugate(X, y, prior)
     if not draws:
         return nutpie.compile_pymc_model(built) and None

@@ -1,5 +1,5 @@
 """The scikit-learn classifier: validation, labels, the choice of engine and the decision rule."""
 
-from bayes_pp.classifier.estimator import BayesianDiscriminant
+from bayes_pp.classifier.estimator import BayesianDiscriminant, load
 
-__all__ = ["BayesianDiscriminant"]
+__all__ = ["BayesianDiscriminant", "load"]

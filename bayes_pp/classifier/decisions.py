@@ -1,5 +1,6 @@
 """The decision rule: class priors, costs and abstention."""
 
+import traceback
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from bayes_pp.core.codes import factorise
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.labels import by_class, positions_of
-from bayes_pp.core.types import Floats
+from bayes_pp.core.types import Floats, Integers
 
 SUM_TOLERANCE = 0.0011  # room for thirds typed as 0.333
 
@@ -58,12 +59,40 @@ def abstention_level(abstain_below: Any) -> float | None:
     return float(abstain_below)
 
 
-def decide(
-    probabilities: Floats, classes: np.ndarray, costs: Floats | None, abstain_below: float | None
-) -> np.ndarray:
-    """The label of least expected cost, or None where no class reaches `abstain_below`."""
+def decide(probabilities: Floats, costs: Floats | None, abstain_below: float | None) -> Integers:
+    """The class of least expected cost for each row, or -1 where none reaches `abstain_below`."""
     best = probabilities.argmax(axis=1) if costs is None else (probabilities @ costs).argmin(axis=1)
     if abstain_below is None:
-        return classes[best]
-    answers = np.fromiter([*factorise(classes, "classes")[0], None], object, len(classes) + 1)
-    return answers[np.where(probabilities.max(axis=1) < abstain_below, -1, best)]
+        return best
+    return np.where(probabilities.max(axis=1) < abstain_below, -1, best)
+
+
+def as_labels(decided: Integers, classes: np.ndarray) -> np.ndarray:
+    """In the labels' own dtype, unless a row was declined: then objects, with None for it."""
+    if decided.min(initial=0) >= 0:
+        return classes[decided]
+    return np.fromiter([*factorise(classes, "classes")[0], None], object, len(classes) + 1)[decided]
+
+
+def require_own_labels(costs: Any, classes: np.ndarray) -> None:
+    """Refuse costs that a scikit-learn ensemble would send to the wrong classes.
+
+    Such an ensemble hands its members 0, 1, 2 ... for labels, and only the call stack shows that.
+    Costs that name every one of those numbers can mean nothing else.
+    """
+    codes = list(range(len(classes)))
+    if not isinstance(costs, Mapping) or classes.tolist() != codes:
+        return
+    frames = [frame for frame, _ in traceback.walk_stack(None)]
+    inside = [
+        one for one in frames if one.f_globals.get("__name__", "").startswith("sklearn.ensemble")
+    ]
+    owners = [frame.f_locals.get("self") for frame in inside]
+    given = [owner.classes_.tolist() for owner in owners if hasattr(owner, "classes_")]
+    named = {str(label) for pair in costs if isinstance(pair, tuple) for label in pair}
+    if inside and given[:1] != [codes] and named != set(map(str, codes)):
+        raise InputError(
+            "This scikit-learn ensemble recodes the labels as 0, 1, 2 ..., so costs could hit the "
+            "wrong classes. Write them in those numbers, which follow the sorted labels, and name "
+            "every class, if only as in {(0, 0): 0}."
+        )

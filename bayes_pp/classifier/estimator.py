@@ -1,33 +1,45 @@
-"""The public classifier, and how it is fitted."""
+"""The public classifier: a thin face on the choice of model, the stack and the decision rule."""
 
+import copy
+import warnings
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from bayes_pp.classifier import decisions
-from bayes_pp.classifier.features import as_numbers, column_names, matched, positional_names
-from bayes_pp.classifier.inspection import Inspection
-from bayes_pp.classifier.plan import Plan
-from bayes_pp.classifier.prediction import Prediction
+from bayes_pp.analysis.posterior import summarise
+from bayes_pp.classifier import decisions, saving
+from bayes_pp.classifier.choice import Choice
+from bayes_pp.classifier.features import column_names, positional_names
+from bayes_pp.classifier.fitted import Answer, Fitted, finite
 from bayes_pp.classifier.training import (
     Training,
+    as_frequencies,
     checked_classes,
     checked_training,
+    checked_weights,
 )
-from bayes_pp.classifier.workflow import Workflow
-from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.posterior import Posterior
-from bayes_pp.core.rows import Rows
+from bayes_pp.core.codes import factorise, factorise_complete, merge_labels, recode
+from bayes_pp.core.errors import InputError, listing, require_choice
 from bayes_pp.core.seeds import generator
-from bayes_pp.core.types import Floats, Integers
-from bayes_pp.exact.conjugate import STRUCTURES, NormalWishart
-from bayes_pp.exact.leave_one_out import leave_one_out_probabilities
-from bayes_pp.exact.usable import features_that_vary
-from bayes_pp.exact.wide import Statistics
+from bayes_pp.core.types import Floats, Integers, Mask, Seed
+from bayes_pp.densities.gaussian.conjugate import STRUCTURES
+from bayes_pp.densities.gaussian.priors import Prior
+from bayes_pp.densities.sampled import effective_draws
+from bayes_pp.stacking.intervals import Intervals
 
 if TYPE_CHECKING:
     import pymc
+    from pandas import DataFrame
+    from xarray import DataTree
+
+ATYPICAL = 0.999
 
 
 def _is_single_exact_model(classifier: "BayesianDiscriminant") -> bool:
@@ -36,19 +48,22 @@ def _is_single_exact_model(classifier: "BayesianDiscriminant") -> bool:
     return True
 
 
-class BayesianDiscriminant(Prediction, Inspection, Workflow):
-    """Bayes' decision rule with posteriors over the class priors and the Gaussian parameters.
+class BayesianDiscriminant(ClassifierMixin, BaseEstimator):
+    """Bayes' decision rule with posteriors over the class priors and the class densities.
+
+    `rule`, `class_prior`, `costs` and `abstain_below` can be changed after fitting.
 
     Parameters
     ----------
     model : "stacked", "qda", "lda", "naive", "hierarchical", "student-t", function or path
-        The default averages many conjugate models by their held-out score. With another prior
-        or with NUTS it runs `qda`; `model_` and `describe()` say which model ran.
+        The default averages many models by their held-out score. With another prior or with
+        NUTS it runs `qda`; `model_` and `describe()` say which model ran.
     prior : "auto", "reference" or Prior
         `auto` takes its scale from the training rows. `reference` is the flat limit.
     rule : "predictive" or "plug-in"
         Integrate over the parameters, or use their posterior means.
     class_prior : "estimated", "equal" or {label: probability}
+        The class probabilities before a row is seen.
     inference : "auto", "exact" or "nuts"
         `auto` is exact wherever the model is conjugate.
     costs : {(true label, decided label): cost}, optional
@@ -59,27 +74,47 @@ class BayesianDiscriminant(Prediction, Inspection, Workflow):
         NUTS settings, such as draws, tune, chains, target_accept and progress.
     random_state : int, Generator or RandomState, optional
         Seeds NUTS and the posterior draws. Exact predictions need no seed.
-
-    `rule`, `class_prior`, `costs` and `abstain_below` can be changed after fitting.
+    missing : list of numbers or texts, optional
+        Codes that mean a gap, such as -999, in training and in prediction.
     """
 
-    statistics_: Statistics | None
+    def __init__(
+        self,
+        model: str | PathLike[str] | Callable[..., Any] = "stacked",
+        prior: str | Prior = "auto",
+        rule: str = "predictive",
+        class_prior: str | Mapping[Any, float] = "estimated",
+        inference: str = "auto",
+        costs: Mapping[tuple[Any, Any], float] | None = None,
+        abstain_below: float | None = None,
+        sampler: Mapping[str, Any] | None = None,
+        random_state: Seed = None,
+        missing: Sequence[float | str] | None = None,
+    ) -> None:
+        self.model = model
+        self.prior = prior
+        self.rule = rule
+        self.class_prior = class_prior
+        self.inference = inference
+        self.costs = costs
+        self.abstain_below = abstain_below
+        self.sampler = sampler
+        self.random_state = random_state
+        self.missing = missing
+
+    # Fitting. All fitted state is one value, so a fit that fails leaves the earlier one whole.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to (row, feature) `X`, in which NaN is a missing value, and (row,) labels `y`.
+        """Fit to a (row, feature) table `X` and (row,) labels `y`.
 
-        `sample_weight` holds frequencies: a weight of 2 is the same row twice. `groups` names
-        each row's subject, so that its replicates leave together when the stack is weighted.
+        Text, boolean and category columns are categories, NaN is a gap, and "<0.5" among numbers
+        is a censored value. `sample_weight` holds frequencies: a weight of 2 is the same row
+        twice. `groups` names each row's subject, so that its replicates leave together when the
+        stack is weighted.
         """
-        plan, (columns, training) = self._plan(), self._training(X, y, sample_weight, groups)
-        if plan.inference == "exact":
-            fit = plan.exact_model(training).fit(training.rows, training.groups)
-            return self._keep(plan, columns, training, fit.used, fit.posterior, fit.statistics)
-        from bayes_pp.mcmc import sample_model
-
-        used, rows, prior = _for_pymc(plan, training)
-        sampled = sample_model(plan.model, rows, prior, self.sampler, generator(self.random_state))
-        return self._keep(plan, columns, training, used, sampled, None)
+        choice, training = self._choice, as_frequencies(self._training(X, y, sample_weight, groups))
+        self._fitted = choice.fit(training, self.sampler, self.random_state)
+        return self
 
     @available_if(_is_single_exact_model)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -87,109 +122,311 @@ class BayesianDiscriminant(Prediction, Inspection, Workflow):
 
         Give `classes` in the first call unless its rows hold every class.
         """
-        if classes is not None:
-            classes = checked_classes(classes)
-        plan, earlier = self._plan(), None
-        if not self.__sklearn_is_fitted__():
-            columns, training = self._training(X, y, sample_weight, classes=classes)
-        else:
-            columns, earlier = self.columns_, self.statistics_
-            if earlier is None or self.model_ != plan.name:
-                raise InputError(
-                    "partial_fit can only add to the same model, fitted to complete rows."
-                )
-            if classes is not None and list(classes) != list(self.classes_):
-                raise InputError(f"classes must stay as they were: {listing(self.classes_)}.")
-            numbers = matched(X, columns, self.n_features_in_)
-            training = checked_training(
-                numbers, self._features, y, sample_weight, None, self.classes_
-            )
-        fit = plan.exact_model(training).extend(earlier, training.rows)
-        return self._keep(plan, columns, training, fit.used, fit.posterior, fit.statistics)
+        earlier = self.fitted_ if self.__sklearn_is_fitted__() else None
+        classes = None if classes is None else checked_classes(classes)
+        if earlier and classes is not None and list(classes) != list(earlier.classes):
+            raise InputError(f"classes must stay as they were: {listing(earlier.classes)}.")
+        known = (
+            {"schema": earlier.schema, "classes": earlier.classes}
+            if earlier
+            else {"classes": classes}
+        )
+        self._fitted = self._choice.extend(earlier, self._training(X, y, sample_weight, **known))
+        return self
 
     def leave_one_out_proba(self, X: Any, y: Any) -> Floats | None:
         """(row, class) probabilities of each row from a fit to all the others, in closed form.
 
-        None where only refitting gives them: a prior that depends on the rows, NUTS, missing
-        values, or a row without which the fit would differ in kind.
+        None where only refitting gives them: a prior that depends on the rows, NUTS, categories,
+        missing values, or a row without which the fit would differ in kind.
         """
-        plan = self._plan()
-        if plan.prior == "auto" or plan.inference != "exact":
-            return None
-        training = self._training(X, y)[1]
+        training = self._training(X, y)
         class_prior = decisions.fixed_class_prior(self.class_prior, training.classes)
-        fit = plan.exact_model(training).fit(training.rows)
-        rows = training.rows.select(fit.used)
-        return leave_one_out_probabilities(fit.posterior, rows, class_prior, self._plug_in())
-
-    def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> "pymc.Model":
-        """The PyMC model of these rows. For a stack, that of `member()`."""
-        from bayes_pp.mcmc import build_model
-
-        plan = self._plan()
-        if plan.model == "stacked":
-            fitted = getattr(self, "model_", None) == "stacked"
-            stack = self if fitted else BayesianDiscriminant().fit(X, y, sample_weight)
-            return stack.member().to_pymc(X, y, sample_weight)
-        columns = getattr(self, "columns_", None)
-        if columns is not None and column_names(X) is not None:
-            training = checked_training(
-                matched(X, columns, len(columns)), columns, y, sample_weight
-            )
-        else:
-            training = self._training(X, y, sample_weight)[1]
-        return build_model(plan.model, *_for_pymc(plan, training)[1:])
+        return self._choice.leave_one_out(training, class_prior, self._plug_in)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted classifier as netCDF, for `bayes_pp.load` and for ArviZ."""
-        from bayes_pp.storage import save
+        saving.write(path, self.get_params(deep=False), self.fitted_)
 
-        save(self, path)
+    # What was fitted
 
-    def _plan(self) -> Plan:
-        plan = Plan.of(self.model, self.prior, self.inference)
-        if plan.inference == "exact" and set(self.sampler or ()) - {"progress"}:
-            raise InputError('The exact engine takes no sampler settings. Set inference="nuts".')
-        return plan
+    @property
+    def fitted_(self) -> Fitted:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This BayesianDiscriminant is not fitted yet. Call fit first.")
+        return self._fitted
 
-    def _training(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, classes: Any = None
-    ) -> tuple[tuple[str, ...] | None, Training]:
-        """The column names and the rows. Bad decision options are refused before any fitting."""
-        columns, numbers = column_names(X), as_numbers(X)
-        features = columns or positional_names(numbers.shape[1])
-        training = checked_training(numbers, features, y, sample_weight, groups, classes)
+    classes_ = property(lambda self: self.fitted_.classes)
+    n_features_in_ = property(lambda self: len(self.fitted_.schema.names))
+    features_used_ = property(lambda self: self.fitted_.features)
+    model_ = property(lambda self: self.fitted_.model)
+    prior_ = property(lambda self: self.fitted_.prior)
+    inference_ = property(lambda self: self.fitted_.inference)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        names = self.fitted_.schema.names
+        if names == positional_names(len(names)):
+            raise AttributeError("The training table had no feature names.")
+        return np.array(names, dtype=object)
+
+    @property
+    def diagnostics_(self) -> Any:
+        """How well NUTS converged; None for the exact engine."""
+        return self.fitted_.stack.density.source.diagnostics
+
+    @property
+    def members_(self) -> list[dict[str, Any]]:
+        """The weight and settings of each member of the stack; empty for a single model."""
+        stack = self.fitted_.stack
+        described = zip(stack.weights.tolist(), stack.density.describe(), strict=True)
+        return [{"weight": weight} | one for weight, one in described if stack.describer]
+
+    def describe(self) -> str:
+        """One line on the model, prior, rule and engine that ran."""
+        members = len(self.members_)
+        model = f"{self.model_} ({members} member{'s' * (members > 1)})" if members else self.model_
+        engine = "exact posterior" if self.diagnostics_ is None else "sampled by NUTS"
+        return f"{model}, {self.prior_} prior, {self.rule} rule, {engine}"
+
+    def stack_summary(self) -> dict[str, float]:
+        """The members' weights, summed by kind in plain words, heaviest first."""
+        totals: Counter[str] = Counter()
+        for member in self.members_:
+            totals[member["kind"]] += member["weight"]
+        return dict(totals.most_common())
+
+    def member(self, index: int | None = None) -> Self:
+        """A member of the stack as a fitted classifier; a plain Gaussian one has an explicit `Prior`.
+
+        By default, the one that best predicts held-out features: the stack's weights only judge
+        labels. For a single model with the `auto` prior, this spells that prior out.
+        """
+        single = copy.copy(self)
+        single._fitted, prior = self.fitted_.member(index)
+        return single if prior is None else single.set_params(model=single.model_, prior=prior)
+
+    # Prediction
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(row, class) probabilities, with missing values (NaN) integrated out."""
+        stack, rule = self.fitted_.stack, (self._class_prior, self._plug_in)
+        return self._map_rows(X, lambda rows: stack.probabilities(rows, *rule).T)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """(row, class) log probabilities, finite even where the probabilities underflow."""
+        stack, rule = self.fitted_.stack, (self._class_prior, self._plug_in)
+        return self._map_rows(X, lambda rows: stack.log_probabilities(rows, *rule).T)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The decision for each row; see `decide`."""
+        stack, rule, decide = (
+            self.fitted_.stack,
+            (self._class_prior, self._plug_in),
+            self._decider(),
+        )
+        decided = self._map_rows(X, lambda rows: decide(finite(stack.probabilities(rows, *rule).T)))
+        return decisions.as_labels(decided, self.classes_)
+
+    def decide(self, probabilities: Floats) -> np.ndarray:
+        """The label of least expected cost for each row of (row, class) probabilities.
+
+        If `abstain_below` declines any row, an object array that holds None there.
+        """
+        decide, given = self._decider(), np.asarray(probabilities, dtype=float)
+        if given.shape[1:] != self.classes_.shape or not np.isfinite(given).all():
+            raise InputError(f"Give finite probabilities, in {len(self.classes_)} columns.")
+        return decisions.as_labels(decide(given), self.classes_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows classified correctly. A declined row is not correct."""
+        named, decided = factorise(self.predict(X), "predictions")
+        found, truth = factorise_complete(y, "y", len(decided))
+        labels = merge_labels(found, named)
+        correct = recode(decided, named, labels) == recode(truth, found, labels)
+        return float(np.average(correct, weights=checked_weights(sample_weight, len(truth))))
+
+    def predict_proba_interval(
+        self, X: Any, prob: float = 0.95, draws: int | None = None
+    ) -> Floats:
+        """(row, class, 2) bounds on P(class | x, parameters) over the posterior.
+
+        For a stack they include the disagreement between its members, and need no draws. A single
+        model takes 1,000 `draws` by default, or as many more as put 25 in each tail.
+        """
+        bounds = Intervals.of(self.fitted_.stack, self._class_prior, prob, draws, self.random_state)
+        return self._map_rows(X, bounds, bounds.numbers_per_row, threaded=not bounds.drawn)
+
+    def atypicality(self, X: Any) -> Floats:
+        """(row, class) probability that a new member of the class is more typical than the row.
+
+        Near 1 for every class, the row is unlike the training data, whatever its probabilities.
+        """
+        stack = self.fitted_.stack
+        size = stack.feature_model.numbers_per_row
+        return self._map_rows(X, lambda rows: stack.atypicality(rows).T, size)
+
+    def is_atypical(self, X: Any, level: float = ATYPICAL) -> Mask:
+        """(row,) whether the atypicality exceeds `level` for every class."""
+        if not 0 < level < 1:
+            raise InputError(f"level must be between 0 and 1; got {level!r}.")
+        stack = self.fitted_.stack
+        size = stack.feature_model.numbers_per_row
+        return self._map_rows(X, lambda rows: stack.is_atypical(rows, level).all(axis=0), size)
+
+    def cost_matrix(self) -> Floats | None:
+        """(true, decided) costs in the order of `classes_`, or None without `costs`."""
+        return decisions.cost_matrix(self.costs, self.classes_)
+
+    def with_class_prior(self, class_prior: str | Mapping[Any, float]) -> Self:
+        """A copy that decides under other class probabilities, without refitting."""
+        decisions.fixed_class_prior(class_prior, self.classes_)
+        return copy.copy(self).set_params(class_prior=class_prior)
+
+    # The Bayesian workflow. A stack is not one model of the features, so `member()` stands in.
+
+    def sample_posterior(
+        self, draws: int = 1000, chains: int = 4, random_state: Seed = None
+    ) -> "DataTree":
+        """Draws of `class_prior`, `mu`, `cov` and, with categories, `level_probability`.
+
+        They are in the data's units, for `features_used_`. A stack draws one of its plain Gaussian
+        members by weight first, and records it as `member`. The seed defaults to the classifier's.
+        """
+        return self.fitted_.posterior(chains, draws, self._generator(random_state))
+
+    def summary(self, var_names: list[str] | None = None, **options: Any) -> "DataFrame":
+        """ArviZ's summary of the posterior draws, with 95% highest-density intervals."""
+        trace = self.fitted_.stack.density.source.trace
+        return summarise(self.sample_posterior() if trace is None else trace, var_names, **options)
+
+    def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> "pymc.Model":
+        """The PyMC model of these rows. For a stack, that of `member()`."""
+        choice, fitted = self._choice, getattr(self, "_fitted", None)
+        if choice.model == "stacked":
+            stack = (
+                self
+                if fitted and self.members_
+                else BayesianDiscriminant().fit(X, y, sample_weight)
+            )
+            return stack.member().to_pymc(X, y, sample_weight)
+        by_name = fitted and fitted.schema.named and column_names(X) is not None
+        schema = fitted.schema if fitted and by_name else None
+        return choice.to_pymc(as_frequencies(self._training(X, y, sample_weight, schema=schema)))
+
+    def prior_predictive(
+        self, X: Any, y: Any, draws: int = 400, random_state: Seed = None
+    ) -> "DataTree":
+        """Data sets like the training rows `X`, `y`, simulated from the prior, in one chain."""
+        from xarray import DataTree
+
+        from bayes_pp.analysis.checks import with_replicates
+        from bayes_pp.mcmc.contract import prior_draws
+
+        rows, rng = self.fitted_.rows(X, y, self.missing), self._generator(random_state)
+        prior = prior_draws(self.to_pymc(X, y), rows, draws, rng)
+        return with_replicates(DataTree.from_dict({"prior": prior}), "prior", rows, rng)
+
+    def posterior_predictive(
+        self, X: Any, y: Any, draws: int = 100, random_state: Seed = None
+    ) -> "DataTree":
+        """The posterior, with one replicate of `X` given its labels, and of `y`, for each draw.
+
+        `draws` is per chain. A NUTS fit gives its stored draws, up to that many.
+        """
+        from bayes_pp.analysis.checks import with_replicates
+
+        rows, rng = self.fitted_.rows(X, y, self.missing), self._generator(random_state)
+        return with_replicates(self._draws(draws, rng), "posterior", rows, rng)
+
+    def predictive_check(
+        self, X: Any, y: Any, draws: int = 250, random_state: Seed = None
+    ) -> "DataFrame":
+        """Each class's spread, kurtosis and correlation beside their posterior predictive range.
+
+        A `p_value`, the share of replicates above the observed value, near 0 or 1 shows a misfit.
+        """
+        from bayes_pp.analysis.checks import check_shapes
+
+        return check_shapes(self.posterior_predictive(X, y, draws, random_state), self.classes_)
+
+    def log_likelihood(
+        self, X: Any, y: Any, score: str = "labels", draws: int = 1000, random_state: Seed = None
+    ) -> "DataTree":
+        """The posterior with the training rows' log-likelihoods, for `az.loo` and `az.compare`.
+
+        `score="labels"` is log p(label | features), which judges the classifier. `"joint"` is
+        log p(label, features), which judges the whole model, in the data's units.
+        """
+        from bayes_pp.analysis.checks import with_log_likelihood
+
+        require_choice("score", score, ("labels", "joint"))
+        rows = self.fitted_.rows(X, y, self.missing)
+        if self.members_:
+            warnings.warn(
+                "A stack has no likelihood of its own, so these are those of its `member()`. "
+                "To judge the stack itself, use bayes_pp.compare with cv=.",
+                stacklevel=2,
+            )
+        return with_log_likelihood(self._draws(draws, self._generator(random_state)), rows, score)
+
+    def effective_draws(self, X: Any) -> Floats:
+        """(row,) how many NUTS draws each row's prediction effectively rests on."""
+        if self.diagnostics_ is None:
+            raise InputError("Exact predictions use no draws. This is for models fitted by NUTS.")
+        sampled: Any = self.fitted_.stack.density.source
+        return self._map_rows(X, lambda rows: effective_draws(sampled.predictive, rows.X))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fitted" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _choice(self) -> Choice:
+        return Choice.of(self.model, self.prior, self.inference)
+
+    @property
+    def _plug_in(self) -> bool:
+        require_choice("rule", self.rule, ("predictive", "plug-in"))
+        return self.rule == "plug-in"
+
+    @property
+    def _class_prior(self) -> Floats | None:
+        return decisions.fixed_class_prior(self.class_prior, self.classes_)
+
+    def _training(self, X: Any, y: Any, *arrays: Any, **known: Any) -> Training:
+        """The rows. Bad decision options are refused before any fitting."""
+        training = checked_training(X, y, *arrays, missing=self.missing, **known)
+        decisions.require_own_labels(self.costs, training.classes)
         decisions.fixed_class_prior(self.class_prior, training.classes)
         decisions.cost_matrix(self.costs, training.classes)
         decisions.abstention_level(self.abstain_below)
-        self._plug_in()
-        return columns, training
+        _ = self._plug_in
+        return training
 
-    def _keep(
-        self,
-        plan: Plan,
-        columns: tuple[str, ...] | None,
-        training: Training,
-        used: Integers,
-        posterior: Posterior,
-        statistics: Statistics | None,
-    ) -> Self:
-        """All fitted state changes here, so a fit that fails leaves the earlier one whole."""
-        self.model_, self.inference_ = plan.name, plan.inference
-        self.prior_ = plan.prior if isinstance(plan.prior, str) else "own"
-        self.columns_, self.n_features_in_ = columns, len(training.rows.features)
-        self.classes_, self.used_ = training.classes, used
-        self.posterior_, self.statistics_ = posterior, statistics
-        return self
+    def _decider(self) -> Callable[[Floats], Integers]:
+        costs, level = self.cost_matrix(), decisions.abstention_level(self.abstain_below)
+        return lambda probabilities: decisions.decide(probabilities, costs, level)
+
+    def _map_rows(self, X: Any, answer: Answer, size: int = 0, threaded: bool = True) -> np.ndarray:
+        return self.fitted_.map_rows(X, self.missing, answer, size, threaded)
+
+    def _generator(self, random_state: Seed) -> np.random.Generator:
+        return generator(self.random_state if random_state is None else random_state)
+
+    def _draws(self, draws: int, rng: np.random.Generator) -> "DataTree":
+        sampled = self.diagnostics_
+        draws, chains = (min(draws, sampled.draws), sampled.chains) if sampled else (draws, 4)
+        return self.fitted_.described().posterior(chains, draws, rng)
 
 
-def _for_pymc(plan: Plan, training: Training) -> tuple[Integers, Rows, NormalWishart | None]:
-    """The features that take part, their rows, and the prior if the model is conjugate."""
-    if plan.conjugate:
-        fit = plan.exact_model(training).fit(training.rows)
-        used, prior = fit.used, fit.posterior.member_prior(0)
-    else:
-        used, prior = features_that_vary(training.rows), None
-    if not len(used):
-        raise InputError("Every feature is constant, so there is nothing to sample.")
-    return used, training.rows.select(used), prior
+def load(path: str | PathLike[str]) -> BayesianDiscriminant:
+    """The classifier that `save` wrote. No code in or named by the file is run."""
+    settings, fitted = saving.read(path)
+    classifier = BayesianDiscriminant(**settings)
+    classifier._fitted = fitted
+    return classifier

@@ -1,4 +1,4 @@
-"""Users' feature tables as numbers, with the columns matched by name."""
+"""The one door: users' tables as observations, with the columns matched by name."""
 
 import warnings
 from collections import Counter
@@ -8,6 +8,40 @@ import numpy as np
 from sklearn.utils.validation import check_array
 
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.observations import Observations, Schema
+from bayes_pp.core.types import Integers
+
+
+def training_observations(
+    X: Any, classes: Integers, kept: Integers | slice, missing: Any
+) -> tuple[Schema, Observations]:
+    """The schema and the `kept` rows of a training table, all of whose rows have `classes`."""
+    names, numbers = column_names(X), as_numbers(X)
+    require_one_a_row(len(classes), len(numbers))
+    numbers, size = (
+        _without_codes(numbers[kept].astype(float, copy=False), missing),
+        numbers.shape[1],
+    )
+    schema = Schema(
+        names or positional_names(size), names is not None, ((),) * size, np.fmin.reduce(numbers)
+    )
+    return schema, Observations(numbers)
+
+
+def observations(X: Any, schema: Schema, missing: Any) -> Observations:
+    """New rows, with all the schema's columns. An array keeps its dtype, to spare a copy."""
+    numbers = matched(X, schema.names if schema.named else None, len(schema.names))
+    return Observations(_without_codes(numbers, missing))
+
+
+def require_one_a_row(labels: int, rows: int) -> None:
+    if labels != rows:
+        raise InputError(f"y has {labels:,} values for {rows:,} rows. Give one a row.")
+
+
+def _without_codes(numbers: np.ndarray, missing: Any) -> np.ndarray:
+    codes = [code for code in missing or () if not isinstance(code, str)]
+    return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:

@@ -1,11 +1,17 @@
 """Labels, weights and groups of the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from bayes_pp.classifier.features import (
+    as_numbers,
+    observations,
+    require_one_a_row,
+    training_observations,
+)
 from bayes_pp.core.codes import (
     as_column,
     factorise,
@@ -16,39 +22,50 @@ from bayes_pp.core.codes import (
 )
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.limits import MAX_WEIGHT
-from bayes_pp.core.rows import Rows
+from bayes_pp.core.observations import Rows, Schema
 from bayes_pp.core.types import Floats, Integers
 
 
 @dataclass(frozen=True)
 class Training:
+    schema: Schema
     rows: Rows
     classes: np.ndarray
     groups: Integers | None
 
 
 def checked_training(
-    X: np.ndarray,
-    features: tuple[str, ...],
+    X: Any,
     y: Any,
     sample_weight: Any = None,
     groups: Any = None,
+    *,
+    missing: Any = None,
+    schema: Schema | None = None,
     classes: np.ndarray | None = None,
 ) -> Training:
-    """Rows of weight zero are left out. With `classes`, the labels must be among them."""
+    """Rows of weight zero are left out. An earlier fit's `schema` and `classes` bind these rows."""
     if y is None:
         raise InputError("BayesianDiscriminant requires y to be passed, but the target y is None.")
     if getattr(y, "shape", ())[1:] == (1,):
         y = column_or_1d(y, warn=True)
-    y = as_column(y, "y")
-    found, codes = factorise_complete(y, "y", len(X))
-    groups = None if groups is None else factorise_complete(groups, "groups", len(X))[1]
-    weights = checked_weights(sample_weight, len(X))
-    if weights is not None and not weights.all():
-        kept = weights > 0
+    if not len(y := as_column(y, "y")):
+        as_numbers(X)  # scikit-learn expects its own message for an empty table
+    found, codes = factorise_complete(y, "y", None)
+    weights = checked_weights(sample_weight, len(y))
+    kept = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+    if schema is None:
+        schema, seen = training_observations(X, codes, kept, missing)
+    else:
+        seen = observations(X, schema, missing)
+        require_one_a_row(len(y), len(seen))
+        seen = seen.take(kept)
+    if groups is not None:
+        groups = np.unique(
+            factorise_complete(groups, "groups", len(y))[1][kept], return_inverse=True
+        )[1]
+    if len(seen) < len(y):
         found, codes = factorise_complete(y[kept], "y", None)
-        X, weights = X[kept], weights[kept]
-        groups = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
     if classes is None:
         classes = _classes(found, y)
     else:
@@ -56,8 +73,24 @@ def checked_training(
         if unknown := [label for label in found if label not in known]:
             raise InputError(f"y holds {listing(unknown)}, but the classes are {listing(classes)}.")
         codes = recode(codes, found, known)
-    rows = Rows(X.astype(float, copy=False), codes, weights, tuple(map(str, classes)), features)
-    return Training(rows, classes, groups)
+    rows = Rows(
+        seen.X.astype(float, copy=False),
+        codes,
+        None if weights is None else weights[kept],
+        tuple(map(str, classes)),
+        schema.names,
+        bounds=seen.bounds,
+        levels=schema.levels if any(schema.levels) else (),
+    )
+    return Training(schema, rows, classes, groups)
+
+
+def as_frequencies(training: Training) -> Training:
+    """Weights that average under 1 are shares, not counts, so they are scaled to average 1."""
+    weights = training.rows.weights
+    if weights is None or weights.mean() >= 1:
+        return training
+    return replace(training, rows=replace(training.rows, weights=weights / weights.mean()))
 
 
 def checked_classes(labels: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ from pandas.util import hash_pandas_object
 
 from bayes_pp import evaluation
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.classifier.plan import Plan
+from bayes_pp.classifier.choice import Choice
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.fitting import stack_sections
@@ -42,7 +42,7 @@ class Experiment:
         if not self.models or len(set(self.models)) < len(self.models):
             raise InputError(f"--model is {model.model!r}. Name one model, or several, each once.")
         for name in self.models:
-            Plan.of(name, "auto", model.inference)  # a typo is no rule that failed to fit
+            Choice.of(name, "auto", model.inference)  # a typo is no rule that failed to fit
         cv = settings.folds(split)
         self.output = output
         self.table = table = read_table(data, **columns.keywords(), **vars(reading))
@@ -92,7 +92,7 @@ class Experiment:
             names = names if len(set(names)) == len(names) else self.models
             prior, inference = self.settings["prior"], self.settings["inference"]
             sampled = [
-                Plan.of(model, prior, inference).inference == "nuts" for model in self.models
+                Choice.of(model, prior, inference).inference == "nuts" for model in self.models
             ]
             # Sampler settings are for the models that sample; with none, they are refused.
             exact = self.settings | ({"sampler": None} if any(sampled) else {})

@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.classifier import BayesianDiscriminant, load
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.options import Decisions, Reading
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
-from bayes_pp.storage import load
 from bayes_pp.tables.features import read_known_features
 from bayes_pp.tables.grid import Grid, Hints
 from bayes_pp.tables.names import split

@@ -12,7 +12,7 @@ from typing import Any
 
 from bayes_pp.cli.options import Decisions, Model, Sampler, Split
 from bayes_pp.core.errors import InputError, listing, suggestion
-from bayes_pp.exact.priors import Prior
+from bayes_pp.densities.gaussian.priors import Prior
 from bayes_pp.tables.names import find
 
 _PAIR = r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+|/\d+)?)\s*(?:,|$)"

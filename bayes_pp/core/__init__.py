@@ -1,1 +1,1 @@
-"""What every layer shares: errors, size limits, training rows and the engines' contract."""
+"""What every layer shares: errors, limits, observations and the class-density contract."""

@@ -20,3 +20,10 @@ def suggestion(typed: object, known: Iterable[object]) -> str:
     names = [str(name) for name in known]
     nearest = difflib.get_close_matches(str(typed), names, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {listing(names, 12)}."
+
+
+def require_choice(name: str, value: object, choices: tuple[str, ...], or_else: str = "") -> None:
+    if not (isinstance(value, str) and value in choices):
+        hint = suggestion(value, choices)
+        hint = hint if hint.endswith("?") else f"{hint.removesuffix('.')}{or_else}."
+        raise InputError(f"Unknown {name} {value!r}. {hint}")

@@ -23,3 +23,11 @@ def require_few_levels(name: str, levels: int) -> None:
             f"The category {name!r} has {levels:,} levels, over the limit of {MAX_LEVELS}. "
             "Join its rare levels, or leave it out."
         )
+
+
+def require_room_for_draws(draws: int, classes: int, features: int) -> None:
+    require_room(
+        draws * classes * features * (features + 1),
+        f"{draws:,} draws of {classes} covariance matrices of {features:,} features",
+        "Ask for fewer draws, or use fewer features. Predictions need no draws.",
+    )

@@ -16,7 +16,7 @@ from bayes_pp.evaluation.metrics.predictions import Predictions
 from bayes_pp.evaluation.results.draws import Variable
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.results.wording import unconverged, with_interval
-from bayes_pp.evaluation.simulation import calibrated, draw_parameters, rehearse, simulate
+from bayes_pp.evaluation.simulation import calibrated, class_shares, rehearse, simulate
 from bayes_pp.evaluation.splits.folds import require_count
 from bayes_pp.evaluation.splits.sample import Sample, match_columns
 from bayes_pp.evaluation.splits.schedule import integer_seed
@@ -132,12 +132,11 @@ def check_against(
 ) -> ModelPCC:
     rule, rng = final_step(classifier), np.random.default_rng(seed)
     holdout = None if held is None else rates.pcc(held)
-    parameters = draw_parameters(rule, draws, rng)
-    outcome = simulate(rule, parameters, rows, rng)
+    outcome = simulate(rule, draws, rows, rng)
     if not outcome.answered.any():
         return ModelPCC(rates.NONE_ANSWERED, None, holdout, None, rule.diagnostics_)
-    errors = rehearse(rule, parameters, draws // DRAWS_PER_REHEARSAL, rows, rng)
-    claimed = outcome.pcc(parameters["class_prior"])
+    errors = rehearse(rule, draws // DRAWS_PER_REHEARSAL, rows, rng)
+    claimed = outcome.pcc(class_shares(rule, draws, rng))
     p_value = None
     if held is not None and held.answered.any():
         counts = rates.class_counts(held)

@@ -1,32 +1,18 @@
-"""The PyMC engine. Names load on first use, so that a saved posterior never imports PyMC."""
+"""The PyMC engine. Names load on first use, so that a warning's class needs no PyMC."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bayes_pp.densities.diagnostics import ConvergenceWarning, Diagnostics
+
 if TYPE_CHECKING:
     from bayes_pp.mcmc.contract import build_model
     from bayes_pp.mcmc.data import TrainingData
-    from bayes_pp.mcmc.diagnostics import ConvergenceWarning, Diagnostics
-    from bayes_pp.mcmc.posterior import SampledPosterior
     from bayes_pp.mcmc.sampling import sample_model
 
-_HOMES = {
-    "ConvergenceWarning": "diagnostics",
-    "Diagnostics": "diagnostics",
-    "SampledPosterior": "posterior",
-    "TrainingData": "data",
-    "build_model": "contract",
-    "sample_model": "sampling",
-}
+_HOMES = {"TrainingData": "data", "build_model": "contract", "sample_model": "sampling"}
 
-__all__ = [
-    "ConvergenceWarning",
-    "Diagnostics",
-    "SampledPosterior",
-    "TrainingData",
-    "build_model",
-    "sample_model",
-]
+__all__ = ["ConvergenceWarning", "Diagnostics", "TrainingData", "build_model", "sample_model"]
 
 
 def __getattr__(name: str) -> Any:

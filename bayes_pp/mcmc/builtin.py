@@ -3,8 +3,8 @@
 import numpy as np
 import pymc as pm
 
-from bayes_pp.exact.conjugate import NormalWishart
-from bayes_pp.exact.shrinkage import MEAN_WEIGHT
+from bayes_pp.densities.gaussian.conjugate import NormalWishart
+from bayes_pp.densities.gaussian.shrinkage import MEAN_WEIGHT
 from bayes_pp.mcmc.data import TrainingData
 from bayes_pp.mcmc.whitened.classes import (
     InverseWishart,

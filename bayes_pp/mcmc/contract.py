@@ -16,12 +16,12 @@ from pymc.model.core import MODEL_MANAGER
 from pymc.util import get_transformed_name
 from xarray import Dataset
 
+from bayes_pp.core.density import DIMS
 from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.core.limits import require_room
-from bayes_pp.core.posterior import DIMS
-from bayes_pp.core.rows import Rows
+from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats
-from bayes_pp.exact.conjugate import STRUCTURES, NormalWishart
+from bayes_pp.densities.gaussian.conjugate import STRUCTURES, NormalWishart
 from bayes_pp.mcmc import builtin
 from bayes_pp.mcmc.backends.interpreted import interpreted
 from bayes_pp.mcmc.data import TrainingData, coordinates

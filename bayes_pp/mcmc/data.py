@@ -10,9 +10,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
+from bayes_pp.core.density import DIMS
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.posterior import DIMS
-from bayes_pp.core.rows import Rows
+from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.mcmc.density import Spread, Tensor, held
 from bayes_pp.mcmc.likelihood import (

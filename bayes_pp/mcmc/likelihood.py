@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_pp.core.rows import Rows
+from bayes_pp.core.observations import Rows
 from bayes_pp.mcmc.density import Spread, Tensor, held, log_density
 from bayes_pp.mcmc.packing import Packed, pack
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_pp.core.rows import Rows
+from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.exact.statistics import rows_by_class
-from bayes_pp.mcmc.draws import patterns
+from bayes_pp.densities.draws import patterns
+from bayes_pp.densities.gaussian.statistics import rows_by_class
 
 
 @dataclass(frozen=True)

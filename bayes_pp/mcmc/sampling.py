@@ -10,9 +10,12 @@ from xarray import Dataset, DataTree
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
-from bayes_pp.core.rows import Rows
+from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats
-from bayes_pp.exact.conjugate import NormalWishart
+from bayes_pp.densities.diagnostics import ConvergenceWarning, Diagnostics
+from bayes_pp.densities.draws import ClassDraws
+from bayes_pp.densities.gaussian.conjugate import NormalWishart
+from bayes_pp.densities.sampled import Sampled, effective_draws
 from bayes_pp.mcmc.backends.choice import backend_for
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.nuts import run_nuts
@@ -24,9 +27,6 @@ from bayes_pp.mcmc.contract import (
     require_shapes,
 )
 from bayes_pp.mcmc.data import INTEGRATED, UNREPORTED, TrainingData
-from bayes_pp.mcmc.diagnostics import ConvergenceWarning, Diagnostics
-from bayes_pp.mcmc.draws import ClassDraws
-from bayes_pp.mcmc.posterior import SampledPosterior, effective_draws
 from bayes_pp.mcmc.settings import Settings
 from bayes_pp.mcmc.units import rough_statistics
 
@@ -41,7 +41,7 @@ def sample_model(
     prior: NormalWishart | None,
     settings: Mapping[str, Any] | None,
     rng: np.random.Generator,
-) -> SampledPosterior:
+) -> Sampled:
     """Sample with nutpie; warns with a ConvergenceWarning if the draws cannot be trusted."""
     chosen = Settings.of(settings)
     classes, size = len(rows.labels), len(rows.features)
@@ -72,7 +72,7 @@ def sample_model(
     trace.attrs["diagnostics"] = str(diagnostics)
     if not diagnostics.converged:
         warnings.warn(str(diagnostics), ConvergenceWarning, stacklevel=2)
-    return SampledPosterior(trace, predictive, diagnostics, prior is not None and not prior.proper)
+    return Sampled(trace, predictive, diagnostics, prior is not None and not prior.proper)
 
 
 def draw_variables(

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayes_pp.core.rows import Rows
+from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Mask
-from bayes_pp.exact.missing import available_statistics
-from bayes_pp.exact.shrinkage import Spread
-from bayes_pp.exact.statistics import ClassStatistics, class_statistics, rows_by_class
-from bayes_pp.mcmc.draws import patterns
+from bayes_pp.densities.draws import patterns
+from bayes_pp.densities.gaussian.missing import available_statistics
+from bayes_pp.densities.gaussian.shrinkage import Spread
+from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics, rows_by_class
 
 GROSS = 16.0  # squared: four times the median distance from the class mean
 

@@ -1,16 +1,16 @@
 """A fitted classifier seen through two of its features, with the others integrated out."""
 
-import copy
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.classifier.decisions import fixed_class_prior
+from bayes_pp.classifier.fitted import Answer
 from bayes_pp.core.blocks import row_blocks
+from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.exact.posterior import ExactPosterior
+from bayes_pp.stacking.intervals import Intervals
 
 DRAWS = 400
 
@@ -28,59 +28,37 @@ class Marginal:
     """`pair` holds positions in `features_used_`, and points are (point, 2) in that order."""
 
     def __init__(self, classifier: BayesianDiscriminant, pair: Integers) -> None:
-        self._classifier, self._pair = copy.copy(classifier), pair
-        self._classifier.columns_, self._classifier.n_features_in_ = None, len(classifier.used_)
-        self._classifier.used_ = np.arange(len(classifier.used_))
-
-    def narrowed(self) -> "Marginal":
-        """The same, with an exact posterior cut down to the pair: wide data then costs no more."""
-        posterior, kept = self._classifier.posterior_, np.sort(self._pair)
-        if not isinstance(posterior, ExactPosterior):
-            return self
-        classifier, density = copy.copy(self._classifier), posterior.density_priors
-        classifier.used_ = kept
-        classifier.posterior_ = replace(
-            posterior,
-            features=tuple(posterior.features[position] for position in kept),
-            statistics=posterior.statistics.select(kept),
-            priors=posterior.priors.select(kept),
-            density_priors=density and density.select(kept),
+        self._stack, self._order = (
+            classifier.fitted_.stack.marginal(np.sort(pair)),
+            np.argsort(pair),
         )
-        return Marginal(classifier, np.argsort(self._pair))
+        self._class_prior = fixed_class_prior(classifier.class_prior, classifier.classes_)
 
     def probabilities(self, points: Floats, rule: str) -> Floats:
         """(point, class)."""
-        # The textbook's divisor, n - 1, is no posterior mean, and narrowing would change it.
-        textbook = rule == "plug-in" and self._classifier.prior == "reference"
-        view = self if textbook else self.narrowed()
-        return view._at(points, copy.copy(view._classifier).set_params(rule=rule).predict_proba)
+        stack, given = self._stack, (self._class_prior, rule == "plug-in")
+        size = stack.density.numbers_per_row
+        return self._at(points, lambda rows: stack.probabilities(rows, *given).T, size)
 
     def intervals(self, points: Floats, draws: int) -> Floats:
         """(point, class, 2)."""
-        view = self.narrowed()
-        return view._at(points, partial(view._classifier.predict_proba_interval, draws=draws))
+        bounds = Intervals.of(self._stack, self._class_prior, 0.95, draws, None)
+        return self._at(points, bounds, bounds.numbers_per_row)
 
-    def _at(self, points: Floats, answer: Callable[[Floats], Floats]) -> Floats:
-        size, parts = self._classifier.n_features_in_, []
-        for block in row_blocks(len(points), size):
-            rows = np.full((len(points[block]), size), np.nan)
-            rows[:, self._pair] = points[block]
-            parts.append(answer(rows))
-        return np.concatenate(parts)
+    def _at(self, points: Floats, answer: Answer, numbers_per_row: int) -> Floats:
+        rows, blocks = (
+            Observations(points[:, self._order]),
+            row_blocks(len(points), numbers_per_row),
+        )
+        return np.concatenate([answer(rows.take(block)) for block in blocks])
 
     def shapes(self) -> Shapes:
         """For a stack, those of the member that best describes the features."""
-        view = self.narrowed()
-        posterior, sampled = view._classifier.posterior_, view._classifier.diagnostics_
-        if isinstance(posterior, ExactPosterior):
-            posterior = posterior.density_model
-        chains, draws = (sampled.chains, sampled.draws) if sampled else (1, DRAWS)
-        rng = np.random.default_rng(0)
-        drawn = posterior.sample(chains, draws, rng)["posterior"].to_dataset()
-        drawn = drawn.isel(feature=view._pair, feature_bis=view._pair)
-        total, chosen = chains * draws, rng.permutation(chains * draws)[:DRAWS]
+        drawn, order = (
+            self._stack.feature_model.parameters(DRAWS, np.random.default_rng(0)),
+            self._order,
+        )
+        assert drawn is not None
         return Shapes(
-            drawn["mu"].to_numpy().reshape(total, -1, 2)[chosen],
-            drawn["cov"].to_numpy().reshape(total, -1, 2, 2)[chosen],
-            drawn["nu"].to_numpy().reshape(total, -1)[chosen] if "nu" in drawn else None,
+            drawn["mu"][..., order], drawn["cov"][..., order[:, None], order], drawn.get("nu")
         )

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.classifier.features import matched
 from bayes_pp.core.codes import factorise_complete
 from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.core.types import Floats, Integers
@@ -34,8 +33,7 @@ class Plane:
     def of(cls, classifier: BayesianDiscriminant, X: Any, y: Any, features: Features) -> Self:
         wanted = "a fitted BayesianDiscriminant, such as result.classifier after a holdout"
         style.require(classifier, BayesianDiscriminant, wanted)
-        classifier._fitted()
-        if len(classifier.used_) < 2:
+        if len(classifier.features_used_) < 2:
             raise InputError(
                 "This plot needs two features that vary, and the classifier has fewer."
             )
@@ -99,8 +97,8 @@ class Plane:
 def _labelled_rows(classifier: BayesianDiscriminant, X: Any, y: Any) -> tuple[Floats, Integers]:
     """At most MOST_POINTS random rows of the classifier's classes."""
     if X is None:
-        return np.empty((0, len(classifier.used_))), np.empty(0, np.intp)
-    numbers = matched(X, classifier.columns_, classifier.n_features_in_)
+        return np.empty((0, len(classifier.features_used_))), np.empty(0, np.intp)
+    numbers = classifier.fitted_.observations(X, classifier.missing).X
     labels, codes = factorise_complete(y, "y", len(numbers))
     places = {label: place for place, label in enumerate(classifier.classes_.tolist())}
     codes = np.array([places.get(label, -1) for label in labels])[codes]
@@ -109,11 +107,11 @@ def _labelled_rows(classifier: BayesianDiscriminant, X: Any, y: Any) -> tuple[Fl
         raise InputError(f"No label in y is among the classes {listing(places)}. Check y.")
     if len(known) > MOST_POINTS:
         known = np.random.default_rng(0).choice(known, MOST_POINTS, replace=False)
-    return numbers[np.ix_(known, classifier.used_)].astype(float), codes[known]
+    return numbers[known], codes[known]
 
 
 def _find(classifier: BayesianDiscriminant, features: Sequence[str | int]) -> Integers:
-    names, used = classifier._features, classifier.features_used_
+    names, used = classifier.fitted_.schema.names, classifier.features_used_
     pair = []
     for feature in features if np.ndim(features) == 1 else ():
         by_position = isinstance(feature, Integral) and 0 <= feature < len(names)

@@ -79,14 +79,14 @@ def of_classifier(result: Evaluation | Comparison, X: Any, y: Any) -> list[Pictu
         (name, rule.classifier)
         for name, rule in rules_of(result).items()
         if isinstance(rule.classifier, BayesianDiscriminant)
-        and len(rule.classifier.used_) > 1
+        and len(rule.classifier.features_used_) > 1
         and len(rule.classifier.classes_) <= MOST_NAMED
     ]
     if X is None or y is None or not drawable:
         return []
     name, classifier = drawable[-1]
     regions = f"The rule {printable(name)}. " if name else ""
-    if len(classifier.used_) > 2:
+    if len(classifier.features_used_) > 2:
         regions += "The other features are integrated out here; the scores above use all of them. "
     regions += "In the pale band, the training rows leave the best decision in doubt."
     rows = "the rows" if len(y) <= MOST_POINTS else f"up to {MOST_POINTS:,} random rows"

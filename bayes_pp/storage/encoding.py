@@ -3,38 +3,15 @@
 import datetime
 import decimal
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from xarray import DataTree
+from xarray import DataTree, Variable
 
 from bayes_pp.core.errors import InputError
-from bayes_pp.exact.conjugate import NormalWishart
-from bayes_pp.exact.posterior import ExactPosterior
-from bayes_pp.exact.priors import Prior
-from bayes_pp.exact.shrinkage import AutoPriors, Recipe, Spread
-from bayes_pp.exact.statistics import ClassStatistics
-from bayes_pp.exact.wide import WideStatistics
-from bayes_pp.mcmc.diagnostics import Diagnostics
-from bayes_pp.mcmc.draws import ClassDraws
-from bayes_pp.mcmc.posterior import SampledPosterior
-
-# Loading builds these and nothing else. The names and the classes' fields are the file format.
-_RECORDS: dict[str, Any] = {
-    "auto_priors": AutoPriors,
-    "class_draws": ClassDraws,
-    "class_statistics": ClassStatistics,
-    "diagnostics": Diagnostics,
-    "exact_posterior": ExactPosterior,
-    "normal_wishart": NormalWishart,
-    "prior": Prior,
-    "recipe": Recipe,
-    "sampled_posterior": SampledPosterior,
-    "spread": Spread,
-    "wide_statistics": WideStatistics,
-}
-_RECORD_NAMES = {record: name for name, record in _RECORDS.items()}
+from bayes_pp.core.state import PARTS, Saved
+from bayes_pp.densities.gaussian.priors import Prior
 
 # Label types that JSON lacks: how to recognise, write and read each.
 _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
@@ -49,10 +26,13 @@ _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
 class Archive:
     """What JSON cannot hold. `encode` fills it and `decode` reads it."""
 
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    groups: dict[str, dict[str, Variable]] = field(default_factory=dict)
     draws: DataTree | None = None
+    builders: Mapping[str, Callable[..., Any]] = field(
+        default_factory=dict
+    )  # for kinds of the past
 
-    def encode(self, value: Any, name: str) -> Any:
+    def encode(self, value: Any, name: str, group: str = "arrays", dims: Any = ()) -> Any:
         """Plain values stand for themselves; any other becomes {kind: content}."""
         if isinstance(value, np.datetime64 | np.timedelta64):
             return {"scalar": self.encode(np.array(value), name)}
@@ -67,11 +47,17 @@ class Archive:
             if value.dtype.kind not in "fiu" or value.size < 2:
                 items = self._items(value.ravel().tolist(), name)
                 return {"values": [items, value.dtype.str, value.shape]}
-            self.arrays[name] = value
-            return {"array": name}
-        if type(value) in _RECORD_NAMES:
-            parts = {part.name: getattr(value, part.name) for part in fields(value)}
-            return {_RECORD_NAMES[type(value)]: self.encode_fields(parts, f"{name}.")}
+            axes = dims[: value.ndim] or [f"{name}.axis{axis}" for axis in range(value.ndim)]
+            self.groups.setdefault(group, {})[name] = Variable(axes, value)
+            return {"array": f"{group}/{name}"}
+        if isinstance(value, Saved):
+            own, state = f"{value.KIND}_{len(self.groups)}", value.STATE.items()
+            self.groups[own] = {}
+            return {
+                value.KIND: {k: self.encode(getattr(value, k), k, own, axes) for k, axes in state}
+            }
+        if isinstance(value, Prior):
+            return {"prior": self.encode_fields(vars(value), f"{name}.")}
         if isinstance(value, list | tuple):
             return {"tuple" if isinstance(value, tuple) else "list": self._items(value, name)}
         if isinstance(value, Mapping):
@@ -95,7 +81,8 @@ class Archive:
             case "draws":
                 return self.draws
             case "array":
-                return self.arrays[content]
+                group, _, name = content.rpartition("/")
+                return self.groups[group][name].to_numpy()
             case "scalar":
                 return self.decode(content)[()]
             case "values":
@@ -107,7 +94,13 @@ class Archive:
                 )
             case _ if kind in _TEXTS:
                 return _TEXTS[kind][2](content)
-        return _RECORDS[kind](**self.decode_fields(content))
+        # Loading builds these kinds and nothing else.
+        build = {**PARTS, "prior": Prior, **self.builders}.get(kind)
+        if build is None:
+            raise InputError(
+                f"This model holds a {kind!r}, which is unknown here. Upgrade bayes_pp."
+            )
+        return build(**self.decode_fields(content))
 
     def decode_fields(self, encoded: Mapping[str, Any]) -> dict[str, Any]:
         return {name: self.decode(value) for name, value in encoded.items()}

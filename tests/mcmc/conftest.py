@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bayes_pp import BayesianDiscriminant
-from bayes_pp.core.rows import Rows
+from bayes_pp.core.observations import Rows
 from bayes_pp.mcmc import ConvergenceWarning
 
 

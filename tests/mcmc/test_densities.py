@@ -10,11 +10,11 @@ from scipy import stats
 from scipy.differentiate import jacobian
 
 from bayes_pp import BayesianDiscriminant, TrainingData
+from bayes_pp.densities.draws import ClassDraws
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.interpreted import interpreted
 from bayes_pp.mcmc.backends.taped import Taped
 from bayes_pp.mcmc.contract import checked_model
-from bayes_pp.mcmc.draws import ClassDraws
 from bayes_pp.mcmc.packing import pack
 from bayes_pp.mcmc.units import standard_units
 from bayes_pp.mcmc.whitened.wishart import inverse_wishart
@@ -138,7 +138,11 @@ def test_the_readable_model_is_the_one_that_is_sampled(
     X, y = gaussian_classes(gaps=gaps)
     X = X * [1e-9, 1, 1e9] + [0, 1e3, 0]
     conjugate = (
-        None if gaps else BayesianDiscriminant(model, prior).fit(X, y).posterior_.member_prior(0)
+        None
+        if gaps
+        else BayesianDiscriminant(model, prior)
+        .fit(X, y)
+        .fitted_.stack.density.source.conjugate_prior()
     )
     densities = []
     for condensed in (True, False):

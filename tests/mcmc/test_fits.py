@@ -9,8 +9,8 @@ from sklearn.datasets import load_wine
 from xarray import DataTree
 
 from bayes_pp import BayesianDiscriminant
+from bayes_pp.densities.sampled import effective_draws
 from bayes_pp.mcmc import Diagnostics
-from bayes_pp.mcmc.posterior import effective_draws
 from benchmarks.calibration import data_sets, flagged_labels, outlier_pcc
 
 BRIEF = {"chains": 2, "tune": 200, "draws": 250}
@@ -20,7 +20,7 @@ def test_hierarchical_converges_on_penguins_and_integrates_correctly():
     X, y = data_sets()["penguins"]
     classifier = BayesianDiscriminant("hierarchical", random_state=0).fit(X, y)
     assert classifier.diagnostics_.converged
-    posterior, rows = classifier.posterior_, X.to_numpy()[::5]
+    posterior, rows = classifier.fitted_.stack.density.source, X.to_numpy()[::5]
     plain = posterior.draws
     joint = np.exp(plain.log_densities(rows)) * plain.class_prior.T
     ratio_of_averages = joint.mean(axis=2) / joint.mean(axis=2).sum(axis=1, keepdims=True)
@@ -31,7 +31,9 @@ def test_hierarchical_converges_on_penguins_and_integrates_correctly():
 def test_pooling_follows_the_rows(short_fit):
     X, y = np.random.default_rng(0).normal(size=(120, 3)), np.arange(120) % 3
     alike, unlike = (
-        short_fit("hierarchical", rows, y).posterior_.trace["posterior"]["pooling"].median()
+        short_fit("hierarchical", rows, y)
+        .fitted_.stack.density.source.trace["posterior"]["pooling"]
+        .median()
         for rows in (X, X * 3.0 ** y[:, None])
     )
     assert alike > 10 * unlike
@@ -77,7 +79,7 @@ def test_degenerate_rows_give_probabilities(iris, short_fit):
 
 def test_interval_draws_average_to_the_prediction(heavy_tailed):
     classifier, X, _ = heavy_tailed
-    posterior = classifier.posterior_
+    posterior = classifier.fitted_.stack.density.source
     assert classifier.diagnostics_.converged
     for prior, setting in ((None, "estimated"), (np.full(3, 1 / 3), "equal")):
         drawn = posterior.probability_draws(X, prior, 4000, 0)

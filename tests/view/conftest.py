@@ -1,13 +1,14 @@
 import copy
+from dataclasses import replace
 
 import matplotlib
 import pytest
 from matplotlib import pyplot
 
 from bayes_pp import BayesianDiscriminant, compare, evaluate, learning_curve, read_table
+from bayes_pp.densities.diagnostics import Diagnostics
+from bayes_pp.densities.sampled import Sampled
 from bayes_pp.evaluation import default_rules
-from bayes_pp.mcmc.diagnostics import Diagnostics
-from bayes_pp.mcmc.posterior import SampledPosterior
 
 matplotlib.use("agg")
 
@@ -64,7 +65,10 @@ def as_sampled():
             trace["posterior"]["nu"] = trace["posterior"]["class_prior"] * 0 + nu
         sampled = copy.copy(classifier)
         diagnostics = Diagnostics(2, 250, divergences, 1.001, 500.0, "mu", 400.0)
-        sampled.posterior_, sampled.inference_ = SampledPosterior(trace, None, diagnostics), "nuts"
+        stack = replace(
+            classifier.fitted_.stack.member(), density=Sampled(trace, None, diagnostics)
+        )
+        sampled._fitted = replace(classifier.fitted_, stack=stack, inference="nuts")
         return sampled
 
     return convert

@@ -11,7 +11,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayes_pp.core.types import Floats
-from bayes_pp.exact.conjugate import NormalWishart, Structure
+from bayes_pp.densities.gaussian.conjugate import NormalWishart, Structure
 from bayes_pp.mcmc.data import TrainingData
 from bayes_pp.mcmc.density import Spread, Tensor
 from bayes_pp.mcmc.units import rough_statistics

@@ -12,7 +12,7 @@ from scipy.linalg.blas import dtrsm
 
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.types import Floats
-from bayes_pp.exact.conjugate import NormalWishart
+from bayes_pp.densities.gaussian.conjugate import NormalWishart
 from bayes_pp.mcmc.data import INTEGRATED, TrainingData
 from bayes_pp.mcmc.density import Tensor
 from bayes_pp.mcmc.whitened.transforms import diagonal_dof

@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_pp.core.posterior import DIMS
+from bayes_pp.core.density import DIMS
 from bayes_pp.core.types import Floats
 from bayes_pp.mcmc.data import TrainingData
 from bayes_pp.mcmc.density import Spread, Tensor, inverse_root, log_diagonal, triangular_inverse

@@ -1,0 +1,1 @@
+"""What a fitted stack can tell besides class probabilities."""

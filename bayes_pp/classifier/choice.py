@@ -1,0 +1,179 @@
+"""The one place that chooses a model and an engine from the classifier's settings."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayes_pp.classifier.fitted import Fitted
+from bayes_pp.classifier.training import Training
+from bayes_pp.core.density import Density, normalise
+from bayes_pp.core.errors import InputError, require_choice
+from bayes_pp.core.observations import Rows
+from bayes_pp.core.seeds import generator
+from bayes_pp.core.types import Floats, Integers, Seed
+from bayes_pp.densities.gaussian.conjugate import STRUCTURES, NormalWishart
+from bayes_pp.densities.gaussian.fitting import GaussianFit, GaussianModel
+from bayes_pp.densities.gaussian.held_out import leave_one_out_log_density
+from bayes_pp.densities.gaussian.priors import Prior, explicit_prior
+from bayes_pp.densities.gaussian.usable import features_that_vary
+from bayes_pp.densities.gaussian.wide import Statistics, require_matrices
+from bayes_pp.densities.product import with_categories
+from bayes_pp.densities.unshown import guarded
+from bayes_pp.stacking.learning import fit_stack
+from bayes_pp.stacking.stack import Stack
+
+if TYPE_CHECKING:
+    import pymc
+
+MODELS = ("stacked", *STRUCTURES, "hierarchical", "student-t")
+
+
+@dataclass(frozen=True)
+class Choice:
+    model: Any  # a built-in name, a function or the path of a file
+    prior: Any
+    inference: str
+
+    @classmethod
+    def of(cls, model: Any, prior: Any, inference: Any) -> "Choice":
+        require_choice("inference", inference, ("auto", "exact", "nuts"))
+        if not (callable(model) or isinstance(model, os.PathLike) or str(model).endswith(".py")):
+            require_choice("model", model, MODELS, ", a function or a .py file")
+        if not isinstance(prior, Prior):
+            require_choice("prior", prior, ("auto", "reference"), " or a bayes_pp.Prior")
+        # The stack is a set of `auto` priors, fitted exactly; any other request is for one model.
+        if model == "stacked" and (prior != "auto" or inference == "nuts"):
+            model = "qda"
+        if model == "stacked" or model in STRUCTURES:
+            return cls(model, prior, "exact" if inference == "auto" else inference)
+        choice = cls(model, prior, "nuts")
+        if inference == "exact":
+            raise InputError(f'{choice.name} has no closed form. Leave inference at "auto".')
+        if prior != "auto":
+            raise InputError(
+                f'{choice.name} sets its own priors. Leave prior at "auto", or use qda, lda or naive.'
+            )
+        return choice
+
+    @property
+    def name(self) -> str:
+        if callable(self.model):
+            return getattr(self.model, "__name__", "own model")
+        return Path(self.model).name
+
+    def fit(self, training: Training, sampler: Any = None, random_state: Seed = None) -> Fitted:
+        rows = training.rows
+        if self.inference == "nuts":
+            return self._sampled(training, sampler, random_state)
+        if set(sampler or ()) - {"progress"}:
+            raise InputError('The exact engine takes no sampler settings. Set inference="nuts".')
+        if self.model == "stacked":
+            used = features_that_vary(rows)
+            return self._fitted(training, used, fit_stack(rows.select(used), training.groups))
+        measured = np.flatnonzero(rows.level_counts == 0)
+        return self._single(training, self._gaussian(training).fit(rows.select(measured)))
+
+    def extend(self, earlier: Fitted | None, training: Training) -> Fitted:
+        """`earlier` with more rows."""
+        rows = training.rows
+        if rows.levels:
+            raise InputError("partial_fit takes no categories, whose levels could change. Use fit.")
+        if rows.weights is not None and len(rows) > 1 and np.isclose(rows.weights.sum(), 1):
+            raise InputError("sample_weight sums to 1, but partial_fit reads it as counts of rows.")
+        if earlier is not None:
+            if earlier.statistics is None or earlier.model != self.name:
+                raise InputError(
+                    "partial_fit can only add to the same model, fitted to complete rows."
+                )
+            floors = np.fmin(earlier.schema.floors, np.fmin.reduce(rows.X))
+            training = replace(training, schema=replace(earlier.schema, floors=floors))
+        fit = self._gaussian(training).extend(earlier and earlier.statistics, rows)
+        return self._single(training, fit, fit.density.statistics.counts)
+
+    def leave_one_out(
+        self, training: Training, class_prior: Floats | None, plug_in: bool
+    ) -> Floats | None:
+        """(row, class) probabilities, if they have a closed form."""
+        rows = training.rows
+        if self.prior == "auto" or self.inference != "exact" or rows.levels or rows.has_gaps:
+            return None
+        fit = self._gaussian(training).fit(rows)
+        log_density = leave_one_out_log_density(fit.density, rows.select(fit.used), plug_in)
+        if log_density is None:
+            return None
+        counts = (rows.class_counts + fit.density.prior.class_counts)[:, None]
+        without = counts - (rows.y == np.arange(len(counts))[:, None])
+        return normalise(log_density, without if class_prior is None else class_prior[:, None]).T
+
+    def to_pymc(self, training: Training) -> "pymc.Model":
+        from bayes_pp.mcmc import build_model
+
+        return build_model(self.model, *self._for_pymc(training)[1:])
+
+    def _gaussian(self, training: Training) -> GaussianModel:
+        prior, features = self.prior, training.schema.measurements
+        if isinstance(prior, Prior):
+            if self.model != "naive":
+                require_matrices(len(training.classes), len(features))
+            prior = explicit_prior(prior, self.model, list(training.classes), features)
+        return GaussianModel(self.model, prior)
+
+    def _single(self, training: Training, fit: GaussianFit, counts: Floats | None = None) -> Fitted:
+        rows, used = training.rows, _with_varying_categories(training.rows, fit.used)
+        density: Density = fit.density
+        if rows.levels or fit.statistics is None:
+            rows = rows.select(used)
+            density = guarded(with_categories(rows, lambda _: fit.density), rows)
+        counts = rows.class_counts if counts is None else counts
+        stack = Stack(density, np.ones(1), counts, counts + fit.density.prior.class_counts)
+        return self._fitted(training, used, stack, None if training.rows.levels else fit.statistics)
+
+    def _sampled(self, training: Training, sampler: Any, random_state: Seed) -> Fitted:
+        from bayes_pp.mcmc import sample_model
+
+        used, rows, prior = self._for_pymc(training)
+        if rows.levels or rows.bounds is not None:
+            raise InputError("NUTS takes no categories or censored values yet.")
+        sampled = sample_model(self.model, rows, prior, sampler, generator(random_state))
+        counts, shares = rows.class_counts, sampled.draws.class_prior.mean(axis=0)
+        stack = Stack(guarded(sampled, rows), np.ones(1), counts, shares * (counts + 1).sum())
+        return self._fitted(training, used, stack)
+
+    def _for_pymc(self, training: Training) -> tuple[Integers, Rows, NormalWishart | None]:
+        """The features that take part, their rows, and the prior if the model is conjugate."""
+        if self.model in STRUCTURES:
+            exact = replace(self, inference="exact").fit(training)
+            used, prior = exact.used, exact.stack.density.source.conjugate_prior()
+        else:
+            used, prior = features_that_vary(training.rows), None
+        if not len(used):
+            raise InputError("Every feature is constant, so there is nothing to sample.")
+        return used, training.rows.select(used), prior
+
+    def _fitted(
+        self, training: Training, used: Integers, stack: Stack, statistics: Statistics | None = None
+    ) -> Fitted:
+        names = self.name, self.prior if isinstance(self.prior, str) else "own", self.inference
+        return Fitted(training.schema, training.classes, used, stack, *names, statistics)
+
+
+def exact_settings(model: str) -> dict[str, Any]:
+    """Those of the nearest model that needs no sampler."""
+    return {
+        "model": model if model in STRUCTURES else "stacked",
+        "inference": "exact",
+        "sampler": None,
+    }
+
+
+def _with_varying_categories(rows: Rows, measurements: Integers) -> Integers:
+    """Positions among all features, given those of the `measurements` among their kind."""
+    if not rows.levels:
+        return measurements
+    measured, categories = (np.flatnonzero(m) for m in (rows.level_counts == 0, rows.level_counts))
+    return np.union1d(
+        measured[measurements], categories[features_that_vary(rows.select(categories))]
+    )

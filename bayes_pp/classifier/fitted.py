@@ -1,0 +1,152 @@
+"""Everything that a fit learns, and how new rows are led through it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from bayes_pp.analysis.posterior import posterior_tree
+from bayes_pp.classifier.features import observations
+from bayes_pp.classifier.training import checked_training
+from bayes_pp.core.blocks import fill_blocks, row_blocks
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.observations import Levels, Observations, Rows, Schema
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.gaussian.priors import Prior, as_prior
+from bayes_pp.densities.gaussian.usable import require_usable_values
+from bayes_pp.densities.gaussian.wide import Statistics
+from bayes_pp.stacking.stack import Stack
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+_FRAME_NUMBERS = 4_000_000  # a data frame becomes an array this many cells at a time
+
+type Answer = Callable[[Observations], np.ndarray]  # with the rows on its first axis
+
+
+@dataclass(frozen=True)
+class Fitted:
+    schema: Schema
+    classes: np.ndarray
+    used: Integers  # the features that take part; the stack sees only these
+    stack: Stack
+    model: str
+    prior: str
+    inference: str
+    statistics: Statistics | None  # of all features, if partial_fit can add to them
+
+    @property
+    def features(self) -> list[str]:
+        """The names of those that take part."""
+        return [self.schema.names[position] for position in self.used.tolist()]
+
+    @property
+    def levels(self) -> Levels:
+        return tuple(self.schema.levels[position] for position in self.used.tolist())
+
+    def observations(self, X: Any, missing: Any) -> Observations:
+        """A whole table as the stack takes it."""
+        return self._prepared(observations(X, self.schema, missing), 0)
+
+    def rows(self, X: Any, y: Any, missing: Any) -> Rows:
+        """The same with labels, which must be among the classes."""
+        rows = checked_training(
+            X, y, missing=missing, schema=self.schema, classes=self.classes
+        ).rows
+        require_usable_values(rows.X, rows.features)
+        return rows.select(self.used)
+
+    def table(self, X: Floats) -> Any:
+        """The inverse of `observations`, for values without limits. Other columns are empty."""
+        whole = Observations(X).placed(self.used, len(self.schema.names)).X
+        if not (self.schema.named or any(self.schema.levels)):
+            return whole
+        import pandas
+
+        frame = pandas.DataFrame(whole, columns=self.schema.names, copy=False)
+        for name, levels in zip(self.schema.names, self.schema.levels, strict=True):
+            if levels:
+                frame[name] = pandas.Categorical.from_codes(
+                    frame[name].fillna(-1).astype(int), levels
+                )
+        return frame
+
+    def marginal(self, features: Integers) -> Self:
+        """For some of the features that take part, by their ascending positions among those."""
+        return replace(self, used=self.used[features], stack=self.stack.marginal(features))
+
+    def map_rows(
+        self, X: Any, missing: Any, answer: Answer, numbers_per_row: int = 0, threaded: bool = True
+    ) -> np.ndarray:
+        """`answer` for every row of a table, in blocks that fit the cache."""
+        numbers_per_row = numbers_per_row or self.stack.density.numbers_per_row
+        step, results = _FRAME_NUMBERS // len(self.schema.names) + 1, None
+        sliced = hasattr(X, "columns") and getattr(X, "shape", (0,))[0] > step
+        for start in range(0, len(X), step) if sliced else [0]:
+            part = getattr(X, "iloc", X)[start : start + step] if sliced else X
+            rows = observations(part, self.schema, missing)
+            answered = self._answerer(rows, start, answer)
+            blocks = row_blocks(len(rows), numbers_per_row, at_least=16 if threaded else 1)
+            if results is None:
+                first = answered(blocks.pop(0))
+                results = np.empty((len(X) if sliced else len(rows), *first.shape[1:]), first.dtype)
+                results[: len(first)] = first
+            fill_blocks(results[start:], answered, blocks, threaded)
+        assert results is not None
+        return results
+
+    def posterior(self, chains: int, draws: int, rng: np.random.Generator) -> "DataTree":
+        if not all(isinstance(count, int | np.integer) and count > 0 for count in (draws, chains)):
+            raise InputError(f"draws and chains must be 1 or more; got {draws!r} and {chains!r}.")
+        if not len(self.used):
+            raise InputError("No feature varies in the training rows, so there is nothing to draw.")
+        labels = list(map(str, self.classes))
+        return posterior_tree(self.stack, labels, self.features, self.levels, chains, draws, rng)
+
+    def described(self) -> Self:
+        """With only the member that stands for the features."""
+        return replace(self, stack=self.stack.member())
+
+    def member(self, index: int | None) -> tuple[Self, Prior | None]:
+        """One member, with its prior if it is a conjugate model of the measurements."""
+        members = len(self.stack.weights)
+        if (self.prior, self.inference) != ("auto", "exact"):
+            raise InputError('Only an exact model with prior="auto" has members.')
+        if index is not None and not -members <= index < members:
+            raise InputError(f"There are {members} members, so no member {index}.")
+        alone = replace(self, stack=self.stack.member(None if index is None else index % members))
+        prior = alone.stack.density.source.conjugate_prior()
+        if prior is None:
+            return alone, None
+        names = self.schema.measurements
+        used = np.flatnonzero(np.isin(names, self.features))
+        explicit = as_prior(prior, list(self.classes), used, names)
+        return replace(alone, model=prior.structure, prior="own"), explicit
+
+    def _prepared(self, rows: Observations, first_row: int) -> Observations:
+        X = np.ascontiguousarray(rows.X, dtype=float)
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = np.vdot(X, X)
+        if not squares < 1e300:
+            require_usable_values(X, self.schema.names, first_row)
+        bounds = rows.bounds if rows.bounds is not None and np.isfinite(rows.bounds).any() else None
+        return Observations(X, bounds=bounds).select(self.used)
+
+    def _answerer(
+        self, rows: Observations, first_row: int, answer: Answer
+    ) -> Callable[[slice], np.ndarray]:
+        @np.errstate(over="ignore", invalid="ignore")
+        def answered(block: slice) -> np.ndarray:
+            return finite(answer(self._prepared(rows.take(block), first_row + block.start)))
+
+        return answered
+
+
+def finite(answers: np.ndarray) -> np.ndarray:
+    if answers.dtype.kind == "f" and np.isnan(answers.sum()):
+        raise InputError(
+            "A row of X is too far from the training data to compute. Check its units."
+        )
+    return answers

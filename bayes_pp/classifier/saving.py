@@ -1,0 +1,47 @@
+"""What of a classifier goes into its file."""
+
+from contextlib import suppress
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from bayes_pp.classifier.fitted import Fitted
+from bayes_pp.core.errors import InputError
+from bayes_pp.densities.gaussian.priors import Prior, as_prior, explicit_prior
+
+_SAVED = ("schema", "classes", "used", "stack", "model", "prior", "inference", "statistics")
+_SHOWN_NUMBERS = 500_000  # draws of an exact model, which are there for ArviZ alone
+
+
+def write(path: str | PathLike[str], settings: dict[str, Any], fitted: Fitted) -> None:
+    from bayes_pp.storage.files import write_model
+
+    draws, shown = _SHOWN_NUMBERS // (4 * len(fitted.classes) * len(fitted.used) ** 2 + 1), None
+    if fitted.stack.density.source.trace is None and draws >= 10:
+        with suppress(InputError):  # no feature varies, or partial_fit has too few rows so far
+            shown = fitted.posterior(4, min(draws, 1000), np.random.default_rng(0))
+    state = {name: getattr(fitted, name) for name in _SAVED}
+    write_model(path, _plain(settings, fitted), state, shown)
+
+
+def read(path: str | PathLike[str]) -> tuple[dict[str, Any], Fitted]:
+    from bayes_pp.storage.files import read_model
+
+    settings, state = read_model(path)
+    return settings, Fitted(**state)
+
+
+def _plain(settings: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
+    """The constructor's arguments as plain data. Of a user's own model, only the name is kept."""
+    if not isinstance(model := settings["model"], str):
+        settings["model"] = fitted.model if callable(model) else str(model)
+    if not isinstance(settings["random_state"], int | np.integer):
+        settings["random_state"] = None
+    if hasattr(settings["class_prior"], "items"):
+        settings["class_prior"] = dict(settings["class_prior"].items())
+    if isinstance(settings["prior"], Prior):  # it may hold pandas objects
+        classes, features = list(fitted.classes), fitted.schema.measurements
+        prior = explicit_prior(settings["prior"], fitted.model, classes, features)  # type: ignore[arg-type]
+        settings["prior"] = as_prior(prior, classes, np.arange(len(features)), features)
+    return settings

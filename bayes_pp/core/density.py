@@ -1,0 +1,205 @@
+"""The contract of a class density, p(x | class)."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from bayes_pp.core.observations import Observations
+from bayes_pp.core.state import Saved
+from bayes_pp.core.types import Floats, Integers, Mask
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+DIMS = {
+    "class_prior": ["class_label"],
+    "mu": ["class_label", "feature"],
+    "cov": ["class_label", "feature", "feature_bis"],
+    "level_probability": ["class_label", "level"],
+}
+
+type Description = dict[str, Any]  # a member's "kind" in plain words, and its settings
+type Parameters = dict[str, np.ndarray]  # each with the draws on its first axis
+
+
+class Density(Saved, ABC):
+    """A fitted density for every class, in one or more variants that share their work: members.
+
+    A density is a frozen dataclass. It must write the four abstract methods; the others have
+    defaults that are right for one member.
+    """
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int, int]:
+        """How many members, classes and features."""
+
+    @abstractmethod
+    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        """(member, class, row), as a new array, up to a term that is common to the classes.
+
+        Gaps are integrated out, and a censored value counts as the probability of its range.
+        `plug_in` puts in point estimates where the default averages over the posterior.
+        """
+
+    @abstractmethod
+    def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
+        """(draw, row, feature) rows of the classes `labels`, (draw, row), from the first member.
+
+        The rows of a draw share their parameters. A feature that is not modelled is NaN.
+        """
+
+    @abstractmethod
+    def describe(self) -> list[Description]:
+        """Each member, for people."""
+
+    def take(self, members: Integers) -> "Density":
+        """Some of the members; their positions ascend."""
+        return self
+
+    def marginal(self, features: Integers) -> "Density":
+        """The density of some of the features; their positions ascend."""
+        return Marginal(self, features)
+
+    def variance(self, rows: Observations) -> Floats:
+        """(member, class, row) about how much the log density varies over the posterior."""
+        return np.zeros((*self.shape[:2], len(rows)))
+
+    @property
+    def numbers_per_row(self) -> int:
+        """About how many floats `log_density` holds at once for each row; sizes the blocks."""
+        members, classes, features = self.shape
+        return 2 * (features + members * classes)
+
+    # A stack asks the rest only of the member that describes the features.
+
+    def tail(self, rows: Observations) -> Floats:
+        """(class, row) probability that a new row of the class is less typical."""
+        raise NotImplementedError
+
+    def is_beyond(self, rows: Observations, tail: float) -> Mask:
+        """`self.tail(rows) < tail`, which a density may know at less cost."""
+        return self.tail(rows) < tail
+
+    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters | None:
+        """Draws of the first member's variables in DIMS, if it has them in the data's units."""
+        return None
+
+    def probability_draws(
+        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
+    ) -> Floats | None:
+        """(draw, class, row) P(class | x, parameters), if they can be drawn exactly.
+
+        `class_weights` are Dirichlet counts if `learned`, or else fixed probabilities. With the
+        same seed, a row's draws do not depend on the other rows.
+        """
+        return None
+
+    @property
+    def source(self) -> "Density":
+        """The part that an engine fitted to the measurements. Ask it for the next three."""
+        return self
+
+    def conjugate_prior(self) -> Any:
+        """The first member's `NormalWishart` prior, if it has one."""
+        return None
+
+    @property
+    def trace(self) -> "DataTree | None":
+        """The sampler's draws, if there was a sampler."""
+        return None
+
+    @property
+    def diagnostics(self) -> Any:
+        return None
+
+
+@dataclass(frozen=True)
+class Wrapper(Density):
+    """Another density, seen through a change of the features."""
+
+    inner: Density
+
+    def inside(self, rows: Observations) -> Observations:
+        """The rows as `inner` takes them."""
+        return rows
+
+    def outside(self, X: Floats) -> Floats:
+        """The inverse of `inside`, for (..., feature) values."""
+        return X
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.inner.shape
+
+    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        return self.inner.log_density(self.inside(rows), plug_in)
+
+    def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
+        return self.outside(self.inner.simulate(labels, rng))
+
+    def describe(self) -> list[Description]:
+        return self.inner.describe()
+
+    def take(self, members: Integers) -> Self:
+        return replace(self, inner=self.inner.take(members))
+
+    def variance(self, rows: Observations) -> Floats:
+        return self.inner.variance(self.inside(rows))
+
+    @property
+    def numbers_per_row(self) -> int:
+        return self.inner.numbers_per_row + self.shape[2]
+
+    def tail(self, rows: Observations) -> Floats:
+        return self.inner.tail(self.inside(rows))
+
+
+@dataclass(frozen=True)
+class Marginal(Wrapper, kind="marginal"):
+    """Some features of any density: the others are gaps."""
+
+    STATE = {"inner": (), "features": ("feature",)}
+
+    features: Integers
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return (*self.inner.shape[:2], len(self.features))
+
+    def inside(self, rows: Observations) -> Observations:
+        return rows.placed(self.features, self.inner.shape[2])
+
+    def outside(self, X: Floats) -> Floats:
+        return X[..., self.features]
+
+    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters | None:
+        drawn, kept = self.inner.parameters(draws, rng), self.features
+        if drawn is None:
+            return None
+        return drawn | {"mu": drawn["mu"][..., kept], "cov": drawn["cov"][..., kept[:, None], kept]}
+
+    def probability_draws(
+        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
+    ) -> Floats | None:
+        return self.inner.probability_draws(self.inside(rows), class_weights, learned, draws, seed)
+
+
+def qualified(descriptions: list[Description], words: str) -> list[Description]:
+    """The descriptions of a wrapped density, with what the wrapper adds, if anything."""
+    return [one | {"kind": f"{one['kind']}, {words}"} if words else one for one in descriptions]
+
+
+def normalise(log_density: Floats, class_weights: Floats) -> Floats:
+    """Bayes' rule: turn (..., class, row) log densities into class probabilities, in place.
+
+    `class_weights`, (class, row or 1), are proportional to the class prior.
+    """
+    with np.errstate(divide="ignore"):
+        log_density += np.log(class_weights)
+    log_density -= log_density.max(axis=-2, keepdims=True)
+    probabilities = np.exp(log_density, out=log_density)
+    probabilities *= 1 / probabilities.sum(axis=-2, keepdims=True)
+    return probabilities

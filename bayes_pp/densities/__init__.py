@@ -1,0 +1,1 @@
+"""Class densities, each behind the contract of `core.density`."""

@@ -1,0 +1,103 @@
+"""Independent categories, each with a Dirichlet posterior in each class."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr, polygamma
+
+from bayes_pp.core.density import Density, Description, Parameters
+from bayes_pp.core.observations import Observations, Rows
+from bayes_pp.core.types import Floats, Integers
+
+ROWS_PER_LEVEL = 2.0  # what the prior is worth; it expects the shares of all classes together
+
+
+@dataclass(frozen=True)
+class Categorical(Density, kind="categorical"):
+    STATE = {"counts": ("class_label", "level"), "sizes": ("feature",)}
+
+    counts: Floats  # Dirichlet counts, the prior's included; one feature's levels after another's
+    sizes: Integers  # how many levels each feature has
+
+    @classmethod
+    def fit(cls, rows: Rows) -> Self:
+        seen = level_frequencies(rows)
+        return cls(seen + prior_counts(seen, rows.level_counts), rows.level_counts)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return 1, len(self.counts), len(self.sizes)
+
+    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        return self._summed(np.log(self._shares), rows)[None]
+
+    def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
+        drawn = self.parameters(len(labels), rng)["level_probability"]
+        X, draw = np.empty((*labels.shape, len(self.sizes))), np.arange(len(labels))[:, None]
+        for feature, shares in enumerate(np.split(drawn, self.sizes.cumsum(), axis=2)[:-1]):
+            below = shares.cumsum(axis=2)[draw, labels, :-1]
+            X[..., feature] = (below < rng.random((*labels.shape, 1))).sum(axis=2)
+        return X
+
+    def describe(self) -> list[Description]:
+        return [{"kind": "independent categories"}]
+
+    def marginal(self, features: Integers) -> Density:
+        owners = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return Categorical(self.counts[:, np.isin(owners, features)], self.sizes[features])
+
+    def variance(self, rows: Observations) -> Floats:
+        spread = polygamma(1, self.counts) - polygamma(1, _totals(self.counts, self.sizes))
+        return self._summed(spread, rows)[None]
+
+    @property
+    def numbers_per_row(self) -> int:
+        return (2 + len(self.counts)) * len(self.sizes)
+
+    def tail(self, rows: Observations) -> Floats:
+        """From a normal approximation to the log probability of a new row."""
+        logs = np.log(self._shares)
+        logs -= _totals(self._shares * logs, self.sizes)
+        variance = self._summed(_totals(self._shares * logs**2, self.sizes), rows)
+        score = self._summed(logs, rows) / np.sqrt(variance + 1e-12)
+        return np.where(np.isnan(rows.X).all(axis=1), 1.0, ndtr(score))
+
+    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters:
+        gammas = rng.standard_gamma(self.counts, (draws, *self.counts.shape))
+        return {"level_probability": gammas / _totals(gammas, self.sizes)}
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return self.counts / _totals(self.counts, self.sizes)
+
+    def _summed(self, by_level: Floats, rows: Observations) -> Floats:
+        """(class, row) sum over the levels that each row has."""
+        padded = np.column_stack([by_level, np.zeros(len(by_level))])
+        return padded.take(level_positions(rows.X, self.sizes).T, axis=1).sum(axis=1)
+
+
+def level_positions(X: Floats, sizes: Integers) -> Integers:
+    """(row, feature) positions among the levels of all features; one past the last for a gap."""
+    return np.fmin(X + (sizes.cumsum() - sizes), sizes.sum()).astype(np.intp)
+
+
+def level_frequencies(rows: Rows) -> Floats:
+    """(class, level) weight of the rows, for features that are all categories."""
+    sizes, classes = rows.level_counts, len(rows.labels)
+    cells = level_positions(rows.X, sizes) * classes + rows.y[:, None]
+    weights = rows.frequencies.repeat(len(sizes))
+    counts = np.bincount(cells.ravel(), weights, minlength=(sizes.sum() + 1) * classes)
+    return counts.reshape(-1, classes)[:-1].T
+
+
+def prior_counts(frequencies: Floats, sizes: Integers) -> Floats:
+    """(level,) Dirichlet counts of the prior, which every class shares."""
+    pooled = frequencies.sum(axis=0) + 0.5
+    return ROWS_PER_LEVEL * sizes.repeat(sizes) * pooled / _totals(pooled, sizes)
+
+
+def _totals(by_level: Floats, sizes: Integers) -> Floats:
+    """For each level, the sum over the levels of its feature."""
+    return np.add.reduceat(by_level, sizes.cumsum() - sizes, axis=-1).repeat(sizes, axis=-1)

@@ -1,0 +1,1 @@
+"""Conjugate Gaussian classes, solved exactly."""

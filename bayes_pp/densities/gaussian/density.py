@@ -1,0 +1,165 @@
+"""Conjugate Gaussian classes as a class density."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bayes_pp.core.blocks import row_blocks
+from bayes_pp.core.density import Density, Description, Parameters, normalise
+from bayes_pp.core.limits import require_room_for_draws
+from bayes_pp.core.observations import Observations, by_pattern
+from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.densities.gaussian.conjugate import NormalWishart
+from bayes_pp.densities.gaussian.family import Family, NaiveFamily, explicit_family
+from bayes_pp.densities.gaussian.intervals import probability_draws
+from bayes_pp.densities.gaussian.reference import require_proper
+from bayes_pp.densities.gaussian.shrinkage import Shrinkage, auto_prior
+from bayes_pp.densities.gaussian.wide import Span, Statistics, WideStatistics
+
+type Question = Callable[[Family, Observations], np.ndarray]  # answered by (member, class, row)
+
+
+@dataclass(frozen=True)
+class Gaussians(Density, kind="gaussians"):
+    """Class statistics, under one explicit prior or the `auto` priors of several members."""
+
+    STATE = {"statistics": (), "prior": (), "labels": ()}
+
+    statistics: Statistics
+    prior: NormalWishart | Shrinkage
+    labels: tuple[str, ...] = ()  # for the reference prior to name a class that is too small
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        classes, features = self.statistics.means.shape
+        return (
+            len(self.prior.strengths) if isinstance(self.prior, Shrinkage) else 1,
+            classes,
+            features,
+        )
+
+    @cached_property
+    def families(self) -> list[Family]:
+        if isinstance(self.prior, Shrinkage):
+            return self.prior.families(self.statistics, self._span)
+        return [explicit_family(self._posterior, reference=not self.prior.proper)]
+
+    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        return self._ask(rows, lambda family, seen: family.log_density(seen, plug_in), plug_in)
+
+    def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
+        return self._posterior.simulate(labels, rng)
+
+    def describe(self) -> list[Description]:
+        if isinstance(self.prior, Shrinkage):
+            return self.prior.describe()
+        return [{"kind": f"{self.prior.structure} under one prior", "model": self.prior.structure}]
+
+    def take(self, members: Integers) -> Self:
+        if len(members) == self.shape[0] or not isinstance(self.prior, Shrinkage):
+            return self
+        return replace(self, prior=self.prior.take(members))
+
+    def marginal(self, features: Integers) -> Density:
+        # The textbook's divisor, n - 1, is no posterior mean, and narrowing would change it.
+        textbook = isinstance(self.prior, NormalWishart) and not self.prior.proper
+        return super().marginal(features) if textbook else self._narrowed(features)
+
+    def variance(self, rows: Observations) -> Floats:
+        return self._ask(rows, lambda family, seen: family.variance(seen))
+
+    @cached_property
+    def numbers_per_row(self) -> int:
+        return max(family.numbers_per_row for family in self.families) + super().numbers_per_row
+
+    def tail(self, rows: Observations) -> Floats:
+        return self._ask(rows, lambda family, seen: family.tail(seen))[0]
+
+    def is_beyond(self, rows: Observations, tail: float) -> Mask:
+        return self._ask(rows, lambda family, seen: family.is_beyond(seen, tail))[0]
+
+    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters:
+        require_room_for_draws(draws, *self.shape[1:])
+        return self._posterior.draw(draws, rng) if draws else {}
+
+    def probability_draws(
+        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
+    ) -> Floats | None:
+        if rows.bounds is not None:
+            return None
+        _, classes, features = self.shape
+        result = np.empty((draws, classes, len(rows)))
+        for alike, observed in by_pattern(np.isnan(rows.X)):
+            marginal, seen = self._narrowed(observed), rows.take(alike).select(observed)
+            predictive = normalise(marginal.log_density(seen)[0], class_weights[:, None])
+            ((family, inside),) = marginal._views(marginal.families, marginal._span, seen)
+            known, rng = (predictive, class_weights, learned), np.random.default_rng(seed)
+            for block in row_blocks(draws, classes * (2 + min(classes, features)) // 4):
+                count = block.stop - block.start
+                result[block, :, alike] = probability_draws(family, inside.X, *known, count, rng)
+        return result
+
+    def conjugate_prior(self) -> NormalWishart:
+        if isinstance(self.prior, Shrinkage):
+            return self.prior.explicit(self.statistics.dense())
+        return self.prior
+
+    @cached_property
+    def _posterior(self) -> NormalWishart:
+        """Of the first member."""
+        prior = self.conjugate_prior()
+        posterior = prior.update(self.statistics.dense())
+        if not prior.proper:
+            require_proper(posterior, self.labels)
+        return posterior
+
+    @cached_property
+    def _span(self) -> Span | None:
+        wide, prior = self.statistics, self.prior
+        if isinstance(wide, WideStatistics) and isinstance(prior, Shrinkage):
+            return Span.of(wide, prior.spread.centre, prior.spread.variances)
+        return None
+
+    def _narrowed(self, features: Integers) -> Self:
+        if len(features) == self.shape[2]:
+            return self
+        return replace(
+            self, statistics=self.statistics.select(features), prior=self.prior.select(features)
+        )
+
+    def _ask(
+        self, rows: Observations, question: Question, plug_in: bool | None = None
+    ) -> np.ndarray:
+        """Every family's answer. A log density comes with `plug_in`."""
+        if self._span is not None and rows.has_gaps:
+            return self._ask_wide(rows, question, plug_in)
+        parts = [question(*view) for view in self._views(self.families, self._span, rows)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _ask_wide(self, rows: Observations, question: Question, plug_in: bool | None) -> np.ndarray:
+        """Each pattern of gaps has its own span, in which a censored value stands on its own."""
+        assert isinstance(self.prior, Shrinkage) and self._span is not None
+        order, parts, missing = [], [], np.isnan(rows.X)
+        for alike, _ in by_pattern(missing):
+            span = self._span.given(~missing[alike[0]])
+            families = self.prior.families(self.statistics, span)
+            views = self._views(families, span, Observations(rows.X[alike]))
+            parts.append(np.concatenate([question(*view) for view in views]))
+            order.append(alike)
+        answers = np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(order))]
+        if rows.bounds is not None and plug_in is not None:
+            (independent,) = auto_prior("naive", self.prior.spread).families(self.statistics)
+            assert isinstance(independent, NaiveFamily)
+            answers += independent.in_ranges(rows, plug_in)
+        return answers
+
+    @staticmethod
+    def _views(
+        families: list[Family], span: Span | None, rows: Observations
+    ) -> list[tuple[Family, Observations]]:
+        """Each family, with the rows in its coordinates."""
+        inside = rows if span is None else Observations(span.project(rows.X))
+        return [(one, rows if isinstance(one, NaiveFamily) else inside) for one in families]

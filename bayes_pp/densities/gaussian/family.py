@@ -1,0 +1,302 @@
+"""Posteriors factorised for prediction. A family is the members that share one factorisation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+from scipy.special import chdtrc
+
+from bayes_pp.core.observations import Observations
+from bayes_pp.core.types import Floats, Mask
+from bayes_pp.densities.gaussian.conjugate import NormalWishart
+from bayes_pp.densities.gaussian.gaps import condition_on_ranges, given_observed, limits_of
+from bayes_pp.densities.gaussian.student import Certainty, log_cdf
+
+# Beyond this squared distance between classes, expanding the square would lose six digits.
+_WELL_CENTRED = 1e6
+
+
+@dataclass(frozen=True)
+class FullFamily:
+    """`qda` or `lda` members. Each scale matrix is diagonal in the same whitened coordinates."""
+
+    means: Floats  # (class, coordinate)
+    whitening: Floats  # (class or 1, coordinate, coordinate); lower triangular for one member
+    precisions: Floats  # (member, class or 1, coordinate), in whitened coordinates
+    log_det: Floats  # (member, class or 1, 1)
+    certainty: Certainty
+    features: int  # more than the coordinates, in a span
+
+    @property
+    def shared(self) -> bool:
+        return len(self.whitening) == 1
+
+    @property
+    def numbers_per_row(self) -> int:
+        panels = len(self._panels) if len(self.precisions) == 1 and not self.shared else 1
+        return len(self.whitening) * self.means.shape[1] // max(panels, 1)
+
+    def log_density(self, rows: Observations, plug_in: bool) -> Floats:
+        distance, log_det, size, in_ranges = self._measured(rows, plug_in)
+        log_density = self.certainty.log_density(distance, log_det, size, plug_in)
+        return log_density if rows.bounds is None else log_density + in_ranges
+
+    def tail(self, rows: Observations) -> Floats:
+        distance, _, size, _ = self._measured(rows)
+        return self.certainty.tail(distance, size)
+
+    def is_beyond(self, rows: Observations, tail: float) -> Mask:
+        distance, _, size, _ = self._measured(rows)
+        sizes, which = np.unique(size, return_inverse=True)
+        return (distance > self.certainty.reach(tail, sizes)[..., which.ravel()]) & (size > 0)
+
+    def variance(self, rows: Observations) -> Floats:
+        distance, _, size, _ = self._measured(rows)
+        variance = self.certainty.variance(distance, size, self.shared)
+        if not self.shared:
+            return variance
+        # Against the nearest class the log odds are gap' precision (x - midpoint), a bilinear
+        # form in a Wishart matrix. The gap is taken to shrink with the share of features missing.
+        dof, nearest = self.certainty.df + size, distance.argmin(axis=1)
+        gap = self._separations[np.arange(len(distance))[:, None], :, nearest].mT
+        gap, closest = gap * (size / max(self.features, 1)), distance.min(axis=1, keepdims=True)
+        to_midpoint = np.maximum((distance + closest) / 2 - gap / 4, 0)
+        return (
+            variance
+            + dof * (gap * to_midpoint + (distance - closest) ** 2 / 4) / (1 + closest) ** 2
+        )
+
+    def whitened(self, X: Floats) -> Floats:
+        """(class, coordinate, row) residuals from each class mean."""
+        return self._affine @ self._centred(X).T
+
+    def inner(self, products: Floats) -> Floats:
+        """(member, class, row) inner products, from element-wise products of whitened vectors."""
+        return (self.precisions.transpose(1, 0, 2) @ products).transpose(1, 0, 2)
+
+    def distances(self, X: Floats) -> Floats:
+        """(member, class, row) distances of complete rows."""
+        centred, (members, _, size) = self._centred(X).T, self.precisions.shape
+        if self._expansion is not None:
+            whitened = self.whitening[0] @ centred[1:]
+            squares = np.square(whitened, out=whitened)
+            distance = (self._expansion @ centred).reshape(members, len(self.means), len(X))
+            distance += (self.precisions[:, 0] @ squares)[:, None]
+            return distance
+        if members > 1:
+            whitened = self._affine.reshape(-1, size + 1) @ centred
+            whitened *= whitened
+            return self.inner(whitened.reshape(len(self.means), size, len(X)))
+        distance = np.zeros((1, len(self.means), len(X)))
+        for panel in self._panels:
+            whitened = (panel @ centred[: panel.shape[1]]).reshape(len(self.means), -1, len(X))
+            distance += np.einsum("kdn,kdn->kn", whitened, whitened)
+        return distance
+
+    def _measured(
+        self, rows: Observations, plug_in: bool | None = None
+    ) -> tuple[Floats, Floats, Floats | int, Floats | float]:
+        """Distance, log determinant and number of the observed features, and if `plug_in` is
+        given, the log probability of the censored ones' ranges."""
+        if not rows.has_gaps:
+            return self.distances(rows.X), self.log_det, self.features, 0.0
+        missing = np.isnan(rows.X)
+        size, complete = self.features - missing.sum(axis=1), ~missing.any(axis=1)
+        distance, log_det, in_ranges = np.zeros(
+            (3, len(self.precisions), len(self.means), len(rows))
+        )
+        if complete.any():
+            distance[..., complete] = self.distances(rows.X[complete])
+        for given in given_observed(rows.X, self.means, self.inverse_scales):
+            distance[..., given.rows], log_det[..., given.rows] = given.distance, given.log_det
+            if rows.bounds is not None and plug_in is not None:
+                multiple, df = self.certainty.given(given.distance, size[given.rows], plug_in)
+                bounds = rows.bounds[:, given.rows, given.gaps][:, :, None, None]
+                ranges = condition_on_ranges(given.mean, given.scale * multiple, bounds, df)
+                in_ranges[..., given.rows] = ranges[0]
+        return distance, self.log_det + log_det, size, in_ranges
+
+    @cached_property
+    def inverse_scales(self) -> Floats:
+        """(member, class or 1, coordinate, coordinate)."""
+        return (self.whitening.mT * self.precisions[:, :, None]) @ self.whitening
+
+    @cached_property
+    def _separations(self) -> Floats:
+        """(member, class, class) distances between the means."""
+        return self.distances(self.means)
+
+    def _centred(self, X: Floats) -> Floats:
+        """Rows around the origin, behind a column of ones that carries the class means."""
+        centred = np.empty((len(X), X.shape[1] + 1))
+        centred[:, 0] = 1
+        np.subtract(X, self._origin, out=centred[:, 1:])
+        return centred
+
+    @cached_property
+    def _origin(self) -> Floats:
+        return self.means.mean(axis=0)
+
+    @cached_property
+    def _affine(self) -> Floats:
+        classes, size = self.means.shape
+        affine = np.empty((classes, size, size + 1))
+        affine[:, :, :1] = self.whitening @ (self._origin - self.means)[:, :, None]
+        affine[:, :, 1:] = self.whitening
+        return affine
+
+    @cached_property
+    def _panels(self) -> list[Floats]:
+        """Bands of the triangular map, which skip most of its zeros."""
+        size = self.means.shape[1]
+        height = max(8, size // 8)
+        bands = [
+            self._affine[:, top : top + height, : top + height + 1]
+            for top in range(0, size, height)
+        ]
+        return [band.reshape(-1, band.shape[2]) for band in bands]
+
+    @cached_property
+    def _expansion(self) -> Floats | None:
+        """With a shared covariance, the classes' distances differ by a linear function."""
+        if not self.shared:
+            return None
+        offsets = self._affine[:, :, 0]
+        weighted = self.precisions * offsets
+        constant = (weighted * offsets).sum(axis=2, keepdims=True)
+        if constant.max() > _WELL_CENTRED:
+            return None
+        linear = np.concatenate([constant, 2 * weighted @ self.whitening[0]], axis=2)
+        return linear.reshape(-1, linear.shape[2])
+
+
+@dataclass(frozen=True)
+class NaiveFamily:
+    """`naive` members: a product of one-dimensional densities."""
+
+    means: Floats  # (class, feature)
+    precisions: Floats  # (member, class, feature)
+    certainty: Certainty
+
+    @property
+    def numbers_per_row(self) -> int:
+        return self.precisions.size + (self.means.size if len(self.precisions) > 1 else 0)
+
+    def log_density(self, rows: Observations, plug_in: bool) -> Floats:
+        X = rows.X
+        log_det, size = self._log_scales.sum(axis=2, keepdims=True), X.shape[1]
+        if rows.has_gaps:
+            observed = ~np.isnan(X)
+            log_det, size = self._log_scales @ observed.T, observed.sum(axis=1)
+        if plug_in:
+            distance = np.einsum("mkd,kdn->mkn", self.precisions, self.squares(X))
+            log_density = self.certainty.log_density(distance, log_det, size, plug_in)
+        else:
+            log_density = self.certainty.student_t(self._log_growth(X), log_det, 1, factors=size)
+        return log_density if rows.bounds is None else log_density + self.in_ranges(rows, plug_in)
+
+    def in_ranges(self, rows: Observations, plug_in: bool) -> Floats:
+        """(member, class, row) log probability of the censored values' ranges."""
+        assert rows.bounds is not None
+        row, feature = np.nonzero(rows.censored)
+        limit, side = limits_of(rows.bounds[:, row, feature])
+        multiple, df = self.certainty.given(0.0, 0, plug_in)
+        t = (
+            side
+            * (limit - self.means[:, feature])
+            * (self.precisions[..., feature] / multiple) ** 0.5
+        )
+        total = np.zeros((len(rows), *t.shape[:2]))
+        np.add.at(total, row, np.moveaxis(log_cdf(t, df), -1, 0))
+        return np.moveaxis(total, 0, -1)
+
+    def tail(self, rows: Observations) -> Floats:
+        """(df - 1/2) log(1 + t^2 / df) is close to a squared normal score, so the sum over the
+        features is close to chi-square."""
+        scores = (self.certainty.df - 0.5) * self._log_growth(rows.X)
+        return chdtrc(np.maximum((~np.isnan(rows.X)).sum(axis=1), 1), np.maximum(scores, 0))
+
+    def is_beyond(self, rows: Observations, tail: float) -> Mask:
+        return self.tail(rows) < tail
+
+    def variance(self, rows: Observations) -> Floats:
+        known = self.certainty
+        known = Certainty(known.df[..., None], known.mean_weight[..., None], known.divisor)
+        distances = self.precisions[..., None] * self.squares(rows.X)
+        return known.variance(distances, ~np.isnan(rows.X.T)).sum(axis=2)
+
+    def squares(self, X: Floats) -> Floats:
+        """(class, feature, row) squared residuals, zero where a value is missing."""
+        columns = np.ascontiguousarray(X.T)
+        residuals = columns - self.means[:, :, None]
+        if Observations(columns).has_gaps:
+            np.copyto(residuals, 0.0, where=np.isnan(columns))
+        return np.square(residuals, out=residuals)
+
+    def _log_growth(self, X: Floats) -> Floats:
+        squares, factors = self.squares(X)[None], self.precisions * self.certainty.discount
+        growth = np.multiply(
+            squares, factors[..., None], out=squares if len(factors) == 1 else None
+        )
+        growth += 1
+        with np.errstate(over="ignore"):
+            product = growth.prod(axis=2)  # one logarithm a row, not one a cell
+        return np.log(growth).sum(axis=2) if np.isinf(product).any() else np.log(product)
+
+    @cached_property
+    def _log_scales(self) -> Floats:
+        return -np.log(self.precisions)
+
+
+type Family = FullFamily | NaiveFamily
+
+
+def explicit_family(posterior: NormalWishart, reference: bool) -> Family:
+    """A family of one. The reference rule plugs in scatter / dof, not the posterior mean."""
+    dof, size = posterior.dof[None, :, None], posterior.matrix_size
+    divisor = dof if reference else dof - size - 1
+    certainty = Certainty(dof - size + 1, posterior.mean_weight[None, :, None], divisor)
+    return single_family(posterior.mean, posterior.scale, certainty)
+
+
+def single_family(means: Floats, scale: Floats, certainty: Certainty) -> Family:
+    if scale.ndim == 2:
+        return NaiveFamily(means, 1 / scale[None], certainty)
+    roots, size = np.linalg.cholesky(scale), means.shape[1]
+    ones, log_det = np.ones((1, len(roots), size)), _log_det(roots)[None, :, None]
+    return FullFamily(means, _inverse(roots), ones, log_det, certainty, size)
+
+
+def ridge_family(
+    means: Floats, base: Floats, target: Floats, ridges: Floats, certainty: Certainty
+) -> Family:
+    """Members whose scale is base + ridge * target, for (member, class or 1) `ridges`.
+
+    One eigendecomposition a class serves every member. `target` may be its diagonal alone.
+    """
+    if base.ndim == 2:
+        return NaiveFamily(means, 1 / (base + ridges[..., None] * target), certainty)
+    if len(ridges) == 1:
+        ridge = ridges[0, :, None, None] * (np.diag(target) if target.ndim == 1 else target)
+        return single_family(means, base + ridge, certainty)
+    if target.ndim == 1:
+        inverse, log_det = target**-0.5, np.log(target).sum()
+        spectrum, axes = np.linalg.eigh(inverse[:, None] * base * inverse)
+        whitening = axes.mT * inverse
+    else:
+        root = np.linalg.cholesky(target)[None]
+        inverse, log_det = _inverse(root)[0], _log_det(root)
+        spectrum, axes = np.linalg.eigh(inverse @ base @ inverse.T)
+        whitening = axes.mT @ inverse
+    scales = np.maximum(spectrum, 0) + ridges[..., None]
+    log_det = np.log(scales).sum(axis=2, keepdims=True) + log_det
+    return FullFamily(means, whitening, 1 / scales, log_det, certainty, len(target))
+
+
+def _inverse(roots: Floats) -> Floats:
+    return np.array([dtrtri(root, lower=True)[0] for root in roots]) if roots.size else roots
+
+
+def _log_det(roots: Floats) -> Floats:
+    return 2 * np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)

@@ -1,0 +1,169 @@
+"""The user's own prior."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.labels import by_class
+from bayes_pp.core.limits import MAX_WEIGHT
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.gaussian.conjugate import NormalWishart, Structure, matrix_size
+from bayes_pp.densities.gaussian.reference import is_positive_definite
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What is believed before seeing the rows, in the data's own units.
+
+    Each of the first five fields is one value for all classes, or `{label: value}`.
+
+    Parameters
+    ----------
+    mean : number or (feature,)
+        The expected class mean.
+    covariance : number, (feature,) variances, or (feature, feature)
+        The expected covariance within a class. `naive` uses its diagonal. A feature with a
+        variance of zero takes no part.
+    mean_weight, covariance_weight : number
+        How many rows each belief is worth. With d features and a weight of m,
+        cov ~ InverseWishart(d + 1 + m, m * covariance) and
+        mu | cov ~ Normal(mean, cov / mean_weight).
+    class_counts : number
+        Dirichlet counts of the class probabilities.
+    features : names, optional
+        The order of the features above, if it is not that of the training columns. A pandas
+        Series or DataFrame is matched by its own names.
+    """
+
+    mean: ArrayLike | Mapping[Any, ArrayLike]
+    covariance: ArrayLike | Mapping[Any, ArrayLike]
+    mean_weight: float | Mapping[Any, float] = 1.0
+    covariance_weight: float | Mapping[Any, float] = 1.0
+    class_counts: float | Mapping[Any, float] = 1.0
+    features: Sequence[str] | None = None
+
+
+def explicit_prior(
+    prior: Prior, structure: Structure, classes: Sequence[Any], features: Sequence[str]
+) -> NormalWishart:
+    """Check a user's prior against the training classes and features."""
+
+    def per_class(field: str, read: Callable[[Any, str], Floats]) -> Floats:
+        value, what = getattr(prior, field), f"The prior's {field}"
+        if field != "covariance" and hasattr(value, "iterrows"):
+            value = dict(value.iterrows())
+        elif field not in ("mean", "covariance") and hasattr(value, "items"):
+            value = dict(value.items())
+        if not isinstance(value, Mapping):
+            return np.array(
+                [read(value, what)] * (1 if _is_shared(field, structure) else len(classes))
+            )
+        if _is_shared(field, structure):
+            raise InputError(f"lda has one covariance for all classes, so give one {field}.")
+        return np.array([read(one, what) for one in by_class(value, classes, what)])
+
+    def vector(value: Any, what: str, axes: tuple[int, ...] = (1,)) -> Floats:
+        array = _numbers(value, what)
+        if array.ndim == 0:
+            return np.full(len(features), array)
+        if array.ndim not in axes or set(array.shape) != {len(features)}:
+            raise InputError(
+                f"{what} has shape {array.shape}, but there are {len(features)} features. "
+                "Give values by class as {label: value}."
+            )
+        names = getattr(value, "axes", [prior.features] * array.ndim)
+        return array[np.ix_(*[_order(axis, features, what) for axis in names])]
+
+    def covariance(value: Any, what: str) -> Floats:
+        array = vector(value, what, axes=(1, 2))
+        variances = array if array.ndim == 1 else _checked_matrix(array, what).diagonal()
+        if (variances < 0).any():
+            raise InputError(f"{what} has a negative variance.")
+        if structure == "naive":
+            return variances
+        return np.diag(array) if array.ndim == 1 else array
+
+    strength = per_class("covariance_weight", _weight)
+    expected = per_class("covariance", covariance)
+    hyperparameters = NormalWishart(
+        structure,
+        per_class("class_counts", _weight),
+        per_class("mean", vector),
+        per_class("mean_weight", _weight),
+        matrix_size(structure, len(features)) + 1 + strength,
+        (strength * expected.T).T,
+    )
+    positive = hyperparameters.diagonal > 0
+    if (positive != positive[0]).any():
+        raise InputError("A variance in the prior is zero for some classes only. Make it positive.")
+    return hyperparameters
+
+
+def as_prior(
+    hyperparameters: NormalWishart, classes: Sequence[Any], used: Integers, names: Sequence[str]
+) -> Prior:
+    """The inverse of `explicit_prior`, for a prior on the `used` of the features `names`."""
+    features = len(names)
+    strength = hyperparameters.dof - hyperparameters.matrix_size - 1
+    mean = np.zeros((len(classes), features))
+    mean[:, used] = hyperparameters.mean
+    axes = hyperparameters.scale.ndim - 1
+    covariance = np.zeros((len(strength), *[features] * axes))
+    covariance[np.ix_(np.arange(len(strength)), *[used] * axes)] = (
+        hyperparameters.scale.T / strength
+    ).T
+
+    def by_label(values: Floats) -> Any:
+        plain = [value if value.ndim else float(value) for value in values]
+        return plain[0] if (values == values[0]).all() else dict(zip(classes, plain, strict=True))
+
+    weights = (hyperparameters.mean_weight, strength, hyperparameters.class_counts)
+    return Prior(*map(by_label, (mean, covariance, *weights)), features=list(names))  # type: ignore[misc]
+
+
+def _is_shared(field: str, structure: Structure) -> bool:
+    return structure == "lda" and field.startswith("covariance")
+
+
+def _numbers(value: Any, what: str) -> Floats:
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must hold numbers: {error}") from error
+    if not np.isfinite(array).all():
+        raise InputError(f"{what} must hold finite numbers.")
+    return array
+
+
+def _weight(value: Any, what: str) -> Floats:
+    number = _numbers(value, what)
+    if number.ndim or not 0 < number <= MAX_WEIGHT:
+        raise InputError(
+            f"{what} must be a number above 0 and at most {MAX_WEIGHT:g}, "
+            f"or {{label: number}}; got {value!r}."
+        )
+    return number
+
+
+def _order(names: Sequence[Any] | None, features: Sequence[str], what: str) -> list[int]:
+    """Where each training feature stands among `names`."""
+    given = [] if names is None else [str(name) for name in names]
+    if sorted(given) == sorted(features):
+        positions = {name: position for position, name in enumerate(given)}
+        return [positions[name] for name in features]
+    if given in ([], [str(position) for position in range(len(features))]):
+        return list(range(len(features)))
+    raise InputError(f"{what} is for {listing(given)}, but the features are {listing(features)}.")
+
+
+def _checked_matrix(matrix: Floats, what: str) -> Floats:
+    varying = np.flatnonzero(matrix.any(axis=0))
+    inner, spread = matrix[np.ix_(varying, varying)], np.sqrt(abs(matrix.diagonal()))
+    symmetric = (abs(matrix - matrix.T) <= 1e-9 * np.outer(spread, spread)).all()
+    if not (symmetric and is_positive_definite(inner)):
+        raise InputError(f"{what} must be symmetric and positive definite.")
+    return matrix

@@ -1,0 +1,213 @@
+"""The `auto` priors, which take their scale from the training rows (empirical Bayes)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Self
+
+import numpy as np
+from scipy.special import gammaln
+
+from bayes_pp.core.density import Description
+from bayes_pp.core.state import Saved
+from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.densities.gaussian.conjugate import NormalWishart, Structure, matrix_size, pooled
+from bayes_pp.densities.gaussian.family import Family, FullFamily, ridge_family
+from bayes_pp.densities.gaussian.statistics import ClassStatistics
+from bayes_pp.densities.gaussian.student import Certainty
+from bayes_pp.densities.gaussian.wide import Span, Statistics
+
+MEAN_WEIGHT = 0.001
+CLASS_COUNT = 1.0
+SHRINKAGES = np.array([0.001, 0.02, 0.1, 0.3, 0.6, 1.0])
+ODDS = SHRINKAGES / np.maximum(1 - SHRINKAGES, 0.01)  # lda strength per row, to match those
+
+type Setting = tuple[Structure, float, float, float, bool]  # see the fields of `Shrinkage`
+
+
+@dataclass(frozen=True)
+class Spread(Saved, kind="spread"):
+    """The location and scale of the training rows."""
+
+    STATE = {
+        "centre": ("feature",),
+        "variances": ("feature",),
+        "sizes": ("class_label",),
+        "residual_rows": (),
+    }
+
+    centre: Floats  # the grand mean
+    variances: Floats  # within classes, with one row's worth of the total variance
+    sizes: Floats  # a class's variances relative to those, as a geometric mean
+    residual_rows: float  # rows, less one for each class mean
+
+    @classmethod
+    def of(cls, statistics: Statistics, floors: Floats | float = 0.0) -> Self:
+        counts, means, diagonal = statistics.counts, statistics.means, statistics.diagonal
+        rows, own_rows = counts.sum() or 1.0, np.maximum(counts - 1, 0)
+        centre, within, residual = counts @ means / rows, diagonal.sum(axis=0), own_rows.sum()
+        total = (within + counts @ np.square(means - centre)) / rows
+        variances = np.maximum((within + total) / (residual + 1), floors)
+        ratios = (diagonal / variances + 2) / (own_rows[:, None] + 2)
+        sizes = np.exp(np.log(ratios).sum(axis=1) / max(len(centre), 1))
+        return cls(centre, variances, sizes, max(float(residual), 1.0))
+
+    def select(self, features: Integers) -> Self:
+        return replace(self, centre=self.centre[features], variances=self.variances[features])
+
+    def for_part(self, statistics: Statistics) -> Self:
+        """For statistics that count for fewer rows; the scale is kept."""
+        rows = np.maximum(statistics.counts - 1, 0).sum()
+        return replace(self, residual_rows=max(float(rows), 1.0))
+
+
+@dataclass(frozen=True)
+class Shrinkage(Saved, kind="shrinkage"):
+    """A prior for each member, which expects a multiple of a target covariance.
+
+    The target is the pooled covariance, moved the share `shrinkages` of the way to its diagonal.
+    Neighbours with the same structure and target share one factorisation.
+    """
+
+    STATE = {"spread": (), "mean_weight": (), "class_count": ()} | dict.fromkeys(
+        ("structures", "shrinkages", "strengths", "widenings", "own_size"), ("member",)
+    )
+
+    spread: Spread
+    mean_weight: float  # how many rows the grand mean is worth to each class mean
+    class_count: float
+    structures: np.ndarray
+    shrinkages: Floats
+    strengths: Floats  # how many rows the expected covariance is worth
+    widenings: Floats  # the multiple
+    own_size: Mask  # whether the multiple also follows each class's size
+
+    @classmethod
+    def of(cls, spread: Spread, settings: Sequence[Setting]) -> Self:
+        return cls(spread, MEAN_WEIGHT, CLASS_COUNT, *map(np.array, zip(*settings, strict=True)))
+
+    @property
+    def class_counts(self) -> Floats:
+        return np.full(len(self.spread.sizes), self.class_count)
+
+    def select(self, features: Integers) -> Self:
+        return replace(self, spread=self.spread.select(features))
+
+    def take(self, members: Integers) -> Self:
+        by_member = (name for name, dims in self.STATE.items() if dims)
+        return replace(self, **{name: getattr(self, name)[members] for name in by_member})
+
+    def explicit(self, statistics: ClassStatistics) -> NormalWishart:
+        """The prior of the first member."""
+        structure, (classes, features) = self.structures[0].item(), statistics.means.shape
+        target = self._target(0, statistics)
+        target = np.diag(target) if target.ndim == 1 and structure != "naive" else target
+        ridges = self._ridges(slice(1))[0]
+        return NormalWishart(
+            structure,
+            self.class_counts,
+            np.tile(self.spread.centre, (classes, 1)),
+            np.full(classes, self.mean_weight),
+            np.full(len(ridges), matrix_size(structure, features) + 1.0 + self.strengths[0]),
+            np.multiply.outer(ridges, target),
+        )
+
+    def families(self, statistics: Statistics, span: Span | None = None) -> list[Family]:
+        """With a `span`, the families of full matrices work in its coordinates."""
+        return [
+            self._family(run, statistics)
+            if span is None or self.structures[run.start] == "naive"
+            else self._family_in(run, span)
+            for run in self._runs()
+        ]
+
+    def describe(self) -> list[Description]:
+        names = ("model", "shrinkage", "strength", "widening", "own_size")
+        columns = (self.structures, self.shrinkages, self.strengths, self.widenings, self.own_size)
+        settings = zip(*(column.tolist() for column in columns), strict=True)
+        return [
+            {"kind": self._in_words(*one[:3])} | dict(zip(names, one, strict=True))
+            for one in settings
+        ]
+
+    def _runs(self) -> Iterator[slice]:
+        stop = 0
+        for _, run in groupby(zip(self.structures.tolist(), self.shrinkages.tolist(), strict=True)):
+            yield slice(stop, stop := stop + len(list(run)))
+
+    def _family(self, run: slice, statistics: Statistics) -> Family:
+        """The same as `explicit(...).update(...)` for each member, without a matrix for each."""
+        structure, counts = self.structures[run.start], statistics.counts
+        weight, gap = counts + self.mean_weight, statistics.means - self.spread.centre
+        means = statistics.means - gap * (self.mean_weight / weight)[:, None]
+        pull = gap * np.sqrt(counts * self.mean_weight / weight)[:, None]
+        if structure == "naive":
+            base = statistics.diagonal + pull * pull
+        elif structure == "lda":
+            base = (statistics.dense().scatter.sum(axis=0) + pull.T @ pull)[None]
+        else:
+            base = statistics.dense().scatter + pull[:, :, None] * pull[:, None]
+        rows = (self.strengths[run, None] + pooled(structure, counts))[..., None]
+        certainty = Certainty(rows + 2, weight[None, :, None], rows)
+        target = self._target(run.start, statistics)
+        return ridge_family(means, base, target, self._ridges(run), certainty)
+
+    def _family_in(self, run: slice, span: Span) -> Family:
+        statistics, ones = span.statistics, np.ones(span.statistics.means.shape[1])
+        unit = replace(self, spread=replace(self.spread, centre=0 * ones, variances=ones))
+        family = unit._family(run, statistics)
+        assert isinstance(family, FullFamily)
+        outside = pooled(self.structures[run.start], statistics.scatter[:, -1, -1])
+        outside = outside + self._ridges(run) * unit._target(run.start, statistics).flat[-1]
+        log_det = family.log_det + span.log_det_outside(outside)[..., None]
+        return replace(family, log_det=log_det, features=span.features)
+
+    def _ridges(self, run: slice) -> Floats:
+        """(member, class or 1) multiple of the target in the prior's scale matrix."""
+        sizes = np.ones(1) if self.structures[run][0] == "lda" else self.spread.sizes
+        return (self.strengths[run] * self.widenings[run])[:, None] * sizes ** self.own_size[
+            run, None
+        ]
+
+    def _target(self, member: int, statistics: Statistics) -> Floats:
+        """A matrix, or only its diagonal if that is all."""
+        shrinkage, spread = self.shrinkages[member], self.spread
+        if shrinkage == 1:
+            return spread.variances
+        within = statistics.dense().scatter.sum(axis=0) / spread.residual_rows
+        return (1 - shrinkage) * within + np.diag(shrinkage * spread.variances)
+
+    def _in_words(self, structure: str, shrinkage: float, strength: float) -> str:
+        if structure == "naive":
+            return "independent features"
+        rows = self.spread.residual_rows / (1 if structure == "lda" else len(self.spread.sizes))
+        from_prior = strength / (strength + rows)
+        sharing = "per-class" if from_prior < 0.5 else "mostly shared"
+        diagonal = from_prior * shrinkage
+        amount = "little" if diagonal < 0.05 else "some" if diagonal < 0.35 else "strong"
+        return f"{'shared' if structure == 'lda' else sharing} covariance, {amount} shrinkage"
+
+
+def auto_prior(structure: Structure, spread: Spread) -> Shrinkage:
+    """The `auto` prior of a single model."""
+    features = max(len(spread.variances), 1)
+    shrinkage = features / (features + 2 * spread.residual_rows)
+    # On millions of rows that would sink below rounding error, and collinear features fail.
+    shrinkage = min(max(shrinkage, 1e-9 * spread.residual_rows / features), 1.0)
+    chosen = {"qda": (shrinkage, 4.0 * features), "lda": (1.0, features / 2), "naive": (1.0, 10.0)}
+    return Shrinkage.of(spread, [(structure, *chosen[structure], 1.0, False)])
+
+
+def filling_prior(statistics: ClassStatistics, spread: Spread) -> Shrinkage:
+    """What fills gaps for many members at once: `qda`, at the shrinkage that the pooled scatter
+    supports. A fixed one would blur the narrow directions of correlated features."""
+    rows, features = spread.residual_rows, len(spread.variances)
+    deviations = np.sqrt(spread.variances)
+    spectrum = np.linalg.eigvalsh(statistics.scatter.sum(axis=0) / np.outer(deviations, deviations))
+    strengths = rows * ODDS[:, None]
+    dof, halves = features + 1 + strengths, np.arange(features) / 2
+    # The marginal likelihood of `lda` at each strength.
+    evidence = gammaln((dof + rows) / 2 - halves) - gammaln(dof / 2 - halves)
+    evidence += (dof * np.log(strengths) - (dof + rows) * np.log(strengths + abs(spectrum))) / 2
+    best = SHRINKAGES[[np.argmax(evidence.sum(axis=1))]]
+    return replace(auto_prior("qda", spread), shrinkages=best)

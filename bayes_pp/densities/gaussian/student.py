@@ -1,0 +1,97 @@
+"""The two class-conditional densities, from a row's distance to a class.
+
+Throughout, a distance is (x - mean)' scale^-1 (x - mean) and `log_det` is log |scale|, for the
+scale matrix of the inverse-Wishart posterior.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc, betaincinv, gammaln, log_ndtr, stdtr
+
+from bayes_pp.core.types import Floats
+
+
+@dataclass(frozen=True)
+class Certainty:
+    """How well a class is known. Integrating features out changes none of this.
+
+    The arrays broadcast against (member, class, row).
+    """
+
+    df: Floats  # degrees of freedom of the predictive Student-t
+    mean_weight: Floats
+    divisor: Floats  # the plug-in covariance is scale / divisor
+
+    @property
+    def discount(self) -> Floats:
+        """Distances count for less while the mean is uncertain."""
+        return self.mean_weight / (self.mean_weight + 1)
+
+    def log_density(
+        self, distance: Floats, log_det: Floats, size: Floats | int, plug_in: bool
+    ) -> Floats:
+        """Log density of `size` features. Overwrites `distance`."""
+        if plug_in:
+            distance *= -0.5 * self.divisor
+            distance += 0.5 * (size * np.log(self.divisor / (2 * np.pi)) - log_det)
+            return distance
+        distance *= self.discount
+        distance += 1  # log1p takes twice as long, for a gain under df * 1e-16
+        return self.student_t(np.log(distance, out=distance), log_det, size)
+
+    def student_t(
+        self, log_growth: Floats, log_det: Floats, size: Floats | int, factors: Floats | int = 1
+    ) -> Floats:
+        """Log of a product of `factors` Student-t densities, each of `size` features.
+
+        `log_growth`, the sum of their log(1 + discount * distance), is overwritten.
+        """
+        power = (self.df + size) / 2
+        constant = gammaln(power) - gammaln(self.df / 2) + size / 2 * np.log(self.discount / np.pi)
+        log_growth *= -power
+        log_growth += factors * constant - log_det / 2
+        return log_growth
+
+    def tail(self, distance: Floats, size: Floats | int) -> Floats:
+        """Predictive probability of a larger distance, which has an F distribution."""
+        ratio = self.discount * np.maximum(distance, 0) * (size > 0)
+        return betainc(self.df / 2, np.maximum(size, 1) / 2, 1 / (1 + ratio))
+
+    def reach(self, tail: float, size: Floats | int) -> Floats:
+        """The inverse of `tail`."""
+        with np.errstate(divide="ignore"):
+            return (1 / betaincinv(self.df / 2, np.maximum(size, 1) / 2, tail) - 1) / self.discount
+
+    def given(
+        self, distance: Floats | float, size: Floats | int, plug_in: bool
+    ) -> tuple[Floats, Floats | None]:
+        """The multiple of their conditional scale matrix, and the degrees of freedom, of other
+        features, given `size` features at this distance. None stands for a Gaussian."""
+        if plug_in:
+            return 1 / self.divisor, None
+        return (1 / self.discount + distance) / (self.df + size), self.df + size
+
+    def variance(self, distance: Floats, size: Floats | int, shared: bool = False) -> Floats:
+        """Of the Gaussian log density, over the posterior that also holds the row.
+
+        The part that a `shared` covariance adds depends on two classes, and is left out.
+        """
+        squared = distance * (self.df + size) / (1 + self.discount * distance)
+        weight = self.mean_weight + 1
+        of_mean = (squared + size / (2 * weight)) / weight
+        return (
+            of_mean
+            if shared
+            else of_mean + (squared * (squared - 2) + size) / (2 * (self.df + size))
+        )
+
+
+def log_cdf(t: Floats, df: Floats | None) -> Floats:
+    """Of Student's t, or with `df` None of the Gaussian."""
+    if df is None:
+        return log_ndtr(t)
+    below = stdtr(df, t)
+    # Past the range of floats, only the leading term of the logarithm matters.
+    far = -df / 2 * np.log1p(t * t / df)
+    return np.where(below > 1e-300, np.log(np.maximum(below, 1e-300)), np.minimum(far, -690))

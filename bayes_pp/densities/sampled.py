@@ -1,0 +1,130 @@
+"""Predictions from stored draws. This module does not need PyMC."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import softmax
+
+from bayes_pp.core.density import Density, Description, Parameters
+from bayes_pp.core.observations import Observations
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.diagnostics import Diagnostics
+from bayes_pp.densities.draws import ClassDraws, patterns
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+SIMULATED_ROWS = 20_000
+INTERVAL_NUMBERS = 3_000_000
+
+
+@dataclass(frozen=True)
+class Sampled(Density, kind="sampled"):
+    """Gaussian or Student-t classes, known through NUTS draws."""
+
+    STATE = dict.fromkeys(("tree", "integrated", "checks", "textbook"), ())
+
+    tree: "DataTree"  # posterior and sample_stats
+    integrated: ClassDraws | None  # a new row's distribution, if the model integrated some out
+    checks: Diagnostics
+    # Under the reference prior, plugging in the mean precision gives the textbook rule.
+    textbook: bool = False
+
+    @property
+    def trace(self) -> "DataTree":
+        return self.tree
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        return self.checks
+
+    @cached_property
+    def draws(self) -> ClassDraws:
+        return ClassDraws.of(self.tree["posterior"].data_vars)
+
+    @property
+    def predictive(self) -> ClassDraws:
+        return self.draws if self.integrated is None else self.integrated
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return 1, self.draws.mu.shape[1], self.draws.mu.shape[2]
+
+    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        """Times the mean class prior, this is E[class_prior x density]: a ratio of averages."""
+        draws = self.draws.averaged(self.textbook) if plug_in else self.predictive
+        total = _log_moments(draws, rows.X)[0]
+        return (total - np.log(draws.class_prior.sum(axis=0))[:, None])[None]
+
+    def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
+        return self.draws.simulate(
+            rng.integers(len(self.draws), size=(len(labels), 1)), labels, rng
+        )
+
+    def describe(self) -> list[Description]:
+        return [{"kind": "sampled by NUTS"}]
+
+    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters:
+        stored, chosen = self.draws, np.resize(rng.permutation(len(self.draws)), draws)
+        tails = {} if stored.nu is None else {"nu": stored.nu[chosen]}
+        return {"mu": stored.mu[chosen], "cov": stored.cov[chosen]} | tails
+
+    def probability_draws(
+        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
+    ) -> Floats:
+        """Stored draws, resampled by how well each explains the row (Bayes' rule for x)."""
+        X, stored, rng = rows.X, self.draws, np.random.default_rng(seed)
+        positions = (rng.permutation(draws) + rng.random()) / draws
+        with np.errstate(divide="ignore"):
+            log_prior = np.log(stored.class_prior.T if learned else class_weights[:, None])
+        result = np.empty((draws, len(log_prior), len(X)))
+        step = max(1, INTERVAL_NUMBERS // stored.class_prior.size)
+        for start in range(0, len(X), step):
+            for row, joint in enumerate(stored.log_densities(X[start : start + step]), start):
+                joint += log_prior
+                joint = np.exp(joint - joint.max())
+                evidence = joint.sum(axis=0)
+                cumulative = evidence.cumsum()
+                chosen = cumulative.searchsorted(positions * cumulative[-1])
+                result[:, :, row] = (joint[:, chosen] / evidence[chosen]).T
+        return result
+
+    def tail(self, rows: Observations) -> Floats:
+        """The share of simulated new members that lie no nearer than the row to the class's mean."""
+        X, predictive, rng = rows.X, self.predictive, np.random.default_rng(0)
+        mean, groups = predictive.averaged(), patterns(X)
+        result = np.zeros((mean.mu.shape[1], len(X)))
+        sources = np.arange(SIMULATED_ROWS) * len(predictive) // SIMULATED_ROWS
+        for k, (mu, cov) in enumerate(zip(mean.mu[0], mean.cov[0], strict=True)):
+            scale = np.sqrt(cov.diagonal())
+            members = (predictive.simulate(sources, np.array(k), rng) - mu) / scale
+            for seen, own in (group for group in groups if group[0].any()):
+                correlation = (cov / np.outer(scale, scale))[np.ix_(seen, seen)]
+                whiten = np.linalg.inv(np.linalg.cholesky(correlation)).T
+                usual = np.sort(np.linalg.norm(members[:, seen] @ whiten, axis=1))
+                distance = np.linalg.norm(((X[own] - mu) / scale)[:, seen] @ whiten, axis=1)
+                result[k, own] = usual.searchsorted(distance) / SIMULATED_ROWS
+        return 1 - result
+
+
+def effective_draws(draws: ClassDraws, X: Floats) -> Floats:
+    """(row,) Kish's count for the average over draws, weighted by the classes' probabilities."""
+    total, squares = _log_moments(draws, X)
+    return (softmax(total, axis=0) * np.exp(2 * total - squares)).sum(axis=0)
+
+
+def _log_moments(draws: ClassDraws, X: Floats) -> Floats:
+    """(2, class, row) logs of the sums over draws of class_prior x density, and of its square."""
+    log_prior = np.log(np.maximum(draws.class_prior.T, np.finfo(float).tiny))
+    moments = np.full((2, len(log_prior), len(X)), -np.inf)
+    for tile in draws.tiles(X):
+        terms = tile.log_density + log_prior[tile.label, tile.draws]
+        top = terms.max(axis=1)
+        terms -= top[:, None]
+        np.exp(terms, out=terms)
+        sums = np.log([terms.sum(axis=1), np.vecdot(terms, terms)]) + np.outer([1, 2], top)
+        so_far = moments[:, tile.label]
+        so_far[:, tile.rows] = np.logaddexp(so_far[:, tile.rows], sums)
+    return moments

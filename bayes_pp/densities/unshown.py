@@ -1,0 +1,75 @@
+"""Features that some class never shows in training."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from bayes_pp.core.density import Density, Parameters, Wrapper
+from bayes_pp.core.observations import Observations, Rows, by_pattern
+from bayes_pp.core.types import Floats, Integers, Mask
+
+
+@dataclass(frozen=True)
+class Unshown(Wrapper, kind="unshown"):
+    """Such a feature tells apart the classes that show it, and leaves the others' chances alone.
+
+    For a class that lacks it, its density given the row's other features is that of the classes
+    that show it, together. Nothing rests on a made-up mean.
+    """
+
+    STATE = {"inner": (), "lacks": ("class_label", "feature"), "counts": ("class_label",)}
+
+    lacks: Mask
+    counts: Floats
+
+    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        whole = self.inner.log_density(rows, plug_in)
+        mended = whole.copy()
+        for classes, hidden in self._patterns():
+            without = self.inner.log_density(rows.hiding(hidden), plug_in)
+            showing = ~self.lacks[:, hidden].any(axis=1)
+            if not showing.any():
+                showing = ~self.lacks[:, hidden].all(axis=1)
+            weights = (self.counts + 1)[showing, None]
+            with_them, without_them = (
+                logsumexp(one[:, showing], axis=1, b=weights, keepdims=True)
+                for one in (whole, without)
+            )
+            mended[:, classes] = without[:, classes] + with_them - without_them
+        return mended
+
+    def tail(self, rows: Observations) -> Floats:
+        tails = self.inner.tail(rows)
+        for classes, hidden in self._patterns():
+            tails[classes] = self.inner.tail(rows.hiding(hidden))[classes]
+        return tails
+
+    def marginal(self, features: Integers) -> Density:
+        inner, lacks = self.inner.marginal(features), self.lacks[:, features]
+        return Unshown(inner, lacks, self.counts) if lacks.any() else inner
+
+    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters | None:
+        return self.inner.parameters(draws, rng)
+
+    @property
+    def source(self) -> Density:
+        return self.inner.source
+
+    def _patterns(self) -> Iterator[tuple[Integers, Mask]]:
+        for classes, _ in by_pattern(self.lacks):
+            if self.lacks[classes[0]].any():
+                yield classes, self.lacks[classes[0]]
+
+
+def guarded(density: Density, rows: Rows) -> Density:
+    """`density`, which was fitted to `rows`, with `Unshown` around it if need be."""
+    if not rows.has_gaps:
+        return density
+    shows = np.zeros((len(rows.labels), rows.X.shape[1]), dtype=bool)
+    known = ~np.isnan(rows.at_limits)
+    for label in np.unique(rows.y):
+        shows[label] = known[rows.y == label].any(axis=0)
+    lacks = ~shows & shows.any(axis=0)
+    return Unshown(density, lacks, rows.class_counts) if lacks.any() else density

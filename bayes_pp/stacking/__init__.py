@@ -1,0 +1,1 @@
+"""The stack: which densities it holds, and how it weights them."""

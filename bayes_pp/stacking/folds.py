@@ -1,0 +1,115 @@
+"""Which rows are held out to weigh the stack, whatever their order and units."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bayes_pp.core.blocks import fill_blocks, row_blocks
+from bayes_pp.core.observations import Rows
+from bayes_pp.core.ordering import distinct, row_ranks
+from bayes_pp.core.types import Floats, Integers, Mask
+
+FOLDS = 5
+MOST_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Deal:
+    """Rows sorted by class and then by remoteness, in units that are held out whole."""
+
+    rows: Rows
+    units: Integers  # (row,) a group, or else a distinct row with its copies
+
+    @classmethod
+    def of(cls, rows: Rows, groups: Integers | None) -> Self:
+        ranks = row_ranks(rows, _remoteness(rows))
+        examples, weights = distinct(rows, ranks)
+        if groups is not None:
+            examples = np.argsort(ranks, kind="stable")
+            weights = rows.frequencies[examples]
+        elif weights.max() > 1 and _ties_by_chance(rows, examples):
+            # Such rows are independent cases. Leaving all out would leave only their rivals.
+            parts = np.clip(weights.round(), 1, FOLDS).astype(int)
+            examples, weights = examples.repeat(parts), (weights / parts).repeat(parts)
+        chosen = evenly(rows.y[examples], MOST_ROWS)
+        examples, weights = examples[chosen], weights[chosen]
+        dealt = replace(rows.take(examples), weights=None if (weights == 1).all() else weights)
+        return cls(dealt, np.arange(len(dealt)) if groups is None else groups[examples])
+
+    def take(self, rows: Integers) -> Self:
+        return (
+            self
+            if len(rows) == len(self.rows)
+            else type(self)(self.rows.take(rows), self.units[rows])
+        )
+
+    def folds(
+        self, count: int, rng: np.random.Generator | None = None
+    ) -> Iterator[tuple[Mask, Mask]]:
+        """The rows to fit and the rows to score in each fold; `rng` shuffles the units.
+
+        Every fold leaves out equally many units of a class, some of them unscored. With many
+        features a member can lean heavily to the smaller class, and would look right if that were
+        always the class of the rows held out.
+        """
+        strata = [own if rng is None else rng.permutation(own) for own in self._strata]
+        count = min(count, max(map(len, strata), default=0))
+        left_out, scored = np.zeros((2, count, self.units.max() + 1), dtype=bool)
+        for own in strata:
+            places = np.arange(-(-len(own) // count) * count)
+            left_out[places % count, own[places % len(own)]] = True
+            scored[places[: len(own)] % count, own] = True
+        y = self.rows.y
+        for kept, held in zip(~left_out[:, self.units], scored[:, self.units], strict=True):
+            yield kept, held & (np.bincount(y, kept)[y] > 0)
+
+    @cached_property
+    def _strata(self) -> list[Integers]:
+        """The units by the class of their first row, in order. A lone unit cannot be held out."""
+        first = np.sort(np.unique(self.units, return_index=True)[1])
+        units = np.split(self.units[first], np.flatnonzero(np.diff(self.rows.y[first])) + 1)
+        return [own for own in units if len(own) > 1]
+
+
+def evenly(y: Integers, most: int) -> Integers:
+    """About `most` positions of the sorted `y`, evenly spaced in a class; small classes stay whole."""
+    if len(y) <= most:
+        return np.arange(len(y))
+    sizes = np.bincount(y)
+    ascending = np.sort(sizes)
+    caps = (most - ascending.cumsum() + ascending) // np.arange(len(sizes), 0, -1)
+    taken = np.minimum(sizes, max(caps.max(), 2))
+    parts = zip(sizes.cumsum() - sizes, sizes, taken, strict=True)
+    return np.concatenate(
+        [at + (2 * np.arange(n) + 1) * size // max(2 * n, 1) for at, size, n in parts]
+    )
+
+
+def _remoteness(rows: Rows) -> Floats:
+    """A key that ignores the order, signs and units of the features, rounded above their noise."""
+    X, weights = rows.X, rows.frequencies
+    blocks, gaps = row_blocks(len(X), 4 * X.shape[1]), rows.has_gaps
+
+    def squares(block: slice) -> Floats:
+        residuals = X[block] - centre
+        residuals *= residuals
+        return np.fmax(residuals, 0, out=residuals) if gaps else residuals
+
+    counts = np.maximum(weights @ ~np.isnan(X), 1e-300) if gaps else weights.sum()
+    centre = weights @ (np.nan_to_num(X) if gaps else X) / counts
+    variances = sum(weights[block] @ squares(block) for block in blocks) / counts
+    # A feature that is known only by its limits has no spread but rounding error.
+    precisions, key = 1 / (variances + 1e-24 * centre**2 + 1e-300), np.empty(len(X))
+    fill_blocks(key, lambda block: (squares(block) @ precisions).round(6), blocks)
+    return key
+
+
+def _ties_by_chance(rows: Rows, examples: Integers) -> bool:
+    """Whether the features are so coarse that independent rows would often be equal."""
+    X = np.sort(np.fmin(rows.X[examples[:: len(examples) // 2000 + 1]], np.inf), axis=0)
+    values = 1 + (X[1:] != X[:-1]).sum(axis=0)
+    # With few distinct rows every feature looks coarse, so some values must recur among them.
+    return bool(np.log(values).sum() < np.log(20 * len(examples)) and (values <= len(X) / 2).all())

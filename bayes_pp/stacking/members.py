@@ -1,0 +1,165 @@
+"""Which densities the stack holds. The same rows in another fold must give as many members."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayes_pp.core.density import Density
+from bayes_pp.core.observations import Rows
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.gaussian.density import Gaussians
+from bayes_pp.densities.gaussian.fitting import shared_completion, shared_statistics
+from bayes_pp.densities.gaussian.missing import Completed
+from bayes_pp.densities.gaussian.shrinkage import ODDS, Setting, Shrinkage, Spread
+from bayes_pp.densities.gaussian.statistics import ClassStatistics
+from bayes_pp.densities.gaussian.usable import features_that_vary
+from bayes_pp.densities.gaussian.wide import Statistics
+from bayes_pp.densities.indicators import Indicators, indicator_rows
+from bayes_pp.densities.mixture import Mixture, subclasses
+from bayes_pp.densities.product import with_categories
+from bayes_pp.densities.subset import Subset, subset
+from bayes_pp.densities.together import Together
+from bayes_pp.densities.warp import Warp, choose_warp, warped
+
+MOST_FEATURES = 100  # in a view
+_BINARY_VARIANCE = 0.2  # so that a rare level is not taken for a precise measurement
+
+
+def per_class(shrinkage: float) -> list[Setting]:
+    """Widened members give softer probabilities, which pays when classes are not Gaussian."""
+    settings = [(1, 1, False), (10, 1, False), (300, 1, False), (30, 1, True), (10, 3, False)]
+    return [("qda", shrinkage, *setting) for setting in settings]
+
+
+def shared(odds: Floats, widening: float = 1) -> list[Setting]:
+    return [("lda", 1.0, strength, widening, False) for strength in odds]
+
+
+INDEPENDENT: list[Setting] = [("naive", 1.0, 3, 1, False), ("naive", 1.0, 30, 3, False)]
+PLAIN_WIDE = [*shared(ODDS), *shared(ODDS[[2, 5]], 3), *shared(ODDS[[3, 5]], 10)]
+PLAIN = [*per_class(0.001), *per_class(0.3), *PLAIN_WIDE]
+
+
+def gaussians(
+    statistics: Statistics, settings: list[Setting], floors: Floats | float = 0
+) -> Gaussians:
+    """Strengths are per row for `lda`. The others grow past 50 rows a class, or all would agree."""
+    spread = Spread.of(statistics, floors)
+    prior, rows = Shrinkage.of(spread, settings), spread.residual_rows
+    growth = np.where(prior.structures == "lda", rows, max(rows / len(spread.sizes) / 50, 1))
+    # The weakest `qda` and `lda` stay weak, for very many rows to speak for themselves.
+    growth[prior.strengths == 1] = 1
+    return Gaussians(statistics, replace(prior, strengths=prior.strengths * growth))
+
+
+def plain_members(rows: Rows, settings: list[Setting]) -> Density:
+    """Gaussian classes of the measurements as they are, times independent categories."""
+
+    def fit(measurements: Rows) -> Density:
+        return gaussians(shared_statistics(measurements), settings)
+
+    return on_varying(rows, lambda varying: with_categories(varying, fit))
+
+
+@dataclass(frozen=True)
+class View:
+    """Rows with their categories as indicators and their skew removed, for FLEXIBLE to model."""
+
+    rows: Rows  # distinct and sorted by class
+    floors: Floats  # (feature,) the least variance that a prior expects
+
+    def gaussians(self, settings: list[Setting], share: float = 1) -> Density:
+        """Of the `share` of the features that best separate the classes."""
+        chosen = self._best(share)
+        fitted = gaussians(self._completed.statistics.select(chosen), settings, self.floors[chosen])
+        return self._among_all(fitted, chosen)
+
+    def mixture(self, most: int, share: float = 1) -> Density:
+        """Up to `most` subclasses a class, with one covariance."""
+        chosen, rows, found = self._best(share, at_least=2), self.rows, self._completed
+        X, weights = found.X[:, chosen], rows.frequencies
+        centred = X - X.mean(axis=0)
+        deviations = np.sqrt(np.maximum(np.square(centred).mean(axis=0), self.floors[chosen]))
+        belongs, owners = subclasses(rows, centred / deviations, most)
+        membership = (belongs == np.arange(len(owners))[:, None]) * weights
+        counts = membership.sum(axis=1) + 1e-100
+        means = X.mean(axis=0) + membership @ centred / counts[:, None]
+        residuals = X - means[belongs]
+        scatter = (residuals.T * weights) @ residuals + found.added[chosen[:, None], chosen]
+        statistics = ClassStatistics(counts, means, scatter[None])
+        inner = gaussians(statistics, shared(ODDS[[1]]), 0.05 * deviations**2)
+        shares = counts / np.bincount(owners, counts)[owners]
+        return self._among_all(Mixture(inner, owners, shares), chosen)
+
+    @cached_property
+    def _completed(self) -> Completed:
+        return shared_completion(self.rows, self.floors)
+
+    @cached_property
+    def _ranking(self) -> Integers:
+        return _ranking(self.rows)
+
+    def _best(self, share: float, at_least: int = 1) -> Integers:
+        return np.sort(self._ranking[: max(round(share * len(self._ranking)), at_least)])
+
+    def _among_all(self, density: Density, chosen: Integers) -> Density:
+        return subset(density, chosen, len(self.floors), "the most telling features")
+
+
+# A new kind of member is one more line. Each line has the same share of the prior weight.
+FLEXIBLE: list[Callable[[View], Density]] = [
+    lambda view: view.gaussians([*shared(ODDS[1:]), *INDEPENDENT]),
+    lambda view: view.gaussians(per_class(0.1), share=0.1),
+    lambda view: view.gaussians(per_class(0.1), share=0.33),
+    lambda view: view.mixture(4, share=0.33),
+    lambda view: view.mixture(10, share=0.5),
+    lambda view: view.mixture(6),
+]
+
+
+def flexible_members(rows: Rows, weights: list[Floats] | None = None) -> Density:
+    """The members of FLEXIBLE. Their prior weights are appended to `weights`."""
+
+    def fit(coded: Rows) -> Density:
+        if coded.X.shape[1] > MOST_FEATURES:
+            best = np.sort(_ranking(coded)[:MOST_FEATURES])
+            return Subset(fit(coded.select(best)), best, coded.X.shape[1])
+        warp = choose_warp(coded)
+        X = coded.at_limits
+        lowest, highest = np.fmin.reduce(X), np.fmax.reduce(X)
+        binary = ~((lowest < X) & (highest > X)).any(axis=0)
+        view = View(warped(coded, *warp), binary * _BINARY_VARIANCE * (highest - lowest) ** 2)
+        parts = tuple(member(view) for member in FLEXIBLE)
+        if weights is not None:
+            weights.extend(np.full(part.shape[0], 1 / part.shape[0]) for part in parts)
+        return Warp(Together(parts), *warp)
+
+    return as_indicators(rows, lambda coded: on_varying(coded, fit))
+
+
+def as_indicators(rows: Rows, fit: Callable[[Rows], Density]) -> Density:
+    sizes = rows.level_counts
+    return Indicators(fit(indicator_rows(rows)), sizes) if sizes.any() else fit(rows)
+
+
+def on_varying(rows: Rows, fit: Callable[[Rows], Density]) -> Density:
+    """A fold may lack all the rows in which a feature varies."""
+    varying = features_that_vary(rows)
+    return subset(fit(rows.select(varying)), varying, rows.X.shape[1])
+
+
+def _ranking(rows: Rows) -> Integers:
+    """The features by their share of variance between classes, largest first."""
+    X = rows.at_limits
+    seen, belongs = (
+        ~np.isnan(X),
+        (rows.y == np.arange(len(rows.labels))[:, None]) * rows.frequencies,
+    )
+    counts, X = belongs @ seen, np.where(seen, X, 0)
+    centred = (X - rows.frequencies @ X / counts.sum(axis=0)) * seen
+    between = (np.square(belongs @ centred) / np.maximum(counts, 1e-300)).sum(axis=0)
+    # A feature with few values separates them by chance, so its gaps count against it.
+    share = between / (rows.frequencies @ np.square(centred)) * counts.sum(axis=0) / belongs.sum()
+    return np.argsort(-share.round(8), kind="stable")

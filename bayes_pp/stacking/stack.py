@@ -1,0 +1,108 @@
+"""A fitted model: class counts, and weights on the members of a density."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import log_softmax, logsumexp
+
+from bayes_pp.core.density import Density, normalise
+from bayes_pp.core.observations import Observations
+from bayes_pp.core.state import Saved
+from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.stacking.calibration import calibrated, uncalibrated
+
+
+@dataclass(frozen=True)
+class Stack(Saved, kind="stack"):
+    """A single model is a stack of one. A `class_prior` of None is the estimated one."""
+
+    STATE = {
+        "density": (),
+        "weights": ("member",),
+        "label_counts": ("class_label",),
+        "class_counts": ("class_label",),
+        "temperature": (),
+        "describer": (),
+        "calibration": ("scale", "knot"),
+    }
+
+    density: Density
+    weights: Floats
+    label_counts: Floats  # training rows
+    class_counts: Floats  # the Dirichlet posterior of the class prior
+    temperature: float = 1.0  # the power of the pooled likelihood
+    describer: Density | None = None  # the member that best fits the features; None if there is one
+    calibration: Floats | None = None  # of the describer's tail probabilities
+
+    @property
+    def class_probabilities(self) -> Floats:
+        return self.class_counts / self.class_counts.sum()
+
+    @property
+    def feature_model(self) -> Density:
+        """The one density that stands for the features: weights judge only the labels."""
+        return self.density if self.describer is None else self.describer
+
+    def log_likelihood(self, rows: Observations, plug_in: bool = False) -> Floats:
+        """(class, row), up to a term that is common to the classes.
+
+        The members' probabilities are averaged under the training class prior. Dividing that out
+        again leaves a likelihood, to which Bayes' rule applies any other prior.
+        """
+        log_density, prior = (
+            self.density.log_density(rows, plug_in),
+            self.class_probabilities[:, None],
+        )
+        if len(self.weights) == 1:
+            return log_density[0] if self.temperature == 1 else self.temperature * log_density[0]
+        by_member = normalise(log_density, prior)
+        pooled = (self.weights @ by_member.reshape(len(by_member), -1)).reshape(len(prior), -1)
+        remote = np.flatnonzero(pooled.min(axis=0) < 1e-290)
+        pooled = np.log(np.maximum(pooled, 1e-300, out=pooled), out=pooled)
+        if len(remote):  # their probabilities underflow
+            logs = log_softmax(
+                self.density.log_density(rows.take(remote), plug_in) + np.log(prior), 1
+            )
+            pooled[:, remote] = logsumexp(logs, axis=0, b=self.weights[:, None, None])
+        return self.temperature * (pooled - np.log(prior))
+
+    def probabilities(
+        self, rows: Observations, class_prior: Floats | None = None, plug_in: bool = False
+    ) -> Floats:
+        """(class, row)."""
+        return normalise(self.log_likelihood(rows, plug_in), self._prior(class_prior))
+
+    def log_probabilities(
+        self, rows: Observations, class_prior: Floats | None = None, plug_in: bool = False
+    ) -> Floats:
+        with np.errstate(divide="ignore"):
+            joint = self.log_likelihood(rows, plug_in) + np.log(self._prior(class_prior))
+        return log_softmax(joint, axis=0)
+
+    def atypicality(self, rows: Observations) -> Floats:
+        """(class, row) probability that a new row of the class is more typical."""
+        return 1 - calibrated(self.feature_model.tail(rows), self.calibration)
+
+    def is_atypical(self, rows: Observations, level: float) -> Mask:
+        """(class, row) whether the atypicality exceeds `level`."""
+        return self.feature_model.is_beyond(rows, uncalibrated(1 - level, self.calibration))
+
+    def marginal(self, features: Integers) -> Self:
+        """The stack for some features, whose positions ascend, with the others integrated out."""
+        describer = self.describer and self.describer.marginal(features)
+        return replace(self, density=self.density.marginal(features), describer=describer)
+
+    def member(self, index: int | None = None) -> "Stack":
+        """One member alone; by default the describer."""
+        density = self.feature_model if index is None else self.density.take(np.array([index]))
+        alone = Stack(density, np.ones(1), self.label_counts, self.class_counts)
+        describes = density.parameters(0, np.random.default_rng(0)) is not None
+        return (
+            alone
+            if describes
+            else replace(alone, describer=self.describer, calibration=self.calibration)
+        )
+
+    def _prior(self, class_prior: Floats | None) -> Floats:
+        return (self.class_probabilities if class_prior is None else class_prior)[:, None]
