@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_pp.core.density import DIMS, Parameters
+from bayes_pp.core.density import DIMS, LEVEL_DIMS, Parameters
 from bayes_pp.core.limits import require_room_for_draws
 from bayes_pp.core.observations import Levels
 from bayes_pp.stacking.stack import Stack
@@ -33,12 +33,15 @@ def posterior_tree(
     values = _parameters(stack, chains * draws, rng)
     values = {"class_prior": rng.dirichlet(stack.class_counts, chains * draws)} | values
     variables = {
-        name: (["chain", "draw", *DIMS.get(name, [])], one.reshape(chains, draws, *one.shape[1:]))
+        name: (
+            ["chain", "draw", *(DIMS | LEVEL_DIMS).get(name, [])],
+            one.reshape(chains, draws, *one.shape[1:]),
+        )
         for name, one in values.items()
         if one.size
     }
     measurements = [name for name, own in zip(features, levels, strict=True) if not own]
-    coords = {
+    coords: dict[str, Any] = {
         "chain": np.arange(chains),
         "draw": np.arange(draws),
         "class_label": list(labels),

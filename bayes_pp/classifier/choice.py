@@ -54,7 +54,7 @@ class Choice:
             raise InputError(f'{choice.name} has no closed form. Leave inference at "auto".')
         if prior != "auto":
             raise InputError(
-                f'{choice.name} sets its own priors. Leave prior at "auto", or use qda, lda or naive.'
+                f'{choice.name} sets its own priors. Leave prior at "auto", or use qda or lda.'
             )
         return choice
 
@@ -90,7 +90,7 @@ class Choice:
                 )
             floors = np.fmin(earlier.schema.floors, np.fmin.reduce(rows.X))
             training = replace(training, schema=replace(earlier.schema, floors=floors))
-        fit = self._gaussian(training).extend(earlier and earlier.statistics, rows)
+        fit = self._gaussian(training).extend(earlier.statistics if earlier else None, rows)
         return self._single(training, fit, fit.density.statistics.counts)
 
     def leave_one_out(

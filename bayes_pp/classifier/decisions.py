@@ -87,7 +87,7 @@ def require_own_labels(costs: Any, classes: np.ndarray) -> None:
     inside = [
         one for one in frames if one.f_globals.get("__name__", "").startswith("sklearn.ensemble")
     ]
-    owners = [frame.f_locals.get("self") for frame in inside]
+    owners: list[Any] = [frame.f_locals.get("self") for frame in inside]
     given = [owner.classes_.tolist() for owner in owners if hasattr(owner, "classes_")]
     named = {str(label) for pair in costs if isinstance(pair, tuple) for label in pair}
     if inside and given[:1] != [codes] and named != set(map(str, codes)):

@@ -197,7 +197,7 @@ class BayesianDiscriminant(ClassifierMixin, BaseEstimator):
         return dict(totals.most_common())
 
     def member(self, index: int | None = None) -> Self:
-        """A member of the stack as a fitted classifier; a plain Gaussian one has an explicit `Prior`.
+        """A member of the stack as a fitted classifier, if plain Gaussian with a `Prior`.
 
         By default, the one that best predicts held-out features: the stack's weights only judge
         labels. For a single model with the `auto` prior, this spells that prior out.

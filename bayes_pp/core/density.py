@@ -17,8 +17,8 @@ DIMS = {
     "class_prior": ["class_label"],
     "mu": ["class_label", "feature"],
     "cov": ["class_label", "feature", "feature_bis"],
-    "level_probability": ["class_label", "level"],
 }
+LEVEL_DIMS = {"level_probability": ["class_label", "level"]}
 
 type Description = dict[str, Any]  # a member's "kind" in plain words, and its settings
 type Parameters = dict[str, np.ndarray]  # each with the draws on its first axis

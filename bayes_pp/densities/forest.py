@@ -89,7 +89,7 @@ class Forest(Density, kind="forest"):
         X = rows.X if rows.X.shape[1] else np.zeros((len(rows), 1))
         cells, starts = X.ravel(), np.arange(len(X)) * X.shape[1]
         if among is None and not rows.has_gaps:
-            node = np.arange(self.trees).repeat(len(X)).reshape(self.trees, -1)
+            node: Integers = np.arange(self.trees).repeat(len(X)).reshape(self.trees, -1)
             for _ in range(self.depth):
                 above = cells.take(starts + self.feature.take(node)) > self.threshold.take(node)
                 node = self.first_child.take(node) + above

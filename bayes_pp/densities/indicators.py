@@ -1,4 +1,4 @@
-"""Categories as columns of 0 and 1, so that a density of measurements carries their correlations."""
+"""Categories as columns of 0 and 1, so that a model of measurements carries their correlations."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

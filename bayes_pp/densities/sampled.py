@@ -92,7 +92,7 @@ class Sampled(Density, kind="sampled"):
         return result
 
     def tail(self, rows: Observations) -> Floats:
-        """The share of simulated new members that lie no nearer than the row to the class's mean."""
+        """The share of simulated new members that lie farther than the row from the class mean."""
         X, predictive, rng = rows.X, self.predictive, np.random.default_rng(0)
         mean, groups = predictive.averaged(), patterns(X)
         result = np.zeros((mean.mu.shape[1], len(X)))

@@ -189,4 +189,4 @@ def _spread(
     if answers.labels != labels:
         proba = np.zeros((len(proba), len(labels)))
         proba[:, [labels.index(label) for label in answers.labels]] = answers.proba
-    return decide(proba, np.arange(len(labels)), costs, None), proba
+    return decide(proba, costs, None), proba

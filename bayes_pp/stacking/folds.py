@@ -75,7 +75,7 @@ class Deal:
 
 
 def evenly(y: Integers, most: int) -> Integers:
-    """About `most` positions of the sorted `y`, evenly spaced in a class; small classes stay whole."""
+    """About `most` evenly spaced positions in the sorted `y`; small classes stay whole."""
     if len(y) <= most:
         return np.arange(len(y))
     sizes = np.bincount(y)

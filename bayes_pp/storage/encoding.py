@@ -95,7 +95,7 @@ class Archive:
             case _ if kind in _TEXTS:
                 return _TEXTS[kind][2](content)
         # Loading builds these kinds and nothing else.
-        build = {**PARTS, "prior": Prior, **self.builders}.get(kind)
+        build: Any = {**PARTS, "prior": Prior, **self.builders}.get(kind)
         if build is None:
             raise InputError(
                 f"This model holds a {kind!r}, which is unknown here. Upgrade bayes_pp."

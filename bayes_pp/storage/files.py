@@ -70,7 +70,7 @@ def _parsed(content: bytes, name: str) -> tuple[State, State]:
     if not sealed:
         require_sound_heaps(content)
     with xarray.open_datatree(io.BytesIO(content), engine="h5netcdf", phony_dims="sort") as tree:
-        found = tree.attrs.get("bayes_pp_format")
+        found: Any = tree.attrs.get("bayes_pp_format")
         _require_known_format(found, name)
         if found > 1 and not sealed:
             raise ValueError("The checksum is missing.")

@@ -32,7 +32,7 @@ def migrated(group: Dataset, draws: DataTree | None) -> tuple[dict[str, Any], di
                 {old: new for old, new in _RENAMED.items() if old in node.dims}
             )
         )
-    builders = {
+    builders: dict[str, Any] = {
         "recipe": SimpleNamespace,
         "auto_priors": _shrinkage,
         "exact_posterior": _exact,

@@ -18,7 +18,7 @@ _NEARLY_SINGULAR = 1e-6
 
 
 def leave_one_out_log_density(density: Gaussians, rows: Rows, plug_in: bool) -> Floats | None:
-    """(class, row) for complete training rows; None if a refit would lose a class or be singular."""
+    """(class, row) for complete training rows; None if a refit loses a class or is singular."""
     (family,) = density.families
     if rows.class_counts.min() < 2 or family.certainty.df.min() <= 1:
         return None
