@@ -1,5 +1,6 @@
 """Text files: finding the separator, and reading every row or naming the line that prevents it."""
 
+import os
 import re
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
@@ -150,7 +151,7 @@ class _Text:
     def read(self, as_text: Collection[int]) -> Iterator[Block]:
         """The next blocks are parsed while one is used."""
         size = BLOCK_BYTES * min(1 + self.width // 100, 4)  # each block costs time per column
-        line, workers = self.first_line, min(pa.cpu_count(), 4)
+        line, workers = self.first_line, min(os.cpu_count() or 1, 4)
         parsing: deque[Future[Block]] = deque()
         with ThreadPoolExecutor(workers) as pool:
             for text in _blocks(self.path, self.encoding, size, line):

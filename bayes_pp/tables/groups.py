@@ -26,9 +26,13 @@ def read_groups(cells: Cells, name: str) -> pd.Series:
     return as_series(groups, cells)
 
 
+def _names_subjects(name: str) -> bool:
+    return is_named(IDENTIFIER_NAME, name) and not is_named(COUNTER_NAME, name)
+
+
 def find_groups(cells: Cells, names: Sequence[str]) -> pd.Series | None:
     """An identifier that repeats marks replicates. A row without one is a group of its own."""
-    named = (n for n in names if is_named(IDENTIFIER_NAME, n) and not is_named(COUNTER_NAME, n))
+    named = filter(_names_subjects, names)
     columns = (n for n in named if pc.count_distinct(cells.column(n)).as_py() < len(cells))
     found = [cells.levels(name).renamed(dict.fromkeys(_NO_GROUP, "")) for name in columns]
     found = [ids for ids in found if ids.counts.total() > len(ids.counts) > 2]
@@ -53,7 +57,7 @@ def refuse_hidden_groups(
 ) -> None:
     # What is the same throughout a group counts once.
     firsts = np.ones(len(cells), bool) if groups is None else ~groups.duplicated().to_numpy()
-    for name in names:
+    for name in (name for name in names if not _names_subjects(name)):
         if name in cells.categories:
             text = cells.text(name).combine_chunks()
             codes = pc.dictionary_encode(text).indices.to_numpy()

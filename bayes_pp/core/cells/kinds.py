@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_pp.core.cells.levels import Levels
-from bayes_pp.core.cells.numbers import Notation
+from bayes_pp.core.cells.numbers import Notation, is_word
 from bayes_pp.core.limits import MAX_LEVELS
 from bayes_pp.core.types import Integers
 
@@ -35,13 +35,14 @@ _DATE = re.compile(
     r"|-?(\d+ days?,? \+?)?\d+:\d\d(:.*| ?[AP]M)?"
     r"|\d\d?[-. ]+[^\W\d]{3,9}[-., ]+\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}"
 )
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s.-]+")
 _SAMPLE_ROWS = 2_000
 LABEL_COPY = "a copy of the label"
 
 
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s.-]+", "_", name)
-    return name != "NO" and pattern.fullmatch(words.lower().strip("_")) is not None  # NO is a gas
+    words = name if name.isalnum() and name.islower() else _WORD_BREAK.sub("_", name).lower()
+    return name != "NO" and pattern.fullmatch(words.strip("_")) is not None  # NO is a gas
 
 
 @lru_cache(1)
@@ -53,6 +54,8 @@ def sampled(rows: int) -> Integers:
 
 
 def sample_of(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    if len(text) <= _SAMPLE_ROWS:
+        return text
     filled = np.flatnonzero(pc.binary_length(text))
     return text.take(filled[sampled(len(filled))])
 
@@ -60,6 +63,9 @@ def sample_of(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
     """Words among many different numbers are typos, to be reported. Answers such as 3+ recur."""
     text = sample_of(text)
+    values = pc.unique(text).to_pylist()
+    if sum(map(is_word, values[:20])) > 1 and not re.search(r"\d", "".join(values)):
+        return False
     parsed = notation.parse(text)
     numbers = parsed.values[~np.isnan(parsed.values) & ~parsed.censored]
     if not parsed.words.any():  # <30 and >30 alone are answers
@@ -69,12 +75,13 @@ def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
     if len(numbers) < words.sum():
         return distinct > max(len(words), 2)
     are_codes = distinct <= 10 and not np.any(numbers % 1)
-    return not (are_codes and words.min() >= max(3, len(text) / 50))
+    return not (are_codes and words.min() >= max(3, len(numbers) / 50))
 
 
 def why_no_category(name: str, text: pa.ChunkedArray, classes: Integers) -> str | None:
     """Why a column of text is left out, if it is."""
-    counts = Levels.of(name, sample_of(text)).as_category().counts
+    levels = Levels.of(name, sample_of(text)).as_category()
+    counts = levels.counts
     distinct, rows = len(counts), counts.total()
     if not counts:
         return "empty"
@@ -86,7 +93,8 @@ def why_no_category(name: str, text: pa.ChunkedArray, classes: Integers) -> str 
         return f"text, such as {next(iter(counts))[:20]!r}"  # 5.1 cm is a number to its owner
     if distinct == rows or distinct > max(2, rows / 2):
         return "free text"
-    levels = Levels.of(name, text).as_category()
+    if len(levels.codes) < len(text):
+        levels = Levels.of(name, text).as_category()
     if not 1 < len(levels.counts) <= MAX_LEVELS:
         return "one value only" if distinct == 1 else f"over {MAX_LEVELS} different values"
     present = ~levels.among([""])
@@ -95,7 +103,7 @@ def why_no_category(name: str, text: pa.ChunkedArray, classes: Integers) -> str 
 
 def lies_within_classes(values: np.ndarray, classes: np.ndarray) -> bool:
     """Whether all the rows that share a value share their class."""
-    for rows in sampled(len(values)), slice(None):
+    for rows in slice(None, None, len(values) // 500 + 1), slice(None):
         _, first, codes = np.unique(values[rows], return_index=True, return_inverse=True)
         if np.any(classes[rows][first][codes] != classes[rows]):
             return False

@@ -48,13 +48,15 @@ class Levels:
 
     @classmethod
     def of(cls, column: str, text: pa.ChunkedArray, missing: Iterable[str] = ()) -> Self:
-        encoded = pc.dictionary_encode(text.combine_chunks())
+        encoded = pc.dictionary_encode(text).combine_chunks()
         typed = cls(column, encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
         tidy = typed.renamed({v: _FORMULA_GUARD.sub("", clean(v)) for v in typed.values})
         gaps = set(map(plain, missing))
         return tidy.renamed({v: "" for v in tidy.values if plain(v) in gaps}) if gaps else tidy
 
     def renamed(self, names: Mapping[str, str]) -> Self:
+        if all(name == value for value, name in names.items()):
+            return self
         positions: dict[str, int] = {}
         moved = [positions.setdefault(names.get(v, v), len(positions)) for v in self.values]
         return type(self)(self.column, list(positions), np.array(moved, np.intp)[self.codes])
