@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.publish import publish, table
 
-ROWS, FEATURES, CLASSES, TRAINING_ROWS, REPEATS = 1_000_000, 32, 10, 5_000, 3
+ROWS, FEATURES, CLASSES, TRAINING_ROWS, FEW_ROWS, REPEATS = 1_000_000, 32, 10, 5_000, 300, 2
 COMMAND = [sys.executable, "-m", "bayes_pp"]
 PEER = """
 import pickle, sys
@@ -50,6 +50,12 @@ def write_files(folder: str) -> None:
         bare = pyarrow.csv.WriteOptions(quoting_style="none")
         pyarrow.csv.write_csv(data, f"{folder}/{name}.csv", bare)
     pyarrow.csv.write_csv(data[:TRAINING_ROWS], f"{folder}/train.csv", bare)
+    pyarrow.csv.write_csv(data[:FEW_ROWS], f"{folder}/few.csv", bare)
+    for at in range(FEATURES):
+        values = columns[f"x{at}"]
+        values = np.where(values > 0, "yes", "no") if at < FEATURES // 4 else values
+        data = data.set_column(at, f"x{at}", pa.array(values, mask=rng.random(ROWS) < 0.05))
+    pyarrow.csv.write_csv(data, f"{folder}/mixed.csv", bare)
     train = pd.read_csv(f"{folder}/train.csv")
     peer = QuadraticDiscriminantAnalysis(solver="eigen").fit(train.iloc[:, :-1], train.label)
     Path(folder, "peer.pickle").write_bytes(pickle.dumps(peer))
@@ -84,19 +90,26 @@ def main() -> None:
         # A child starts with its parent's peak memory, so this process stays small.
         setup = f"from benchmarks.files import write_files; write_files({folder!r})"
         subprocess.run([sys.executable, "-c", setup], check=True)
-        for name, shape in [("tall", size), ("wide", "200 x 5,000")]:
+        mixed = f"{size}, a quarter categories, 5% gaps"
+        shapes = {"tall": size, "mixed": mixed, "wide": "200 x 5,000"}
+        for name, shape in shapes.items():
             readers = ["read_table", "read_csv"]
             commands = [[sys.executable, "-c", READER, each, f"{name}.csv"] for each in readers]
             rows.append(row(f"`read_table`, {shape}", *race(commands, folder)))
-        models = ["qda", "stacked"]
-        for model in models:
-            fit = [*COMMAND, "fit", "train.csv", "--model", model, "-o", f"{model}.nc"]
+        models = {
+            f"`qda` fitted to {TRAINING_ROWS:,}": ["train.csv", "--model", "qda"],
+            f"default fitted to {TRAINING_ROWS:,}": ["train.csv"],
+            f"default fitted to {FEW_ROWS:,}": ["few.csv"],
+        }
+        commands = []
+        for at, arguments in enumerate(models.values()):
+            fit = [*COMMAND, "fit", *arguments, "-o", f"{at}.nc"]
             subprocess.run(fit, cwd=folder, check=True, capture_output=True)
-        commands = [[*COMMAND, "predict", f"{m}.nc", "tall.csv", "-o", "out.csv"] for m in models]
+            commands.append([*COMMAND, "predict", f"{at}.nc", "tall.csv", "-o", "out.csv"])
         script = [sys.executable, "-c", PEER, "peer.pickle", "tall.csv", "out.csv"]
         *ours, peer = race([*commands, script], folder)
         for model, measured in zip(models, ours, strict=True):
-            rows.append(row(f"`bayes-pp predict`, `{model}`, {size}", measured, peer))
+            rows.append(row(f"`bayes-pp predict`, {size}, {model}", measured, peer))
     method = (
         "The reader's peer is a bare `pandas.read_csv`, both timed after their imports. The peer "
         "of `predict` is a script that loads scikit-learn's fitted QDA, reads the CSV with pandas "
