@@ -17,6 +17,7 @@ from bayes_pp.cli.options import (
     SWITCH,
     Columns,
     Decisions,
+    Diagnosis,
     Model,
     Output,
     Reading,
@@ -92,8 +93,8 @@ def evaluate(
     model: Model,
     decisions: Decisions,
     output: Output,
+    diagnosis: Diagnosis,
     *,
-    prevalence: options.Prevalence = None,
     check_model: Annotated[
         bool, flag("Output", SWITCH, "Also the PCC that the model expects.", "--check-model")
     ] = False,
@@ -106,7 +107,7 @@ def evaluate(
     from bayes_pp.cli.measuring import Experiment
 
     experiment = Experiment(data, columns, reading, split, model, sampler, decisions, output)
-    experiment.evaluate(prevalence, check_model, width, curve)
+    experiment.evaluate(diagnosis, check_model, width, curve)
 
 
 @command
@@ -117,6 +118,7 @@ def compare(
     model: Model,
     decisions: Decisions,
     output: Output,
+    diagnosis: Diagnosis,
     *,
     rope: options.Rope = 0.01,
     curve: options.Curve = False,
@@ -131,7 +133,7 @@ model. --model lda does the same for lda. --model lda,qda,FILE.py compares those
     from bayes_pp.cli.measuring import Experiment
 
     Experiment(data, columns, reading, split, model, sampler, decisions, output).compare(
-        rope, curve
+        diagnosis, rope, curve
     )
 
 
@@ -143,29 +145,35 @@ def score(
     *,
     truth: Annotated[str, flag("Columns", "COL", "The true labels.")],
     predicted: Annotated[
-        str,
+        str | None,
         flag(
             "Columns",
             "COL[,COL]",
             "Predicted labels (several columns are compared), or each class's probability.",
         ),
-    ],
+    ] = None,
+    marker: Annotated[
+        str | None, flag("Columns", "COL[,COL]", "Raw scores or grades, in place of --predicted.")
+    ] = None,
+    direction: Annotated[
+        str, flag("Diagnosis", "higher|lower", "Which values of a marker are positive.")
+    ] = "higher",
     probability_of: Annotated[
         str | None, flag("Columns", "A[,B]", "The probabilities' classes, if names do not tell.")
     ] = None,
     groups: options.Groups = None,
     costs: options.Costs = None,
     output: Output,
-    prevalence: options.Prevalence = None,
+    diagnosis: Diagnosis,
     rope: options.Rope = 0.01,
     width: options.Width = None,
     reading: Reading,
 ) -> None:
-    """Measure predictions that came from anywhere."""
+    """Measure predictions that came from anywhere, or a raw marker."""
     from bayes_pp.cli.measuring import score_file
 
-    columns = truth, predicted, probability_of, groups
-    score_file(predictions, columns, reading, output, costs, prevalence, rope, width)
+    columns = truth, predicted, marker, probability_of, groups
+    score_file(predictions, columns, reading, output, costs, diagnosis, direction, rope, width)
 
 
 @command

@@ -6,18 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pandas.util import hash_pandas_object
-
 from bayes_pp import evaluation
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.choice import Choice
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.fitting import stack_sections
-from bayes_pp.cli.options import Columns, Decisions, Model, Output, Reading, Sampler, Split
+from bayes_pp.cli.options import (
+    Columns,
+    Decisions,
+    Diagnosis,
+    Model,
+    Output,
+    Reading,
+    Sampler,
+    Split,
+)
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError
-from bayes_pp.tables import Table, read_table
+from bayes_pp.tables import read_table
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.names import split as split_names
 from bayes_pp.tables.predictions import read_predictions
@@ -57,7 +64,8 @@ class Experiment:
             chosen: dict[str, Any] = {"classes": columns.classes, "groups": columns.groups}
             tested = read_table(split.test, like=table, **chosen, **vars(reading))
             terminal.note(f"{tested}\n")
-            self.table = table = _with_notices_of(tested, table)
+            notices = (f"Test file: {notice}" for notice in tested.notices)
+            self.table = table = replace(table, notices=(*table.notices, *notices))
             test = (tested.X, tested.y, *([tested.groups] if tested.groups is not None else []))
             self.sources["Test data"] = split.test, [tested.X, tested.y]
         given = vars(model) | vars(decisions) | vars(split) | vars(sampler)
@@ -67,17 +75,14 @@ class Experiment:
         self.design = {"test": test, "cv": cv, "repeats": split.repeats}
 
     def evaluate(
-        self, prevalence: str | None, check_model: bool, width: float | None, curve: bool
+        self, diagnosis: Diagnosis, check_model: bool, width: float | None, curve: bool
     ) -> None:
         if len(self.models) != 1:
             raise InputError("evaluate takes one --model. To run several, use bayes-pp compare.")
         if check_model and self.design["cv"]:
             raise InputError("--check-model is about one fitted rule. Use it without --cv.")
         classifier = BayesianDiscriminant(self.models[0], **self.settings)
-        options = {
-            "prevalence": settings.shares(prevalence, "--prevalence", self.table.classes),
-            "check_model": check_model,
-        }
+        options = settings.question(diagnosis, self.table.classes) | {"check_model": check_model}
         result = self._run(evaluation.evaluate, classifier, **self.design, **options)
         findings = Findings(result, self.sources, self.label, self.provenance)
         if weights := result.classifier and result.classifier.stack_summary():
@@ -86,7 +91,7 @@ class Experiment:
         findings.plan_width(width)
         self._finish(findings, classifier if curve else None)
 
-    def compare(self, rope: float, curve: bool) -> None:
+    def compare(self, diagnosis: Diagnosis, rope: float, curve: bool) -> None:
         if len(self.models) > 1:
             names = [Path(model).stem for model in self.models]
             names = names if len(set(names)) == len(names) else self.models
@@ -108,7 +113,8 @@ class Experiment:
             )
         else:
             rules = evaluation.default_rules(*self.models, **self.settings)
-        result = self._run(evaluation.compare, rules, **self.design, rope=rope)
+        question = settings.question(diagnosis, self.table.classes)
+        result = self._run(evaluation.compare, rules, **self.design, **question, rope=rope)
         self._finish(
             Findings(result, self.sources, self.label, self.provenance), rules if curve else None
         )
@@ -125,41 +131,36 @@ class Experiment:
         findings.deliver(self.output, self.table.notices, X=self.table.X, y=self.table.y)
 
 
-def _with_notices_of(tested: Table, table: Table) -> Table:
-    """The training table, also telling what befell the test file and which rows both hold."""
-    notices = [f"Test file: {notice}" for notice in tested.notices]
-    known, new = (hash_pandas_object(each.X, index=False) for each in (table, tested))
-    # Coarse measurements repeat by chance, about as often as they do among the training rows.
-    copies, by_chance = int(new.isin(known).sum()), 0.05 + 3 * known.duplicated().mean()
-    if copies > len(new) * by_chance or tested.X.equals(table.X):
-        notices.append(
-            f"{copies:,} of the {len(new):,} test rows equal a training row, "
-            "so the result flatters the rule."
-        )
-        terminal.note(f"{notices[-1]}\n", "yellow")
-    return replace(table, notices=(*table.notices, *notices))
-
-
 def score_file(
     source: str,
-    columns: tuple[str, str, str | None, str | None],
+    columns: tuple[str, str | None, str | None, str | None, str | None],
     reading: Reading,
     output: Output,
     costs: str | None,
-    prevalence: str | None,
+    diagnosis: Diagnosis,
+    direction: str,
     rope: float,
     width: float | None,
 ) -> None:
     check_output(output.report, [source], ".html")
-    file = read_predictions(source, *columns, Hints(**vars(reading)))
+    truth, predicted, marker, of, groups = columns
+    if (predicted is None) == (marker is None):
+        raise InputError("Give either --predicted, for labels or probabilities, or --marker.")
+    named, hints = predicted or marker or "", Hints(**vars(reading))
+    file = read_predictions(
+        source, truth, named, of, groups, hints, bool(marker), diagnosis.positive
+    )
     terminal.note(f"{file}\n")
+    rules = file.rules if marker or len(file.rules) > 1 else next(iter(file.rules.values()))
     result = evaluation.score(
         file.truth,
-        file.rules if len(file.rules) > 1 else next(iter(file.rules.values())),
+        None if marker else rules,
+        marker=rules if marker else None,
+        direction=settings.by_column(direction),
         groups=file.groups,
         costs=settings.costs(costs, file.classes),
-        prevalence=settings.shares(prevalence, "--prevalence", file.classes),
         rope=rope,
+        **settings.question(diagnosis, file.classes),
     )
     findings = Findings(
         result, {"Data": (source, [file.truth, *file.rules.values()])}, str(file.truth.name)

@@ -29,7 +29,7 @@ Costs = Annotated[
     flag("Decisions", "TRUE:DECIDED=COST,..", "Decide by least cost; other errors cost 1."),
 ]
 Prevalence = Annotated[
-    str | None, flag("Output", "A=P,B=P", "Also the PCC where the classes have these shares.")
+    str | None, flag("Diagnosis", "P|A=P,B=P", "Give the figures at this prevalence.")
 ]
 Rope = Annotated[float, flag("Output", "F", "The largest difference that is of no importance.")]
 Width = Annotated[
@@ -140,7 +140,21 @@ class Split:
         str | None, flag("Test rows", "K|loo", "K-fold cross-validation, or leave one out.")
     ] = None
     repeats: Annotated[int, flag("Test rows", "N", "Deal the folds N times.", min=1)] = 1
-    jobs: Annotated[int, flag("Test rows", "N", "Fits at a time; -1 uses every core.")] = 1
+    jobs: Annotated[
+        int | None, flag("Test rows", "N", "Fits at a time. By default all cores, if that pays.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    positive: Annotated[
+        str | None, flag("Diagnosis", "A", "The class to detect: adds sensitivity, PPV and more.")
+    ] = None
+    threshold: Annotated[
+        str | None,
+        flag("Diagnosis", "T", "Positive from here; or youden, sensitivity=P or specificity=P."),
+    ] = None
+    prevalence: Prevalence = None
 
 
 @dataclass(frozen=True)

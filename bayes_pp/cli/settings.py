@@ -10,9 +10,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from bayes_pp.cli.options import Decisions, Model, Sampler, Split
+from bayes_pp.cli.options import Decisions, Diagnosis, Model, Sampler, Split
 from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.densities.gaussian.priors import Prior
+from bayes_pp.evaluation.metrics.thresholds import is_aim
 from bayes_pp.tables.names import find
 
 _PAIR = r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+|/\d+)?)\s*(?:,|$)"
@@ -72,6 +73,32 @@ def costs(text: str | None, classes: Sequence[Any]) -> dict[tuple[Any, Any], flo
         true, decided = next((cut for cut in cuts if names.issuperset(cut)), cuts[0])
         found[_class(true, "--costs", classes), _class(decided, "--costs", classes)] = cost
     return _once_each(found, pairs, "--costs")
+
+
+def question(diagnosis: Diagnosis, classes: Sequence[Any]) -> dict[str, Any]:
+    prevalence: Any = _number(diagnosis.prevalence)
+    if isinstance(prevalence, str):
+        prevalence = shares(prevalence, "--prevalence", classes, "the positive class's share, or ")
+    threshold = diagnosis.threshold
+    return {
+        "positive": diagnosis.positive and _class(diagnosis.positive, "--positive", classes),
+        "threshold": threshold if is_aim(threshold) else by_column(threshold),
+        "prevalence": prevalence,
+    }
+
+
+def by_column(text: str | None) -> Any:
+    """One value, or {column: value} from COL=VALUE,COL=VALUE."""
+    if text is None or "=" not in text:
+        return _number(text)
+    pairs = (pair.partition("=") for pair in text.split(","))
+    return {name.strip(): _number(value.strip()) for name, _, value in pairs}
+
+
+def _number(text: str | None) -> float | str | None:
+    with suppress(ValueError, ZeroDivisionError, OverflowError):
+        return text and float(Fraction(text))
+    return text
 
 
 def folds(split: Split) -> int | str | None:

@@ -1,6 +1,7 @@
 """Honest measurement of any classifier: splits, metric posteriors and paired comparisons."""
 
 from bayes_pp.evaluation.learning import LearningCurve, learning_curve
+from bayes_pp.evaluation.metrics.curves import Curve
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.paired import Difference
 from bayes_pp.evaluation.metrics.predictions import Predictions
@@ -15,6 +16,7 @@ from bayes_pp.evaluation.text import Section, TextTable
 
 __all__ = [
     "Comparison",
+    "Curve",
     "Difference",
     "Estimate",
     "Evaluation",

@@ -4,16 +4,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import clone, is_regressor
-from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils import _safe_indexing, get_tags
 
-from bayes_pp.core.codes import factorise, recode
+from bayes_pp.core.codes import MISSING, factorise, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.splits.folds import Split, seed_splitter
+from bayes_pp.core.wording import argument
+from bayes_pp.evaluation.metrics.thresholds import choose
+from bayes_pp.evaluation.question import Question
+from bayes_pp.evaluation.routing import fit_with_groups
+from bayes_pp.evaluation.splits.folds import Split, k_fold, seed_splitter
 from bayes_pp.evaluation.splits.sample import Sample
+
+INNER_FOLDS = 5  # of the training rows, to choose a threshold
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,16 @@ class Outcome:
     may_decline: bool
     diagnostics: Any
     classifier: Any = None
+    threshold: float | None = None
+    by_cost: bool = False  # whether the question's costs made the decisions
 
 
 def check_classifier(classifier: Any) -> None:
-    methods = all(hasattr(classifier, name) for name in ("fit", "predict", "get_params"))
+    # Some meta-estimators show `predict` only once they are fitted.
+    owners = classifier, type(classifier)
+    methods = all(
+        any(hasattr(o, name) for o in owners) for name in ("fit", "predict", "get_params")
+    )
     if isinstance(classifier, type) or not methods:
         raise InputError(
             f"{classifier!r:.80} is not a classifier. Give an instance, such as "
@@ -61,16 +71,21 @@ def seeded_clone(classifier: Any, seed: int) -> Any:
     return copy
 
 
-def _group_parameters(estimator: Any) -> list[str]:
-    """The arguments of `fit` through which groups reach whatever takes them."""
-    if hasattr(estimator, "steps"):
-        steps = [(name, step) for name, step in estimator.steps if hasattr(step, "fit")]
-        return [f"{name}__{inner}" for name, step in steps for inner in _group_parameters(step)]
-    splitter = getattr(estimator, "cv", None)
-    splits_by_group = hasattr(splitter, "get_metadata_routing") and (
-        splitter.get_metadata_routing().consumes("split", ["groups"])  # type: ignore[union-attr]
-    )
-    return ["groups"] if splits_by_group or has_fit_parameter(estimator, "groups") else []
+def _take(X: Any, rows: Integers, train: Integers, classifier: Any) -> Any:
+    """The rows of X; of a precomputed kernel, also only the training rows' columns."""
+    part = _safe_indexing(X, rows)
+    pairwise = hasattr(classifier, "__sklearn_tags__") and get_tags(classifier).input_tags.pairwise
+    return _safe_indexing(part, train, axis=1) if pairwise else part
+
+
+def _fit(classifier: Any, sample: Sample, train: Integers, seed: int) -> Any:
+    fitted = seeded_clone(classifier, seed)
+    X, y = _take(sample.X, train, train, fitted), sample.y[train]
+    if sample.groups is None:
+        fitted.fit(X, y)
+    else:
+        fit_with_groups(fitted, X, y, sample.groups[train])
+    return fitted
 
 
 def _describe(classifier: Any) -> str:
@@ -117,36 +132,69 @@ def _record(
     )
 
 
+def _answer(outcome: Outcome, rule: Any, question: Question, threshold: Any) -> Outcome:
+    """Decide again as the question says. A rule with costs or a cut-off of its own is left be."""
+    if threshold is not None and outcome.proba is None:
+        raise InputError(
+            f"{argument('threshold')} needs probabilities, and {outcome.model} gives none."
+        )
+    has_own = outcome.costs is not None or hasattr(rule, "response_method")
+    if outcome.proba is None or (threshold is None and (question.costs is None or has_own)):
+        return outcome
+    decided = question.decide(outcome.proba, threshold)
+    predicted = np.where(outcome.predicted == MISSING, MISSING, decided)
+    return replace(outcome, predicted=predicted, threshold=threshold, by_cost=threshold is None)
+
+
+def _choose_threshold(
+    classifier: Any, sample: Sample, train: Integers, positive: Any, aim: str, seed: int
+) -> float:
+    """From cross-validation within the training rows, so that no test row has a say."""
+    units = np.unique(sample.units[train], return_inverse=True)[1]
+    folds, rng = max(min(INNER_FOLDS, int(units.max()) + 1), 2), np.random.default_rng(seed)
+    scores = np.empty(len(train))
+    for split in k_fold(sample.codes[train], units, folds, rng):
+        inner = train[split.train(len(train))]
+        fitted = _fit(classifier, sample, inner, seed)
+        proba = fitted.predict_proba(_take(sample.X, train[split.test], inner, fitted))
+        scores[split.test] = proba @ [label == positive for label in fitted.classes_]
+    is_positive = np.array([label == positive for label in sample.labels])
+    return choose(aim, scores, is_positive[sample.codes[train]])
+
+
 def fit_split(
     classifier: Any,
     training: Sample,
     tested: Sample,
     split: Split,
     labels: list[Any],
+    question: Question,
     seed: int,
     keep: bool,
 ) -> Outcome:
     """Fit a clone on the split's training rows alone; `keep` returns the clone too."""
     train = split.train(len(training.codes))
-    fitted = seeded_clone(classifier, seed)
-    extras = {}
-    if training.groups is not None:
-        extras = dict.fromkeys(_group_parameters(fitted), training.groups[train])
-    with config_context(enable_metadata_routing=False):
-        fitted.fit(_safe_indexing(training.X, train), training.y[train], **extras)
-    X_test = _safe_indexing(tested.X, split.test)
+    fitted = _fit(classifier, training, train, seed)
+    X_test = _take(tested.X, split.test, train, fitted)
     proba = fitted.predict_proba(X_test) if hasattr(fitted, "predict_proba") else None
-    rule = final_step(fitted)
+    rule, threshold = final_step(fitted), question.threshold
     reusable = proba is not None and hasattr(rule, "decide")
     predicted = rule.decide(proba) if reusable else fitted.predict(X_test)
+    if isinstance(threshold, str) and proba is not None and question.positive is not None:
+        positive = labels[question.positive]
+        threshold = _choose_threshold(classifier, training, train, positive, threshold, seed)
     trained = recode(np.unique(training.codes[train]), training.labels, labels)
-    found = _record(fitted, predicted, proba, trained, labels)
+    found = _answer(_record(fitted, predicted, proba, trained, labels), rule, question, threshold)
     return replace(found, classifier=fitted) if keep else found
 
 
-def fit_leave_one_out(classifier: Any, sample: Sample, rows: Integers, seed: int) -> Outcome | None:
+def fit_leave_one_out(
+    classifier: Any, sample: Sample, rows: Integers, question: Question, seed: int
+) -> Outcome | None:
     """All the leave-one-out predictions at once, if the classifier has a closed form."""
-    if not hasattr(classifier, "leave_one_out_proba") or np.bincount(sample.codes).min() < 2:
+    # A wrapper that only passes the method on, such as FrozenEstimator, has none of its own.
+    closed = hasattr(type(classifier), "leave_one_out_proba")
+    if not closed or isinstance(question.threshold, str) or np.bincount(sample.codes).min() < 2:
         return None
     whole = seeded_clone(classifier, seed)
     proba = whole.leave_one_out_proba(sample.X, sample.y)
@@ -155,4 +203,5 @@ def fit_leave_one_out(classifier: Any, sample: Sample, rows: Integers, seed: int
     # This fit supplies only the label order and the costs with which `decide` works.
     whole.fit(sample.X, sample.y)
     trained = np.arange(len(sample.labels))
-    return _record(whole, whole.decide(proba[rows]), proba[rows], trained, sample.labels)
+    found = _record(whole, whole.decide(proba[rows]), proba[rows], trained, sample.labels)
+    return _answer(found, whole, question, question.threshold)

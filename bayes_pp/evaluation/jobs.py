@@ -1,38 +1,55 @@
-"""Run every fit of a schedule through joblib, and gather each rule's predictions."""
+"""Run every fit of a schedule, and gather each rule's predictions."""
 
-import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.progress import track
-from bayes_pp.core.signals import end_with
-from bayes_pp.core.wording import names_flags, naming_flags
+from bayes_pp.evaluation import workers
 from bayes_pp.evaluation.fitting import Outcome, fit_leave_one_out, fit_split
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
+from bayes_pp.evaluation.question import Question
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.evaluation import Evaluation
+from bayes_pp.evaluation.results.measurement import Measurement
 from bayes_pp.evaluation.splits.schedule import Schedule
 from bayes_pp.evaluation.text import printable
+
+
+def reason(error: Exception) -> str:
+    return " ".join(str(error).split()) or type(error).__name__
 
 
 @dataclass(frozen=True)
 class Runner:
     n_jobs: int | None
     progress: bool
+    question: Question = field(default_factory=Question)
 
     def __post_init__(self) -> None:
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
             raise InputError(f"n_jobs is {self.n_jobs!r}. Give a number of workers, or -1 for all.")
 
     def evaluate(self, classifier: Any, schedule: Schedule, title: str = "Fitting") -> Evaluation:
-        return gather(schedule, self._fits(classifier, schedule, title))
+        outcomes = self._fit(classifier, schedule, title)
+        result = gather(schedule, outcomes, self.question)
+        if (merged := schedule.merged) is None:
+            return result
+        if len(outcomes) == 1 and not _below_chance(result):
+            # A closed form is so quick that refitting waits until a metric needs it.
+            later = partial(self._refit, *copy.deepcopy((classifier, merged)), title)
+            return replace(result, refit=later)
+        wider = self._refit(classifier, merged, title)
+        if isinstance(wider, str) or not _below_chance(result):
+            return replace(result, refit=wider)
+        return _in_place_of(result, wider)
 
     def compare(
         self, classifiers: Mapping[str, Any], schedule: Schedule, rope: float
@@ -40,14 +57,19 @@ class Runner:
         evaluations, failures = {}, {}
         for name, classifier in classifiers.items():
             try:
-                evaluations[name] = self.evaluate(
-                    classifier, schedule, f"Fitting {printable(name)}"
-                )
+                title = f"Fitting {printable(name)}"
+                evaluations[name] = self.evaluate(classifier, schedule, title)
             except Exception as error:  # Any classifier may fail in any way; the reason is shown.
-                failures[name] = " ".join(str(error).split()) or type(error).__name__
-        return Comparison(evaluations, failures, rope)
+                failures[name] = reason(error)
+        return Comparison(_priced_alike(evaluations), failures, rope)
 
-    def _fits(self, classifier: Any, schedule: Schedule, title: str) -> list[Outcome]:
+    def _refit(self, classifier: Any, merged: Schedule, title: str) -> Measurement | str:
+        try:
+            return gather(merged, self._fit(classifier, merged, title), self.question)
+        except Exception as error:
+            return f"it needs {merged.name}, which failed: {reason(error).rstrip('.')}"
+
+    def _fit(self, classifier: Any, schedule: Schedule, title: str) -> list[Outcome]:
         require_room(
             len(schedule.rows) * len(schedule.labels),
             "The held-out probabilities",
@@ -55,61 +77,84 @@ class Runner:
         )
         # Seeds belong to splits, so neither the workers nor the other rules change a result.
         seeds = np.random.SeedSequence(schedule.seed).generate_state(len(schedule.splits)).tolist()
+        training, question, single = schedule.training, self.question, len(seeds) == 1
         if schedule.leaves_each_row_out and (
-            whole := fit_leave_one_out(classifier, schedule.training, schedule.rows, seeds[0])
+            whole := fit_leave_one_out(classifier, training, schedule.rows, question, seeds[0])
         ):
             return [whole]
-        single = len(schedule.splits) == 1
-        jobs = (
-            (classifier, schedule.training, schedule.tested, split, schedule.labels, seed, single)
+        jobs = [
+            (classifier, training, schedule.tested, split, schedule.labels, question, seed, single)
             for split, seed in zip(schedule.splits, seeds, strict=True)
-        )
-        if single:
-            return [fit_split(*next(jobs))]
-        flags = names_flags()  # here, as joblib asks for later jobs from another thread
-        pool = Parallel(
-            n_jobs=self.n_jobs, return_as="generator", initializer=end_with, initargs=(os.getpid(),)
-        )
-        fits: Iterable[Outcome] = pool(delayed(_fit_in_worker)(flags, *job) for job in jobs)
-        return list(track(fits, len(seeds), title, self.progress))
+        ]
+        outcomes = workers.run(fit_split, jobs, self.n_jobs)
+        return list(track(outcomes, len(jobs), title, self.progress and not single))
 
 
-def _fit_in_worker(flags: bool, *job: Any) -> Outcome:
-    with naming_flags(flags):
-        return fit_split(*job)
-
-
-def gather(schedule: Schedule, fits: list[Outcome]) -> Evaluation:
-    design, rows, first = schedule.design, schedule.rows, fits[0]
+def gather(schedule: Schedule, outcomes: list[Outcome], question: Question) -> Evaluation:
+    rows, first, labels = schedule.rows, outcomes[0], schedule.labels
     n_tested = np.count_nonzero(np.bincount(rows))
     independent = schedule.tested.groups is None and n_tested == len(rows)
-    probas = [fit.proba for fit in fits if fit.proba is not None]
+    probas = [each.proba for each in outcomes if each.proba is not None]
     predictions = Predictions(
-        labels=schedule.labels,
+        labels=labels,
         truth=schedule.truth,
-        predicted=np.concatenate([fit.predicted for fit in fits]),
-        proba=np.concatenate(probas) if len(probas) == len(fits) else None,
+        predicted=np.concatenate([each.predicted for each in outcomes]),
+        proba=np.concatenate(probas) if len(probas) == len(outcomes) else None,
         rows=rows,
         units=None if independent else schedule.tested.units[rows],
         reuse=schedule.reuse,
         index=named_index(schedule.tested.X),
+        fits=schedule.fits if len(schedule.splits) > 1 else None,
     )
-    truths = np.split(
-        schedule.truth, np.cumsum([len(fit.predicted) for fit in fits[:-1]], dtype=int)
-    )
-    untrained = set().union(
-        *(
-            np.setdiff1d(truth, fit.trained).tolist()
-            for truth, fit in zip(truths, fits, strict=True)
-        )
-    )
+    trained = np.zeros((len(outcomes), len(labels)), dtype=bool)
+    for known, outcome in zip(trained, outcomes, strict=True):
+        known[outcome.trained] = True
+    unseen = ~trained[schedule.fits if len(outcomes) > 1 else 0, schedule.truth]
+    own_costs = max(outcomes, key=lambda each: len(each.trained)).costs
+    thresholds = [each.threshold for each in outcomes if each.threshold is not None]
     return Evaluation(
         predictions,
-        design,
+        schedule.design,
         model=first.model,
         classifier=first.classifier,
-        diagnostics=[fit.diagnostics for fit in fits],
-        costs=max(fits, key=lambda fit: len(fit.trained)).costs,
+        diagnostics=[each.diagnostics for each in outcomes],
+        costs=own_costs if question.costs is None else question.costs,
         may_decline=first.may_decline,
-        untrained=[schedule.labels[code] for code in sorted(untrained)],
+        prevalence=question.prevalence,
+        untrained=[labels[code] for code in np.unique(schedule.truth[unseen])],
+        positive=None if question.positive is None else labels[question.positive],
+        threshold=float(np.median(thresholds)) if thresholds else None,
+        aim=question.threshold if isinstance(question.threshold, str) else None,
+        by_cost=first.by_cost,
+        remarks=schedule.remarks,
     )
+
+
+def _below_chance(result: Evaluation) -> bool:
+    classes = len(np.unique(result.predictions.truth[result.predictions.answered]))
+    return (result.balanced_accuracy.upper or 1) * classes < 1 and classes > 1
+
+
+def _in_place_of(result: Evaluation, wider: Measurement) -> Evaluation:
+    """The result with the predictions of wider folds, entry for entry, so that it still pairs."""
+    held = wider.predictions
+    entries = np.argsort(held.rows)[result.predictions.rows]
+    proba = None if held.proba is None else held.proba[entries]
+    remark = (
+        f"{result.design.name} scored below chance (PCC {result.pcc.estimate:.3f}), because each "
+        f"fit leans away from the rows that it lacks. The figures are from {wider.design.name}."
+    )
+    return replace(
+        result,
+        predictions=replace(result.predictions, predicted=held.predicted[entries], proba=proba),
+        refit=wider,
+        remarks=(*result.remarks, remark),
+    )
+
+
+def _priced_alike(evaluations: dict[str, Evaluation]) -> dict[str, Evaluation]:
+    """If the rules that have costs agree on them, the others' errors cost that too."""
+    own = [each.costs for each in evaluations.values() if each.costs is not None]
+    if not own or any(not np.array_equal(costs, own[0]) for costs in own):
+        return evaluations
+    return {name: replace(each, costs=own[0]) for name, each in evaluations.items()}

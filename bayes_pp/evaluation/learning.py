@@ -13,11 +13,12 @@ from bayes_pp.core.types import Integers, Seed
 from bayes_pp.evaluation.fitting import check_classifier
 from bayes_pp.evaluation.jobs import Runner
 from bayes_pp.evaluation.metrics.estimates import Estimate
+from bayes_pp.evaluation.metrics.names import TITLES, capitalised
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.contest import DEFAULT_ROPE
 from bayes_pp.evaluation.results.draws import Variable
 from bayes_pp.evaluation.results.result import Result
-from bayes_pp.evaluation.results.wording import TITLES, reasons
+from bayes_pp.evaluation.results.wording import reasons
 from bayes_pp.evaluation.running import named_rules
 from bayes_pp.evaluation.splits.folds import Split, require_count, shuffled_ranks, strata
 from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
@@ -71,7 +72,8 @@ class LearningCurve(Result):
             for size, point in zip(self.sizes, self.points, strict=True)
             for name, why in point.failures.items()
         }
-        return list(largest.values())
+        fitted = next(point for point in self.points if point.evaluations)
+        return [*largest.values(), *fitted[fitted.baseline].remarks]
 
     def _context(self) -> list[str]:
         point = next(point for point in self.points if point.evaluations)
@@ -102,7 +104,7 @@ class LearningCurve(Result):
                     for point in self.points
                 ]
             )
-        title = f"{TITLES[metric][0].upper()}{TITLES[metric][1:]}, with 95% intervals"
+        title = f"{capitalised(TITLES[metric])}, with 95% intervals"
         return Section(title, missing, TextTable(header, zip(*cells, strict=True)))
 
     def _fields(self, full: bool) -> dict[str, Any]:
@@ -150,7 +152,7 @@ def learning_curve(
     schedule = make_schedule(
         X, y, test=None, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     )
-    unit = "rows" if groups is None else "groups"
+    unit = "rows" if schedule.training.groups is None else "groups"
     orders = _training_orders(schedule)
     chosen = _sizes(sizes, len(schedule.labels), min(map(len, orders)), unit)
     runner, units = Runner(n_jobs, progress=False), schedule.training.units

@@ -7,9 +7,9 @@ from typing import Any
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Seed
 from bayes_pp.evaluation.fitting import check_classifier
-from bayes_pp.evaluation.jobs import Runner
-from bayes_pp.evaluation.metrics.rates import prevalence_shares
+from bayes_pp.evaluation.jobs import Runner, reason
 from bayes_pp.evaluation.model_check import check_against, require_posterior
+from bayes_pp.evaluation.question import Costs, Prevalence, Question
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.contest import DEFAULT_ROPE, check_rope
 from bayes_pp.evaluation.results.evaluation import Evaluation
@@ -25,7 +25,10 @@ def evaluate(
     cv: Any = None,
     repeats: int = 1,
     groups: Any = None,
-    prevalence: Mapping[Any, float] | None = None,
+    positive: Any = None,
+    threshold: float | str | None = None,
+    costs: Costs = None,
+    prevalence: Prevalence = None,
     check_model: bool = False,
     random_state: Seed = None,
     n_jobs: int | None = None,
@@ -42,26 +45,43 @@ def evaluate(
     cv : a number of stratified folds, "loo", or a scikit-learn splitter.
     repeats : how many times to deal the folds afresh.
     groups : (row,) subjects. One's rows stay on one side, and count as one in the intervals.
-    prevalence : {label: share}, to report also the PCC in a population with those shares.
+    positive : the class to detect. Adds sensitivity, specificity and the other diagnostic measures.
+    threshold : call a row positive from this probability up. Or choose it within each fit's
+        training rows: "youden", "sensitivity=0.9" or "specificity=0.9".
+    costs : {(true, decided): cost}; other errors cost 1. Adds the expected cost, and probabilities
+        decide by least cost unless there is a threshold or the classifier has costs or a cut-off.
+    prevalence : {label: share}, or the share of the positive class of two. Whatever depends on the
+        class shares is given at these.
     check_model : also simulate the PCC that the model expects, and hold it against the holdout.
     random_state : seeds the splits, and whatever in the classifier has no seed of its own.
-    n_jobs, progress : joblib's workers for repeated fits, and a bar on a terminal.
+    n_jobs : joblib's workers for repeated fits. By default every core, once that is seen to pay.
+    progress : draw a bar with the time left, on a terminal.
     """
     check_classifier(classifier)
     schedule = make_schedule(
         X, y, test=test, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     )
-    if prevalence is not None:
-        prevalence_shares(schedule.labels, prevalence)
+    question = Question.of(schedule.labels, positive, threshold, costs, prevalence)
     if check_model:
         require_posterior(classifier)
         if len(schedule.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not cv.")
-    result = Runner(n_jobs, progress).evaluate(classifier, schedule)
-    check = (
-        check_against(result.classifier, result.predictions, schedule.seed) if check_model else None
+    result = Runner(n_jobs, progress, question).evaluate(classifier, schedule)
+    if not check_model:
+        return result
+    # The check is of the classifier's own decisions, whatever the question made of them.
+    own = (
+        result
+        if threshold is None and not result.by_cost
+        else Runner(1, False).evaluate(classifier, schedule)
     )
-    return replace(result, prevalence=prevalence, model_pcc=check)
+    try:
+        check = check_against(result.classifier, own.predictions, schedule.seed)
+    except Exception as error:  # The PCC stands without it.
+        return replace(
+            result, remarks=(*result.remarks, f"The model check failed: {reason(error)}")
+        )
+    return replace(result, model_pcc=check)
 
 
 def named_rules[T](rules: Mapping[Any, T], least: int = 2) -> dict[str, T]:
@@ -81,6 +101,10 @@ def compare(
     cv: Any = None,
     repeats: int = 1,
     groups: Any = None,
+    positive: Any = None,
+    threshold: float | str | None = None,
+    costs: Costs = None,
+    prevalence: Prevalence = None,
     rope: float = DEFAULT_ROPE,
     random_state: Seed = None,
     n_jobs: int | None = None,
@@ -89,8 +113,9 @@ def compare(
     """Evaluate {name: classifier} on the same rows, and give the paired differences.
 
     The first rule is the baseline. A rule that cannot be fitted is reported with the reason, and
-    the others still run. `rope` is the largest difference, in PCC or in log loss, that is of no
-    practical importance. The other parameters are those of `evaluate`.
+    the others still run. The verdict is on expected cost if there are costs, and otherwise on PCC.
+    `rope` is the largest difference that is of no practical importance. The other parameters are
+    those of `evaluate`.
     """
     classifiers = named_rules(classifiers)
     for classifier in classifiers.values():
@@ -99,7 +124,8 @@ def compare(
     schedule = make_schedule(
         X, y, test=test, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     )
-    result = Runner(n_jobs, progress).compare(classifiers, schedule, rope)
+    question = Question.of(schedule.labels, positive, threshold, costs, prevalence)
+    result = Runner(n_jobs, progress, question).compare(classifiers, schedule, rope)
     if not result.evaluations:
         raise result.nothing_fitted()
     return result

@@ -1,6 +1,7 @@
 """Plots. Each takes a result or a fitted classifier, and an optional `ax`; it returns the axes."""
 
 from bayes_pp.plots.curves import calibration, learning_curve
+from bayes_pp.plots.diagnostic import net_benefit, precision_recall, roc
 from bayes_pp.plots.matrix import confusion
 from bayes_pp.plots.posteriors import difference, pcc
 from bayes_pp.plots.regions import decision_regions
@@ -13,5 +14,8 @@ __all__ = [
     "difference",
     "ellipses",
     "learning_curve",
+    "net_benefit",
     "pcc",
+    "precision_recall",
+    "roc",
 ]

@@ -9,17 +9,20 @@ from matplotlib.ticker import NullLocator
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.evaluation import Comparison, Estimate, Evaluation, LearningCurve
-from bayes_pp.evaluation.metrics.rates import Calibration
-from bayes_pp.evaluation.results.wording import TITLES
+from bayes_pp.evaluation.metrics.calibration import Calibration
+from bayes_pp.evaluation.metrics.names import TITLES
 from bayes_pp.evaluation.text import count
 from bayes_pp.plots import style
 from bayes_pp.plots.style import Entry, Target
+
+IDEAL = "calibrated"
 
 
 def calibration(result: Evaluation | Comparison, *, ax: Target = None) -> Axes:
     """How often an event happened, against the probability given to it, with a 95% band.
 
-    The event is the second of two classes, or else that the most probable class is right.
+    The event is the positive class, or the second of two, or else that the most probable class is
+    right. Each rule of a comparison has a panel of its own.
     """
     style.require(result, Evaluation | Comparison, "the result of evaluate, score or compare")
     rules = (
@@ -34,22 +37,44 @@ def calibration(result: Evaluation | Comparison, *, ax: Target = None) -> Axes:
     }
     if not curves:
         raise InputError("Calibration needs probabilities, and this result has only labels.")
-    ideal = "calibrated"
-    axes = style.canvas(ax, 3.8 + style.legend_height([*style.names(rules), ideal]))
-    entries = [
-        _banded(axes, curve.predicted, curve.observed, name, place, len(curves))
-        for place, (name, curve) in curves.items()
-    ]
     if len(curves) == 1:
-        _write_counts(axes, *(curve for _, curve in curves.values()))
-    entries.append((axes.plot([0, 1], [0, 1], "--", color=style.MUTED, lw=1, zorder=1)[0], ideal))
-    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.08))
-    style.legend(axes, entries)
+        ((place, (name, curve)),) = curves.items()
+        axes = style.canvas(ax, 3.8 + style.legend_height([name, IDEAL]))
+        style.legend(axes, _reliability(axes, curve, name, place))
+        _write_counts(axes, curve)
+    else:
+        axes = style.canvas(ax, 0.9 + 2.2 * -(-len(curves) // 2))
+        for panel, (place, (name, curve)) in zip(
+            _panels(axes, len(curves)), curves.items(), strict=True
+        ):
+            _reliability(panel, curve, name, place)
+            panel.set_title(name, loc="left", size=style.SMALL, pad=2, **style.LITERAL)
     (event,) = style.names([next(iter(curves.values()))[1].event], 42)
     title = "Calibration, with 95% intervals"
     return style.annotate(
         axes, title, f"probability that {event}", "share observed", result.converged
     )
+
+
+def _reliability(axes: Axes, curve: Calibration, name: str, place: int) -> list[Entry]:
+    entry = _banded(axes, curve.predicted, curve.observed, name, place, 1)
+    (ideal,) = axes.plot([0, 1], [0, 1], "--", color=style.MUTED, lw=1, zorder=1)
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.08))
+    return [entry, (ideal, IDEAL)]
+
+
+def _panels(frame: Axes, number: int) -> list[Axes]:
+    """Two to a row, inside axes that keep only the shared title and labels."""
+    frame.set(xticks=[], yticks=[], frame_on=False)
+    rows = -(-number // 2)
+    places = [
+        (0.06 + 0.52 * (k % 2), 1 - (k // 2 + 0.88) / rows, 0.42, 0.77 / rows)
+        for k in range(number)
+    ]
+    panels = [style.canvas(frame.inset_axes(place), 0) for place in places]
+    for panel in panels:
+        panel.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    return panels
 
 
 def _write_counts(axes: Axes, curve: Calibration) -> None:

@@ -12,7 +12,7 @@ from scipy import special
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation import Comparison, Difference, Estimate, Evaluation, ModelPCC
-from bayes_pp.evaluation.metrics.paired import METRIC_NAMES, Metric
+from bayes_pp.evaluation.metrics.names import LOWER_IS_BETTER
 from bayes_pp.evaluation.text import count, percent
 from bayes_pp.plots import style
 from bayes_pp.plots.style import INK, LITERAL, MUTED, SMALL, Entry, Target
@@ -44,7 +44,7 @@ def pcc(result: Evaluation | Comparison | ModelPCC, *, ax: Target = None) -> Axe
     rows = [(f"{name}: {value}", value, place) for place, (name, value) in enumerate(shown)]
     axes, entries = _ridges(ax, rows)
     low, high = axes.get_xlim()
-    if rules and entries:
+    if rules and entries and rules[0].decides:
         majority = rules[0].majority_rate
         words = f"majority class, {majority:.3f}"
         # A far-off baseline would squeeze the densities into spikes.
@@ -63,15 +63,17 @@ def pcc(result: Evaluation | Comparison | ModelPCC, *, ax: Target = None) -> Axe
 def difference(
     result: Comparison,
     *,
-    metric: Metric = "pcc",
+    metric: str | None = None,
     pair: tuple[str, str] | None = None,
     ax: Target = None,
 ) -> Axes:
-    """The posterior of each rule's "pcc" or "log_loss" less the baseline's, on the same rows.
+    """The posterior of each rule's `metric` less the baseline's, on the same rows.
 
-    `pair` names two rules instead: the first less the second.
+    By default it is the metric of the verdict. `pair` names two rules instead: the first
+    less the second.
     """
     style.require(result, Comparison, "the result of compare")
+    metric = metric or result.decisive
     pairs = [result.difference(*pair, metric)] if pair else result.differences(metric)
     if not pairs:
         raise InputError(result.verdict)
@@ -80,7 +82,7 @@ def difference(
     rows = [(_caption(found, names), found, places[found.first]) for found in pairs]
     axes, entries = _ridges(ax, rows, caption_lines=2)
     _rule_at(axes, 0, rows)
-    rope = result.rope
+    rope = pairs[0].rope
     bands = [
         axes.fill_between([-rope, rope], floor, floor + PEAK, color=style.FAINT, zorder=0)
         for floor in _floors(rows)
@@ -88,7 +90,7 @@ def difference(
     if rope and bands:
         entries.append((bands[0], f"negligible, ±{rope:g}"))
     style.legend(axes, entries)
-    name, better = METRIC_NAMES[metric], "above" if metric == "pcc" else "below"
+    name, better = pairs[0].title, "below" if metric in LOWER_IS_BETTER else "above"
     label = f"difference ({better} 0 favours the first rule)"
     return style.annotate(axes, f"Paired difference in {name}", label, converged=result.converged)
 

@@ -49,16 +49,31 @@ def of_result(result: Evaluation | Comparison) -> list[Picture]:
     caption = (
         "Where the true PCC may lie, given these test rows. The shaded part is the 95% interval."
     )
-    found = [picture(plots.pcc, caption, result)]
+    decides = all(rule.decides for rule in rules_of(result).values())
+    found = of_diagnosis(result) + ([picture(plots.pcc, caption, result)] if decides else [])
     if isinstance(result, Evaluation):
         caption = "The shade is the share of the true class."
-        return [*found, picture(plots.confusion, caption, result)]
+        return [*found, picture(plots.confusion, caption, result)] if decides else found
     if len(result.evaluations) > 1:
         caption = (
             "Both rules saw the same rows. Judge by this, not by whether their intervals overlap."
         )
         found.append(picture(plots.difference, caption, result))
     return found
+
+
+def of_diagnosis(result: Evaluation | Comparison) -> list[Picture]:
+    captions = {
+        "roc": "The nearer the top left corner, the better the classes are told apart.",
+        "precision_recall": "How many positive calls are right, as more of the class is found.",
+        "net_benefit": "A rule is of use at the thresholds where it is above both other lines.",
+    }
+    rules = [rule for rule in rules_of(result).values() if rule.positive is not None]
+    return [
+        picture(getattr(plots, curve), caption, result)
+        for curve, caption in captions.items()
+        if any(getattr(rule, curve) for rule in rules)
+    ]
 
 
 def of_probabilities(result: Evaluation | Comparison) -> list[Picture]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
+from bayes_pp.evaluation.markers import ranked
 from bayes_pp.tables.grid import Cells, Hints, Source
 from bayes_pp.tables.groups import read_groups
 from bayes_pp.tables.labels import as_series, labelled_rows, settled, without_gaps
@@ -39,32 +40,61 @@ class PredictionFile:
 
 
 def read_predictions(
-    source: Source, truth: str, predicted: Names, of: Names | None, groups: str | None, hints: Hints
+    source: Source,
+    truth: str,
+    predicted: Names,
+    of: Names | None,
+    groups: str | None,
+    hints: Hints,
+    markers: bool = False,
+    positive: str | None = None,
 ) -> PredictionFile:
-    """`of` names the class of each column of probabilities, or the one class of them all."""
+    """`of` names the class of each column of probabilities, or the one class of them all.
+
+    Where nothing else tells, that is `positive`. With `markers` the columns are raw scores.
+    """
     with open_grid(source, replace(hints, expected=[truth])) as grid:
         truth, columns = grid.find([truth])[0], grid.find(predicted)
         groups = groups and grid.find([groups])[0]
         if not columns or len({truth, *columns}) <= len(columns):
-            raise InputError("Give --truth one column, and --predicted one or more others.")
+            flag = "--marker" if markers else "--predicted"
+            raise InputError(f"Give --truth one column, and {flag} one or more others.")
         cells = grid.whole(as_typed=[truth, *columns, *filter(None, [groups])])
         cells, labels = labelled_rows(cells, truth, hints.spellings, [], None)
         classes = sorted(labels.counts)
-        stated = split(of, classes)
-        every_class = len(columns) > 1 and all(_class_in(name, classes) for name in columns)
-        numeric = [name for name in columns if _has_fractions(cells, name, classes)]
-        if (stated or every_class) and not numeric:
-            numeric = columns
-        rules: dict[str, Any] = {
-            name: _decisions(cells, name, classes, hints.spellings)
-            for name in columns
-            if name not in numeric and not every_class
-        }
-        if numeric:
-            rules |= _probabilities(cells, columns if every_class else numeric, classes, stated)
+        if markers:
+            rules: dict[str, Any] = {
+                name: pd.Series(ranked(cells.checked(name))) for name in columns
+            }
+        else:
+            rules = _rules(cells, columns, classes, split(of, classes), positive, hints.spellings)
         subjects = read_groups(cells, groups) if groups else None
         true_labels = as_series(labels, cells)
         return PredictionFile(grid.source, true_labels, rules, subjects, tuple(grid.notices))
+
+
+def _rules(
+    cells: Cells,
+    columns: list[str],
+    classes: list[str],
+    stated: list[str],
+    positive: str | None,
+    spellings: str | None,
+) -> dict[str, Any]:
+    every_class = len(columns) > 1 and all(_class_in(name, classes) for name in columns)
+    numeric = [name for name in columns if _has_fractions(cells, name, classes)]
+    if (stated or every_class) and not numeric:
+        numeric = columns
+    rules: dict[str, Any] = {
+        name: _decisions(cells, name, classes, spellings)
+        for name in columns
+        if name not in numeric and not every_class
+    }
+    if numeric:
+        rules |= _probabilities(
+            cells, columns if every_class else numeric, classes, stated, positive
+        )
+    return rules
 
 
 def _has_fractions(cells: Cells, name: str, classes: Sequence[str]) -> bool:
@@ -81,7 +111,7 @@ def _decisions(cells: Cells, name: str, classes: list[str], spellings: str | Non
     if labels.counts and labels.counts.keys().isdisjoint(classes):
         raise InputError(
             f"{name!r} holds {listing(labels.counts, 4)}, but the true labels are "
-            f"{listing(classes, 4)}. Spell them alike, or give --predicted another column."
+            f"{listing(classes, 4)}. Code them alike; for a score or a grade use --marker."
         )
     return as_series(labels, cells).reset_index(drop=True).mask(labels.among([""]))
 
@@ -97,13 +127,13 @@ def _class_in(name: str, classes: Sequence[str]) -> str | None:
 
 
 def _probabilities(
-    cells: Cells, columns: list[str], classes: list[str], stated: list[str]
+    cells: Cells, columns: list[str], classes: list[str], stated: list[str], positive: str | None
 ) -> dict[str, pd.DataFrame]:
     values = cells.numbers(columns)
     for name, column in zip(columns, values.T, strict=True):
         outside = ~((column >= 0) & (column <= 1))
-        cells.refuse(outside, name, "is no probability. Give numbers from 0 to 1, or labels.")
-    named = stated or _classes_by_name(columns, classes)
+        cells.refuse(outside, name, "is no probability. For a raw score use --marker.")
+    named = stated or _classes_by_name(columns, classes, positive)
     if not stated and len(named) < len(columns) and np.allclose(values.sum(axis=1), 1, atol=0.02):
         named = []  # one rule's probabilities of each class, in an order that nothing tells
     if len(named) == 1 and len(classes) == 2 and named[0] in classes:
@@ -122,8 +152,10 @@ def _probabilities(
     return {"probabilities": pd.DataFrame(values, columns=named)}
 
 
-def _classes_by_name(columns: list[str], classes: list[str]) -> list[str]:
+def _classes_by_name(columns: list[str], classes: list[str], positive: str | None) -> list[str]:
     found = [_class_in(name, classes) for name in columns]
+    if not any(found) and positive is not None:
+        return [_class_in(positive, classes) or positive]
     if not any(found):
         return classes[1:] if [label.lower() for label in classes] in _YES_OR_NO else []
     # A column beside those of known classes is of a class that the true labels lack.

@@ -6,7 +6,8 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.coverage import grouped, holdout, model_based, refitting
+from bayes_pp.evaluation.metrics.names import TITLES
+from benchmarks.coverage import diagnostic, grouped, holdout, model_based, noise, power, refitting
 from benchmarks.coverage.tally import HEADER, Tally
 from benchmarks.publish import publish, table
 
@@ -19,14 +20,15 @@ def _publish(name: str, tally: Tally) -> None:
 
 
 def holdouts(rng: np.random.Generator) -> None:
-    headline, others, equal = Tally(), Tally(), Tally()
+    headline, others, paired, equal = Tally(), Tally(), Tally(), Tally()
     for world in holdout.worlds(rng):
         for n in holdout.TEST_ROWS:
             holdout.headline(world, n, headline, rng)
-            holdout.others(world, n, others, rng)
+            holdout.others(world, n, others, paired, rng)
             holdout.equal_rules(world, n, equal, rng)
     _publish("headline", headline)
     _publish("others", others)
+    _publish("paired", paired)
     rows = [equal.false_winners(name, name) for name in equal.counts]
     publish(PAGE, "coverage-holdout-verdicts", table(VERDICTS, rows))
 
@@ -43,8 +45,8 @@ def cross_validation(rng: np.random.Generator) -> None:
     refitting.learning_curves(tally, rng)
     _publish("refitting", tally)
     rows = [
-        tally.false_winners(name, f"cross-validation, {name.removesuffix(' difference')}")
-        for name in refitting.DIFFERENCES.values()
+        tally.false_winners(f"{TITLES[name]} difference", f"cross-validation, {TITLES[name]}")
+        for name in refitting.SCORES
     ]
     publish(PAGE, "coverage-refitting-verdicts", table(VERDICTS, rows))
 
@@ -53,8 +55,27 @@ def model(rng: np.random.Generator) -> None:
     publish(PAGE, "coverage-model", table(model_based.HEADER, model_based.rows(rng)))
 
 
+def diagnostic_tests(rng: np.random.Generator) -> None:
+    tally = Tally()
+    diagnostic.study(tally, rng)
+    _publish("diagnostic", tally)
+
+
+def pure_noise(rng: np.random.Generator) -> None:
+    publish(PAGE, "coverage-noise", table(noise.HEADER, noise.rows(rng)))
+
+
+def verdicts(rng: np.random.Generator) -> None:
+    gains, equal = power.tables(rng)
+    publish(PAGE, "coverage-power", table(power.GAIN_HEADER, gains))
+    publish(PAGE, "coverage-sharp", table(power.EQUAL_HEADER, equal))
+
+
+PARTS = holdouts, groups, cross_validation, model, diagnostic_tests, pure_noise, verdicts
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (holdouts, groups, cross_validation, model)}
+    parts = {part.__name__: part for part in PARTS}
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"There is no part {min(unknown)!r}. Choose from {', '.join(parts)}.")
     for number, (name, part) in enumerate(parts.items()):

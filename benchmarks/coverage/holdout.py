@@ -10,8 +10,9 @@ from scipy import stats
 
 from bayes_pp import BayesianDiscriminant
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.evaluation import Evaluation, Predictions, score
-from bayes_pp.evaluation.metrics.paired import log_loss_difference
+from bayes_pp.evaluation import Evaluation, score
+from bayes_pp.evaluation.metrics.losses import surprise
+from bayes_pp.evaluation.metrics.paired import loss_difference
 from benchmarks.coverage.populations import Population
 from benchmarks.coverage.tally import Tally
 
@@ -67,8 +68,9 @@ def _right_by_draw(rule: BayesianDiscriminant, X: Floats, y: Integers) -> Mask:
 def take(pool: Evaluation, rows: Integers, units: Integers | None = None) -> Evaluation:
     """The evaluation that these rows alone would give."""
     held = pool.predictions
-    part = held.truth[rows], held.predicted[rows], held.proba[rows], np.arange(len(rows))
-    return replace(pool, predictions=Predictions(held.labels, *part, units))
+    columns = {name: getattr(held, name) for name in ("truth", "predicted", "proba", "marker")}
+    part = {name: values[rows] for name, values in columns.items() if values is not None}
+    return replace(pool, predictions=replace(held, rows=np.arange(len(rows)), units=units, **part))
 
 
 @cache
@@ -128,29 +130,33 @@ def _calibration_truth(pool: Evaluation, n: int) -> Floats:
     return stats.binned_statistic(claimed, happened, bins=bins, range=(0, 1)).statistic
 
 
-def others(world: World, n: int, tally: Tally, rng: np.random.Generator) -> None:
+def others(world: World, n: int, tally: Tally, paired: Tally, rng: np.random.Generator) -> None:
     """Every other interval, for the two rules in turn, each time on one class chosen at random."""
     setting, classes = (*world.setting, n), world.setting[0]
     areas = [class_areas(pool) for pool in world.pools]
     curves = [_calibration_truth(pool, n) for pool in world.pools]
-    gap = world.pools[0].log_loss.estimate - world.pools[1].log_loss.estimate
+    shares = dict(enumerate(rng.dirichlet(np.ones(classes))))
+    elsewhere = [replace(pool, prevalence=shares) for pool in world.pools]
     for repeat, rows in enumerate(rng.integers(POOL, size=(OTHER_REPEATS, n))):
         both = [take(pool, rows) for pool in world.pools]
-        found = log_loss_difference(*(each.predictions for each in both))
-        tally.check("log loss difference", setting, found, gap)
         result, pool = both[repeat % 2], world.pools[repeat % 2]
         present, label = np.unique(result.predictions.truth), int(rng.integers(classes))
-        tally.check("log loss", setting, result.log_loss, pool.log_loss.estimate)
-        tally.check("Brier score", setting, result.brier, pool.brier.estimate)
         tally.check("AUC", setting, result.auc, areas[repeat % 2][present].mean())
-        tally.check("expected cost", setting, result.expected_cost, pool.expected_cost.estimate)
-        for name, values in result.class_metrics().items():
-            truth = pool.class_metrics()[name][label].estimate
-            if truth is not None:
-                tally.check(name.replace("f1", "F1"), setting, values[label], truth)
-        shares = dict(zip(present.tolist(), rng.dirichlet(np.ones(len(present))), strict=True))
-        truth = sum(share * pool.recall[each].estimate for each, share in shares.items())
-        tally.check("PCC at other prevalences", setting, result.pcc_at(shares), truth)
+        tally.scores(
+            setting, result, pool, "log_loss brier expected_cost recall precision f1", label
+        )
+        names = "log_loss brier expected_cost recall precision f1"
+        paired.differences(setting, both, world.pools, names, label)
+        if len(present) == classes:
+            paired.differences(setting, both, world.pools, "balanced_accuracy auc")
+            moved = [take(pool, rows) for pool in elsewhere]
+            paired.differences(setting, moved, elsewhere, "pcc_at_prevalence")
+            result_there, pool_there = moved[repeat % 2], elsewhere[repeat % 2]
+            tally.scores(setting, result_there, pool_there, "pcc_at_prevalence")
+            names = "log_loss brier expected_cost precision f1"
+            tally.scores(
+                setting, result_there, pool_there, names, label, " at the given prevalence"
+            )
         curve, truths = result.calibration, curves[repeat % 2]
         point = rng.integers(len(curve.predicted))
         truth = truths[min(int(curve.predicted[point] * len(truths)), len(truths) - 1)]
@@ -163,9 +169,13 @@ def equal_rules(world: World, n: int, tally: Tally, rng: np.random.Generator) ->
     chance = np.mean(first.correct != second.correct)
     for won, lost, _ in rng.multinomial(n, [chance / 2, chance / 2, 1 - chance], HEADLINE_REPEATS):
         tally.add("holdout, PCC", setting, _difference_ends(won, lost, n), 0.0)
+    gap = world.pools[0].log_loss.estimate - world.pools[1].log_loss.estimate
     for rows in rng.integers(POOL, size=(OTHER_REPEATS, n)):
-        swap = rng.random((n, 1)) < 0.5
-        one, other = first.proba[rows], second.proba[rows]
-        held = take(world.pools[0], rows).predictions
-        pair = [replace(held, proba=np.where(side, one, other)) for side in (swap, ~swap)]
-        tally.check("holdout, log loss", setting, log_loss_difference(*pair), 0.0)
+        held, swap = take(world.pools[0], rows).predictions, rng.random((n, 1)) < 0.5
+        pair = first.proba[rows], second.proba[rows]
+        swapped = loss_difference(held, surprise, np.where(swap, *pair), np.where(~swap, *pair))
+        tally.check("holdout, log loss", setting, swapped, 0.0)
+        # Only the end that would name the worse rule counts here.
+        worse, better = pair if gap > 0 else pair[::-1]
+        ends = -np.inf, loss_difference(held, surprise, worse, better).upper or 0
+        tally.add("holdout, log loss, the worse of two unequal rules", setting, ends, 0.0)

@@ -6,17 +6,12 @@ import numpy as np
 
 from bayes_pp import compare, evaluate, learning_curve
 from bayes_pp.evaluation import Comparison
+from bayes_pp.evaluation.metrics.names import TITLES
 from benchmarks.coverage.populations import Population, QuickRule
 from benchmarks.coverage.tally import Tally
 
-SCORES = {
-    "pcc": "PCC",
-    "balanced_accuracy": "balanced accuracy",
-    "log_loss": "log loss",
-    "brier": "Brier score",
-    "auc": "AUC",
-}
-DIFFERENCES = {"pcc": "PCC difference", "log_loss": "log loss difference"}
+SCORES = ["pcc", "balanced_accuracy", "log_loss", "brier", "auc"]
+BINARY = ["sensitivity", "specificity", "ppv", "f1"]
 # Scheme, classes, imbalance, rows, PCC, heavy tails, neighbours (0 is LDA).
 SETTINGS = [
     ("5-fold", 2, 1, 30, 0.6, False, 0),
@@ -58,6 +53,8 @@ class Source:
     ) -> None:
         half = Population.random(classes, 3, imbalance, heavy, rng).at_pcc(target, rng)
         self.half, self.rng = half, rng
+        self.metrics = SCORES + BINARY * (classes == 2)
+        self.question = {"positive": 1} if classes == 2 else {}
 
     def draw(self, n: int, shared: float | None = None) -> tuple:
         """`n` rows; or `n` groups of 1 to 8 rows that have a part `shared` of their variance."""
@@ -77,9 +74,9 @@ class Source:
         scores = []
         for _ in range(TRUTH_FITS):
             X, y, _ = self.draw(n, shared)
-            result = evaluate(rule, X, y, test=self.draw(TRUTH_ROWS)[:2], random_state=0)
-            scores.append([getattr(result, name).estimate for name in SCORES])
-        return dict(zip(SCORES, np.mean(scores, axis=0), strict=True))
+            result = evaluate(rule, X, y, test=self.draw(TRUTH_ROWS)[:2], **self.question)
+            scores.append([result.metric(name).estimate for name in self.metrics])
+        return dict(zip(self.metrics, np.nanmean(np.array(scores, float), axis=0), strict=True))
 
 
 def _twins(neighbours: int, overlap: bool) -> dict[str, QuickRule]:
@@ -89,10 +86,10 @@ def _twins(neighbours: int, overlap: bool) -> dict[str, QuickRule]:
 
 
 def _check(result: Comparison, truth: dict, setting: tuple, tally: Tally) -> None:
-    for name, title in SCORES.items():
-        tally.check(title, setting, getattr(result["a"], name), truth[name])
-    for name, title in DIFFERENCES.items():
-        tally.check(title, setting, result.difference("a", "b", name), 0.0)
+    for name, value in truth.items():
+        tally.check(TITLES[name], setting, result["a"].metric(name), value)
+    for name in truth:
+        tally.check(f"{TITLES[name]} difference", setting, result.difference("a", "b", name), 0.0)
 
 
 def cross_validation(tally: Tally, rng: np.random.Generator) -> None:
@@ -105,7 +102,14 @@ def cross_validation(tally: Tally, rng: np.random.Generator) -> None:
         for _ in range(REPEATS):
             X, y, groups = source.draw(n, shared)
             result = compare(
-                rules, X, y, groups=groups, random_state=rng, progress=False, **options
+                rules,
+                X,
+                y,
+                groups=groups,
+                random_state=rng,
+                progress=False,
+                **source.question,
+                **options,
             )
             _check(result, truth, setting, tally)
 
@@ -118,6 +122,6 @@ def learning_curves(tally: Tally, rng: np.random.Generator) -> None:
         for _ in range(REPEATS // 2):
             X, y, _ = source.draw(80)
             curve = learning_curve({"a": rule}, X, y, sizes=sizes, random_state=rng, progress=False)
-            for name, point in product(DIFFERENCES, range(len(sizes))):
+            for name, point in product(("pcc", "log_loss"), range(len(sizes))):
                 found, truth = curve.curve("a", name)[point], truths[point][name]
-                tally.check(f"learning curve, {SCORES[name]}", (target, point), found, truth)
+                tally.check(f"learning curve, {TITLES[name]}", (target, point), found, truth)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayes_pp.evaluation import Estimate
+from bayes_pp.evaluation import Comparison, Estimate, Evaluation
+from bayes_pp.evaluation.metrics.names import BY_CLASS, TITLES
 
 # A setting in which an interval was shown less often than this says too little to be the worst.
-FEWEST_SHOWN = 50
+FEWEST_SHOWN = 40
 
 
 @dataclass
@@ -16,7 +17,7 @@ class Count:
     tried: int = 0
     shown: int = 0
     covered: int = 0
-    width: float = 0.0
+    widths: list[float] = field(default_factory=list)
 
 
 @dataclass
@@ -33,17 +34,49 @@ class Tally:
         if lower is not None:
             found.shown += times
             found.covered += times * bool(lower <= truth <= upper)
-            found.width += times * (upper - lower)
+            found.widths += [upper - lower] * times
 
     def check(self, name: str, setting: object, found: Estimate, truth: float) -> None:
         self.add(name, setting, (found.lower, found.upper), truth)
+
+    def scores(
+        self,
+        setting: object,
+        found: Evaluation,
+        pool: Evaluation,
+        names: str,
+        label: object = None,
+        suffix: str = "",
+    ) -> None:
+        """Check the named metrics against those of the pool from which the test rows came."""
+        for name in names.split():
+            own = label if name in BY_CLASS else None
+            if (truth := pool.metric(name, own).estimate) is not None:
+                self.check(TITLES[name] + suffix, setting, found.metric(name, own), truth)
+
+    def differences(
+        self,
+        setting: object,
+        found: list[Evaluation],
+        pools: list[Evaluation],
+        names: str,
+        label: object = None,
+    ) -> None:
+        """The same for the first rule less the second."""
+        result = Comparison(dict(zip("ab", found, strict=True)), {}, 0.01)
+        for name in names.split():
+            own = label if name in BY_CLASS else None
+            first, second = (pool.metric(name, own).estimate for pool in pools)
+            if first is not None and second is not None and np.isfinite(first + second):
+                pair = result.difference("a", "b", name, own)
+                self.check(f"{TITLES[name]} difference", setting, pair, first - second)
 
     def row(self, name: str) -> list[str]:
         """Settings count in proportion to how often they showed the interval."""
         counts = list(self.counts[name].values())
         shown = np.array([each.shown / each.tried for each in counts])
         covered = sum(each.covered / each.tried for each in counts) / shown.sum()
-        width = sum(each.width / each.tried for each in counts) / shown.sum()
+        width = np.median(np.concatenate([each.widths for each in counts]))
         worst = min(
             (each for each in counts if each.shown >= FEWEST_SHOWN),
             key=lambda each: each.covered / each.shown,
@@ -66,4 +99,4 @@ class Tally:
         return [title, f"{rates.mean():.1%}", f"{rates.max():.1%} ± {100 * error:.1f}"]
 
 
-HEADER = ["interval", "average coverage", "worst setting", "mean width", "shown"]
+HEADER = ["interval", "average coverage", "worst setting", "median width", "shown"]

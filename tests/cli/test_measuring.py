@@ -32,8 +32,27 @@ def test_training_rows_in_the_test_file_are_noticed(run, iris):
     iris[::2].to_csv("train.csv", index=False)
     iris[1::2].to_csv("fresh.csv", index=False)
     iris[:40].to_csv("mixed.csv", index=False)
-    assert not run("evaluate train.csv --test fresh.csv --json").json["notices"]
-    assert "20 of the 40" in run("evaluate train.csv --test mixed.csv --json").json["notices"][0]
+    assert not run("evaluate train.csv --test fresh.csv --json").json["notes"]
+    assert (
+        "20 test rows equalled"
+        in run("evaluate train.csv --test mixed.csv --json").json["notes"][0]
+    )
+
+
+def test_a_diagnostic_test(run, iris):
+    iris[50:].assign(low=-iris["pw"], p=iris["pl"] / 7).to_csv("two.csv", index=False)
+    start = "score two.csv --truth species --positive virginica --json"
+    found = run(f"{start} --marker pw --threshold 1.8 --prevalence 0.1 --report a.html").json
+    assert (found["sensitivity"]["estimate"], found["specificity"]["estimate"]) == (0.9, 0.98)
+    assert found["ppv"]["estimate"] == pytest.approx(0.09 / (0.09 + 0.018))
+    both = run(f"{start} --marker pw,low --direction low=lower --report b.html").json
+    assert (both["decisive"], both["differences"][0]["estimate"]) == ("auc", 0)
+    assert all("ROC curve for virginica" in Path(f"{name}.html").read_text() for name in "ab")
+    assert run(f"{start} --predicted p --threshold youden").json["auc"]["estimate"] > 0.9
+    options = "--features sl,sw --model lda --positive virginica --threshold 0.2"
+    assert "Diagnostic accuracy" in run(f"evaluate two.csv {options}").out
+    assert "differences in sensitivity" in run(f"compare two.csv {options}").out
+    assert "--positive virginica" in run("score two.csv --truth species --marker pw", status=2).err
 
 
 def test_rerun_agrees_and_seed_matters(run):

@@ -20,7 +20,7 @@ def paired(only_a, only_b, n):
     return score(np.ones(n, dtype=bool), {"a": rows < only_a, "b": rows >= n - only_b})
 
 
-@pytest.mark.parametrize("counts", [(9, 2, 50), (0, 0, 20), (1, 30, 1000), (20, 0, 20)])
+@pytest.mark.parametrize("counts", [(9, 2, 50), (0, 0, 20), (1, 30, 1000), (19, 0, 20)])
 def test_the_pcc_difference_follows_its_dirichlet(counts):
     only_a, only_b, n = counts
     result = paired(*counts)

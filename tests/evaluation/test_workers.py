@@ -1,5 +1,8 @@
 import io
+import os
 import sys
+import threading
+import time
 
 import joblib
 import pytest
@@ -8,6 +11,7 @@ from sklearn.tree import ExtraTreeClassifier
 
 from bayes_pp import BayesianDiscriminant, compare
 from bayes_pp.core.progress import track
+from bayes_pp.evaluation import workers
 
 
 def run(n_jobs):
@@ -47,3 +51,26 @@ def test_the_bar_is_drawn_only_on_a_terminal(monkeypatch, terminal, enabled):
     monkeypatch.setenv("TERM", "xterm")
     assert list(track(iter("abc"), 3, "[/fits]", enabled)) == ["a", "b", "c"]
     assert ("[/fits]" in screen.getvalue()) == (terminal and enabled)
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_other_backends_give_the_same_result(backend):
+    with joblib.parallel_config(backend=backend):
+        assert run(2) == run(1)
+
+
+def test_workers_start_by_default_only_where_they_pay(monkeypatch):
+    def where(seconds):
+        time.sleep(seconds)
+        return os.getpid()
+
+    def processes(seconds, job=where):
+        return set(workers.run(job, [(seconds,)] * 5, None))
+
+    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
+    assert processes(0) == {os.getpid()}
+    monkeypatch.setattr(workers, "WORTH_WORKERS", 0.1)
+    assert len(processes(0.11)) > 1
+    lock = threading.Lock()  # cannot be sent to a worker
+    assert processes(0.11, lambda seconds: lock and where(seconds)) == {os.getpid()}

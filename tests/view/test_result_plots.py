@@ -68,7 +68,7 @@ def test_a_chosen_pair(comparison):
 
 def test_a_withheld_interval_is_explained_and_not_drawn():
     truth, proba = [0, 1] * 5, np.array([0.1, 0.9] * 5)
-    ax = plots.difference(score(truth, {"a": proba, "b": proba**2}), metric="log_loss")
+    ax = plots.difference(score(truth, {"a": proba, "b": proba}), metric="log_loss")
     assert not drawn(ax, "interval")
     assert texts(ax.texts)[1].startswith("No interval: ")
 
@@ -103,6 +103,27 @@ def test_calibration_band(textbook):
         assert segment.tolist() == [[x, rate.lower], [x, rate.upper]]
     assert ax.get_xlabel() == "probability that the class is virginica"
     assert sum(map(int, texts(ax.texts))) == 50
+
+
+def test_each_rule_has_a_calibration_panel():
+    chance = np.random.default_rng(0).random(200)
+    rules = {name: chance**power for name, power in zip("abcd", (1, 2, 3, 4), strict=True)}
+    result = score(np.arange(200) % 2, rules)
+    for panel, name in zip(plots.calibration(result).child_axes, rules, strict=True):
+        assert panel.get_title("left") == name
+        assert list(drawn(panel, "estimate")[0].get_xdata()) == result[name].calibration.predicted
+
+
+@pytest.mark.parametrize("name", ["roc", "precision_recall", "net_benefit"])
+def test_a_diagnostic_curve_and_its_band(textbook, name):
+    ax, curve = getattr(plots, name)(textbook), getattr(textbook, name)
+    assert np.array_equal(drawn(ax, "estimate")[0].get_data(), [curve.x, curve.y])
+    corners = drawn(ax, "interval")[0].get_paths()[0].vertices.tolist()
+    assert all(
+        [at, v.lower] in corners and [at, v.upper] in corners for at, v in curve.band.items()
+    )
+    with pytest.raises(InputError, match="needs probabilities"):
+        getattr(plots, name)(score([0, 1], [0, 1]))
 
 
 def test_learning_curve_leaves_a_gap_where_a_rule_failed(curve):

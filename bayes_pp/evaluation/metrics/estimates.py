@@ -1,13 +1,14 @@
 """A measured value with its posterior, and the families of posterior in use."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 from scipy import special
 
+from bayes_pp.core.codes import json_label
 from bayes_pp.core.types import Floats
 
 LEVEL = 0.95
@@ -25,14 +26,17 @@ class Estimate:
     quantile: Quantile | None = None
     kind: Literal["hdi", "eti"] = "hdi"  # highest-density or equal-tailed
     withheld: str | None = None
+    # How far each unit of test rows moves the estimate, which tells how two estimates covary.
+    influence: Callable[[], Floats] | None = field(default=None, compare=False)
 
     @cached_property
     def _ends(self) -> tuple[float, float] | tuple[None, None]:
-        if self.quantile is None:
+        if self.quantile is None or self.estimate is None:
             return None, None
         below = _shortest_start(self.quantile) if self.kind == "hdi" else (1 - LEVEL) / 2
         lower, upper = self.quantile(np.array([below, min(below + LEVEL, 1)]))
-        return float(lower), float(upper)
+        # A prior pulls the posterior off an estimate at the very end of its range.
+        return min(float(lower), self.estimate), max(float(upper), self.estimate)
 
     @property
     def lower(self) -> float | None:
@@ -48,8 +52,10 @@ class Estimate:
         return np.full(DRAWS, np.nan) if self.quantile is None else self.quantile(_evenly(DRAWS))
 
     def to_dict(self) -> dict[str, Any]:
+        """Strict JSON has no infinity, so that is the text "inf"."""
+        values = {"estimate": self.estimate, "lower": self.lower, "upper": self.upper}
         reason = {"withheld": self.withheld} if self.withheld else {}
-        return {"estimate": self.estimate, "lower": self.lower, "upper": self.upper} | reason
+        return {name: json_label(value) for name, value in values.items()} | reason
 
     def cells(self, sign: str = "") -> tuple[str, str]:
         """The value and the interval as text, with the digits that tell the ends apart."""
@@ -78,10 +84,13 @@ def _shortest_start(quantile: Quantile) -> float:
     return float(starts[best])
 
 
-def beta_rate(rate: float, n: float) -> Estimate:
-    """A share observed on `n` independent trials: Beta(1 + successes, 1 + failures)."""
+def beta_rate(
+    rate: float, n: float, influence: Callable[[], Floats] | None = None, prior: float = 1
+) -> Estimate:
+    """A share observed on `n` independent trials: Beta(prior + successes, prior + failures)."""
     rate = min(float(rate), 1.0)
-    return Estimate(rate, partial(special.betaincinv, 1 + n * rate, 1 + n * (1 - rate)))
+    posterior = partial(special.betaincinv, prior + n * rate, prior + n * (1 - rate))
+    return Estimate(rate, posterior, influence=influence)
 
 
 def from_draws(draws: Floats) -> Quantile:
@@ -128,10 +137,27 @@ def _evenly(size: int) -> Floats:
     return (np.arange(size) + 0.5) / size
 
 
+def at_scores(quantile: Quantile, scores: Floats) -> Floats:
+    """The quantiles at these normal scores, interpolated because inverting each one is slow."""
+    nodes = np.linspace(-4, 4, 201)
+    return np.interp(scores, nodes, quantile(special.ndtr(nodes)))
+
+
+@cache
+def normal_lattice() -> Floats:
+    """(3, draw) evenly spread, uncorrelated normal scores.
+
+    The points are mirrored in the second score, so that swapping two rules only changes a sign.
+    """
+    half = DRAWS // 2
+    steps = np.outer([(np.sqrt(5) - 1) / 2, 1 / half, np.sqrt(2)], np.arange(half)) % 1
+    scores = special.ndtri(_evenly(half))[steps.argsort().argsort()]
+    scores[1] = special.ndtri(_evenly(half) / 2)
+    return np.hstack([scores, scores * [[1], [-1], [1]]])
+
+
 def _beta_quantiles(a: float, b: float, size: int) -> Floats:
-    """Evenly spaced quantiles, interpolated because inverting each one is slow."""
-    scores = np.linspace(-4, 4, 201)
-    return _by_normal_score(scores, special.betaincinv(a, b, special.ndtr(scores)), _evenly(size))
+    return at_scores(partial(special.betaincinv, a, b), special.ndtri(_evenly(size)))
 
 
 def share_difference(first: float, second: float, rest: float) -> Quantile:

@@ -4,12 +4,13 @@ Resampling the test rows cannot show a loss that they happen not to contain, so 
 bootstrap here has a prior: pseudo-rows at the ends of the range, as Beta(1, 1) has for PCC.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from bayes_pp.core.types import Floats, Mask
-from bayes_pp.evaluation.metrics.estimates import Estimate, dirichlet_mean
+from bayes_pp.evaluation.metrics.estimates import Estimate, Quantile, dirichlet_mean
 from bayes_pp.evaluation.metrics.predictions import Predictions
 from bayes_pp.evaluation.metrics.rates import NONE_ANSWERED
 
@@ -18,62 +19,94 @@ FEWEST_ERRORS = 5
 # Log loss has no upper end, so its pseudo-rows lie at this multiple of the largest value seen.
 UNSEEN = 2
 
+type RowLoss = Callable[[Floats], Floats]  # from (row, label) probabilities, were each label true
+# (loss, or one for each class; how many): first the lowest loss, then high ones.
+type PseudoRows = Sequence[tuple[float | Floats, float]]
 
-def _mean_loss(
+
+def mean_loss(
     predictions: Predictions,
     losses: Floats,
-    prior: Sequence[tuple[float, float]],
+    prior: PseudoRows,
+    shares: Floats | None = None,
     among: Mask | None = None,
 ) -> Estimate:
-    """`prior` lists (loss, pseudo-rows)."""
-    means, counts = predictions.unit_means(losses, among)
-    values, weights = zip(*prior, strict=True)
-    posterior = dirichlet_mean(np.append(means, values), np.append(counts, weights))
-    return Estimate(float(np.average(means, weights=counts)), posterior)
-
-
-def expected_cost(predictions: Predictions, costs: Floats) -> Estimate:
-    """The mean of `costs[true, decided]` over the answered rows."""
-    if not predictions.answered.any():
+    """The mean over the entries `among`, where the classes have these (label,) `shares`."""
+    counted = np.ones(len(losses)) if among is None else among * 1.0
+    weights = counted * predictions.weights(shares)
+    if not weights.any():
         return NONE_ANSWERED
-    if costs.min() == costs.max():
-        return Estimate(float(costs.min()), withheld="every decision costs the same")
+    mean = float(np.average(losses, weights=weights))
+    size, truth = len(predictions.labels), predictions.truth
+    centres, scales = np.full(size, mean), np.ones(size)
+    if shares is not None:
+        # The shares are given, so a row moves the mean only by how it differs from its class.
+        rows = np.maximum(np.bincount(truth, counted, size), 1)
+        centres = np.bincount(truth, counted * losses, size) / rows
+        scales = np.bincount(truth, weights, size) / rows * counted.sum() / weights.sum()
+    moves = counted * scales[truth] * (losses - centres[truth])
+    means, counts = predictions.unit_means(moves, among)
+    lowest, *high = (scales * (loss - centres) for loss, _ in prior)
+    unseen = [lowest.min(), *map(np.max, high)]
+    if shares is not None:
+        # A pseudo-row may be of any class, and counts as much as that class's rows do.
+        unseen[0] = -np.sqrt(np.average(lowest**2, weights=rows))
+        unseen[1:] = [np.sqrt(np.average(each**2, weights=shares)) for each in high]
+    if np.ptp([*unseen, means.min(), means.max()]) <= 1e-12 * abs(mean):
+        return Estimate(mean, withheld="every decision costs the same")
+    values, counts = np.append(means, unseen), np.append(counts, [rows for _, rows in prior])
+    ends = np.hstack([losses.min(), losses.max(), *(loss for loss, _ in prior)])
+    posterior = partial(_within, dirichlet_mean(mean + values, counts), ends.min(), ends.max())
+    return Estimate(mean, posterior, influence=partial(predictions.by_unit, moves))
+
+
+def _within(quantile: Quantile, least: float, most: float, mass: Floats) -> Floats:
+    return quantile(mass).clip(least, most)
+
+
+def expected_cost(predictions: Predictions, costs: Floats, shares: Floats | None) -> Estimate:
+    """The mean of `costs[true, decided]` over the answered rows."""
     losses = costs[predictions.truth, predictions.predicted]
-    typical_error = costs[~np.eye(len(costs), dtype=bool)].mean()
-    prior = [(costs.min(), 1.0), (typical_error, 0.5), (costs.max(), 0.5)]
-    return _mean_loss(predictions, losses, prior, predictions.answered)
+    typical_error = (costs.sum(axis=1) - costs.diagonal()) / max(len(costs) - 1, 1)
+    if shares is None:
+        typical_error[:] = typical_error.mean()
+    prior = [(costs.min(axis=1), 1.0), (typical_error, 0.5), (costs.max(axis=1), 0.5)]
+    return mean_loss(predictions, losses, prior, shares, predictions.answered)
 
 
 def _of_truth(predictions: Predictions, proba: Floats) -> Floats:
     return proba[np.arange(len(proba)), predictions.truth]
 
 
-def brier(predictions: Predictions, proba: Floats) -> Estimate:
-    """The squared error summed over classes, and halved for two classes as in scikit-learn."""
-    scale = 0.5 if len(predictions.labels) == 2 else 1.0
-    squares = np.einsum("ij,ij->i", proba, proba) - 2 * _of_truth(predictions, proba) + 1
-    return _mean_loss(predictions, scale * np.maximum(squares, 0), [(0, 1), (2 * scale, 1)])
+def squared_errors(proba: Floats) -> Floats:
+    """(row, label) were each label true; halved for two classes, as in scikit-learn."""
+    squares = np.einsum("ij,ij->i", proba, proba)[:, None] - 2 * proba + 1
+    return np.maximum(squares, 0) / (2 if proba.shape[1] == 2 else 1)
+
+
+def brier(predictions: Predictions, proba: Floats, shares: Floats | None) -> Estimate:
+    losses = _of_truth(predictions, squared_errors(proba))
+    return mean_loss(predictions, losses, [(0, 1), (1 if proba.shape[1] == 2 else 2, 1)], shares)
+
+
+def surprise(proba: Floats) -> Floats:
+    return 0.0 - np.log(np.maximum(proba, SMALLEST_PROBABILITY))
+
+
+ROW_LOSSES = {"log_loss": surprise, "brier": squared_errors}
 
 
 def log_losses(predictions: Predictions, proba: Floats) -> Floats:
-    return 0.0 - np.log(np.maximum(_of_truth(predictions, proba), SMALLEST_PROBABILITY))
+    return surprise(_of_truth(predictions, proba))
 
 
-def unseen(predictions: Predictions, values: Floats) -> float:
-    """Where a pseudo-row stands for the losses that are too rare to be among the test rows."""
-    return UNSEEN * predictions.unit_means(values)[0].max()
-
-
-def too_few_errors(predictions: Predictions, *probas: Floats) -> str | None:
-    """Why log loss gets no interval, if too few units were misjudged by any of `probas`."""
-    wrong = np.any([proba.argmax(axis=1) != predictions.truth for proba in probas], axis=0)
-    if np.count_nonzero(predictions.by_unit(wrong.astype(float))) >= FEWEST_ERRORS:
-        return None
-    return f"errors dominate log loss, and there are fewer than {FEWEST_ERRORS} independent ones"
-
-
-def log_loss(predictions: Predictions, proba: Floats) -> Estimate:
-    losses = log_losses(predictions, proba)
-    if reason := too_few_errors(predictions, proba):
-        return Estimate(float(losses.mean()), withheld=reason)
-    return _mean_loss(predictions, losses, [(0, 1), (unseen(predictions, losses), 0.5)])
+def log_loss(predictions: Predictions, proba: Floats, shares: Floats | None) -> Estimate:
+    losses, wrong = log_losses(predictions, proba), proba.argmax(axis=1) != predictions.truth
+    if np.count_nonzero(predictions.by_unit(wrong.astype(float))) < FEWEST_ERRORS:
+        reason = (
+            f"errors dominate log loss, and there are fewer than {FEWEST_ERRORS} independent ones"
+        )
+        mean = np.average(losses, weights=predictions.weights(shares))
+        return Estimate(float(mean), withheld=reason)
+    unseen = UNSEEN * predictions.unit_means(losses)[0].max()
+    return mean_loss(predictions, losses, [(0, 1), (unseen, 0.5)], shares)

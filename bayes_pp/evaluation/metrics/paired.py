@@ -1,18 +1,18 @@
 """The difference between two rules on the same rows."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from bayes_pp.evaluation.metrics.estimates import LEVEL, Estimate, dirichlet_mean, share_difference
-from bayes_pp.evaluation.metrics.losses import UNSEEN, log_losses, too_few_errors, unseen
+from bayes_pp.core.codes import json_label
+from bayes_pp.core.types import Floats
+from bayes_pp.evaluation.metrics.estimates import LEVEL, Estimate, share_difference
+from bayes_pp.evaluation.metrics.losses import RowLoss, mean_loss
+from bayes_pp.evaluation.metrics.names import LOWER_IS_BETTER, TITLES, capitalised
 from bayes_pp.evaluation.metrics.predictions import DIFFERENCE_SHARE, Predictions
 from bayes_pp.evaluation.text import percent
 
-type Metric = Literal["pcc", "log_loss"]
-
-METRIC_NAMES = {"pcc": "PCC", "log_loss": "log loss"}
 SURE = (1 + LEVEL) / 2
 DISAGREEMENT_PRIOR = 0.5
 IDENTICAL = "the two rules give the same probabilities"
@@ -21,49 +21,62 @@ IDENTICAL = "the two rules give the same probabilities"
 def pcc_difference(first: Predictions, second: Predictions) -> Estimate:
     """From a Dirichlet over three kinds of row: only the first right, only the second, the rest."""
     gains = first.correct.astype(float) - second.correct
-    means, counts = first.unit_means(gains, share=DIFFERENCE_SHARE)
-    won, lost = float(counts @ np.maximum(means, 0)), float(counts @ np.maximum(-means, 0))
+    size = first.effective_size(np.ones(len(gains)), gains, share=DIFFERENCE_SHARE)
+    net = np.bincount(first.rows, gains) * size / len(gains)
+    won, lost = float(net[net > 0].sum()), float(-net[net < 0].sum())
     posterior = share_difference(
-        won + DISAGREEMENT_PRIOR, lost + DISAGREEMENT_PRIOR, counts.sum() - won - lost + 1
+        won + DISAGREEMENT_PRIOR, lost + DISAGREEMENT_PRIOR, size - won - lost + 1
     )
     return Estimate(float(gains.mean()), posterior, "eti")
 
 
-def log_loss_difference(first: Predictions, second: Predictions) -> Estimate:
-    if first.proba is None or second.proba is None:
-        return Estimate(None, withheld="a rule gives no probabilities")
-    own, other = log_losses(first, first.proba), log_losses(second, second.proba)
-    gaps = own - other
-    means, counts = first.unit_means(gaps, share=DIFFERENCE_SHARE)
-    gap = float(np.abs(means).max())
-    if gap < 1e-9:
+def loss_difference(
+    held: Predictions, loss: RowLoss, first: Floats, second: Floats, shares: Floats | None = None
+) -> Estimate:
+    """The mean loss of the `first` probabilities of these rows, less that of the `second`.
+
+    A pseudo-row stands for the most that each rule could have lost to the other under any label.
+    That guards against a sharp rule whose rare, huge losses are not among the test rows, and
+    costs a cautious rule little, since it has none to hide.
+    """
+    possible = loss(first) - loss(second)
+    if np.abs(possible).max() < 1e-9:
         return Estimate(0.0, withheld=IDENTICAL)
-    if reason := too_few_errors(first, first.proba, second.proba):
-        return Estimate(float(gaps.mean()), withheld=reason)
-    # A rule cannot lose by more than its own loss, but a few wide gaps may share a sign by chance.
-    below, above = (np.clip(unseen(first, loss), gap, UNSEEN * gap).item() for loss in (other, own))
-    posterior = dirichlet_mean(np.append(means, [-below, above]), np.append(counts, [0.5, 0.5]))
-    return Estimate(float(gaps.mean()), posterior, "eti")
+    gaps = possible[np.arange(len(possible)), held.truth]
+    lowest, highest = (held.unit_means(end(possible, axis=1))[0] for end in (np.min, np.max))
+    # Rules that are sure of every test row may still part on a doubtful one.
+    doubt = loss(np.full((1, 2), 0.5))[0, 0]
+    # Where a group's rows differ, one odd row moves the group's mean that much less.
+    ones = np.ones(len(gaps))
+    scaled = gaps / (2 * gaps.std() or 1)
+    alike = held.effective_size(ones) / held.effective_size(ones, scaled)
+    prior = [(alike * end, 0.5) for end in (min(lowest.min(), -doubt), max(highest.max(), doubt))]
+    return replace(mean_loss(held, gaps, prior, shares), kind="eti")
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Difference(Estimate):
     """The first rule's score less the second's, with an equal-tailed interval."""
 
-    metric: Metric
+    metric: str
     first: str
     second: str
     rope: float  # differences smaller than this are of no practical importance
+    label: Any = None  # the class, for a metric of one class
 
     @property
     def name(self) -> str:
         return f"{self.first} - {self.second}"
 
     @property
+    def title(self) -> str:
+        return TITLES[self.metric] + ("" if self.label is None else f" of {self.label}")
+
+    @property
     def p_better(self) -> float | None:
-        """The probability that the first rule is the better: higher PCC, or lower log loss."""
-        gains = self.draws if self.metric == "pcc" else -self.draws
-        return None if self.withheld else float(np.mean(gains > 0))
+        """The probability that the first rule is the better: higher PCC, lower loss, and so on."""
+        gains = -self.draws if self.metric in LOWER_IS_BETTER else self.draws
+        return None if self.withheld else float(np.mean(gains > 0) + np.mean(gains == 0) / 2)
 
     @property
     def p_equivalent(self) -> float | None:
@@ -89,7 +102,7 @@ class Difference(Estimate):
     @property
     def verdict(self) -> str:
         """The verdict in one line, with its evidence."""
-        opening = f"{METRIC_NAMES[self.metric]}: {self.outcome}"
+        opening = f"{capitalised(self.title)}: {self.outcome}"
         if self.withheld:
             return f"{opening}, as {self.withheld}."
         return (
@@ -99,4 +112,5 @@ class Difference(Estimate):
 
     def to_dict(self) -> dict[str, Any]:
         names = "metric", "first", "second", "p_better", "p_equivalent", "rope", "winner", "verdict"
-        return {name: getattr(self, name) for name in names} | super().to_dict()
+        label = {} if self.label is None else {"class_label": json_label(self.label)}
+        return {name: getattr(self, name) for name in names} | label | super().to_dict()

@@ -11,9 +11,15 @@ from bayes_pp.core.types import Floats, Integers, Mask
 
 # Under cross-validation the test rows also train the fits, so the errors are not independent.
 # Variances grow by 1 + share * (rows tested / rows trained on). A share of 1 is the correction
-# of Nadeau and Bengio (2003), which differences need; one rule's own scores need less.
-DIFFERENCE_SHARE = 1.0
+# of Nadeau and Bengio (2003), which is more than coverage needs.
 SCORE_SHARE = 1 / 3
+DIFFERENCE_SHARE = 0.5  # of PCC
+CLASS_SHARE = 1.75  # a fit's errors shift between the classes far more than their total moves
+# Groups whose rows are taken to be wholly alike, before the test rows have their say.
+ALIKE_GROUPS = 0.25
+ALL = slice(None)
+
+type Entries = Integers | slice
 
 
 def named_index(data: Any) -> Any:
@@ -33,6 +39,8 @@ class Predictions:
     units: Integers | None = None  # (entry,) subject, or row if rows repeat; None: independent
     reuse: float = 0.0  # rows tested / rows trained on under cross-validation; 0 on a holdout
     index: Any = None  # the data's pandas index, if it has a name; `rows` are positions in it
+    fits: Integers | None = None  # (entry,) the fit that made the prediction; None: all the same
+    marker: Floats | None = None  # (entry,) a raw score, higher for the positive class
 
     @cached_property
     def correct(self) -> Mask:
@@ -46,6 +54,20 @@ class Predictions:
     def n_rows(self) -> int:
         """Distinct rows."""
         return int(np.count_nonzero(np.bincount(self.rows)))
+
+    @cached_property
+    def class_counts(self) -> Floats:
+        return np.bincount(self.truth, minlength=len(self.labels)).astype(float)
+
+    def scores(self, label: int) -> Floats | None:
+        """(entry,) what ranks the rows by how much they look like this class."""
+        return self.marker if self.proba is None else self.proba[:, label]
+
+    def weights(self, shares: Floats | None) -> Floats:
+        """(entry,) what gives the classes these (label,) shares; all 1 without them."""
+        if shares is None:
+            return np.ones(len(self.truth))
+        return (shares * len(self.truth) / np.maximum(self.class_counts, 1))[self.truth]
 
     def per_repeat(self, entries: Mask) -> float:
         """How many of `entries` hold, averaged over repeats; an int wherever it is whole."""
@@ -64,29 +86,47 @@ class Predictions:
         """What one unit is worth, in independent test rows."""
         return 1 / (1 + share * self.reuse)
 
-    def by_unit(self, values: Floats) -> Floats:
-        """Sums over each unit's entries."""
-        return values if self.units is None else np.bincount(self.units, values)
+    def by_unit(self, values: Floats, entries: Entries = ALL) -> Floats:
+        """(unit,) sums of `values`, which belong to `entries`."""
+        if self.units is not None:
+            return np.bincount(self.units[entries], values, self.n_units)
+        if isinstance(entries, slice):
+            return values
+        return np.bincount(entries, values, len(self.truth))
 
-    def effective_size(self, weights: Floats) -> float:
-        """Kish's effective sample size of a weighted mean, a unit's entries counting as one."""
-        totals = self.by_unit(weights)
-        return float(self.worth() * totals.sum() ** 2 / (totals @ totals))
+    @cached_property
+    def n_units(self) -> int:
+        return len(self.truth) if self.units is None else int(self.units.max()) + 1
 
-    def effective_sizes(self, category: Integers, size: int, entries: Integers) -> Floats:
-        """`effective_size` of each category at once, where `entries[i]` is in `category[i]`."""
-        totals = np.bincount(category, minlength=size).astype(np.float64)
-        if self.units is None:
-            return self.worth() * totals
-        cells, counts = np.unique(self.units[entries] * size + category, return_counts=True)
-        squares = np.bincount(cells % size, counts**2, size)
-        return self.worth() * totals**2 / np.maximum(squares, 1)
+    def effective_size(
+        self,
+        weights: Floats,
+        values: Floats | None = None,
+        entries: Entries = ALL,
+        share: float = SCORE_SHARE,
+    ) -> float:
+        """How many independent rows a weighted mean over `entries` is worth.
 
-    def unit_means(
-        self, values: Floats, among: Mask | None = None, share: float = SCORE_SHARE
-    ) -> tuple[Floats, Floats]:
+        This is Kish's size with each unit as one row. Given the `values`, from -1 to 1, a group
+        is worth more as far as its rows differ in them.
+        """
+        totals = weights if self.units is None else self.by_unit(weights, entries)
+        size = float(totals.sum() ** 2 / (totals @ totals))
+        if values is None or self.units is None:
+            return self.worth(share) * size
+        # Repeats of one row are no further evidence, so only differences between rows count.
+        rows = self.rows[entries]
+        values = np.bincount(rows, values)[rows] / np.bincount(rows)[rows]
+        centred = values - np.average(values, weights=weights)
+        between = np.sum(self.by_unit(weights * centred, entries) ** 2)
+        total = totals @ self.by_unit(weights * centred**2, entries)
+        prior = ALIKE_GROUPS * (totals @ totals) / size
+        gain = float((total + prior) / (between + prior))
+        return self.worth(share) * min(size * gain, float(np.count_nonzero(np.bincount(rows))))
+
+    def unit_means(self, values: Floats, among: Mask | None = None) -> tuple[Floats, Floats]:
         """Each unit's mean of `values`, and its weight; weights sum to the effective size."""
         weights = np.ones(len(values)) if among is None else among.astype(float)
         sizes, sums = self.by_unit(weights), self.by_unit(weights * values)
         sizes, sums = sizes[sizes > 0], sums[sizes > 0]
-        return sums / sizes, sizes * (self.worth(share) * sizes.sum() / (sizes @ sizes))
+        return sums / sizes, sizes * (self.worth() * sizes.sum() / (sizes @ sizes))

@@ -1,55 +1,94 @@
-"""The area under the ROC curve, with its interval."""
+"""The area under the ROC curve, with its interval.
+
+Two fits score on scales of their own, and each leans away from the rows that it lacked. So a row
+is ranked only against rows that the same fit scored.
+"""
+
+from functools import partial
 
 import numpy as np
 
-from bayes_pp.core.types import Floats, Mask
+from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.evaluation.metrics.estimates import Estimate, beta_rate
-from bayes_pp.evaluation.metrics.predictions import DIFFERENCE_SHARE, Predictions
-from bayes_pp.evaluation.metrics.rates import class_counts
+from bayes_pp.evaluation.metrics.predictions import Predictions
 
 
-def _share_below(scores: Floats, others: Floats) -> Floats:
-    """The share of the sorted `others` below each score, ties counting half."""
-    below = np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")
-    return below / (2 * len(others))
-
-
-def _area(scores: Floats, is_member: Mask) -> tuple[float, Floats]:
-    """One class's area, and each row's influence on it (DeLong and others, 1988)."""
+def _wins(scores: Floats, is_member: Mask) -> Floats:
+    """(row,) how many rows of the other kind each is ranked rightly against; a tie counts half."""
     order = np.argsort(scores)
-    members, others = order[is_member[order]], order[~is_member[order]]
-    placements = _share_below(scores[members], scores[others])
-    area, influence = placements.mean(), np.empty(len(scores))
-    influence[members] = (placements - area) / len(members)
-    influence[others] = (1 - _share_below(scores[others], scores[members]) - area) / len(others)
-    return area, influence
+    ordered, member = scores[order], is_member[order]
+    members_below = np.cumsum(member, dtype=float)
+    below = np.arange(1.0, len(order) + 1)
+    if (tied := ordered[1:] == ordered[:-1]).any():
+        ends = np.append(np.flatnonzero(~tied), len(order) - 1)
+        sizes = np.diff(ends, prepend=-1)
+        members_below, below = (
+            np.repeat(each[ends] - np.diff(each[ends], prepend=0) / 2, sizes)
+            for each in (members_below, below)
+        )
+    wins = np.empty(len(order))
+    wins[order] = np.where(member, below, np.count_nonzero(member)) - members_below
+    return wins
 
 
-def auc(predictions: Predictions, proba: Floats) -> Estimate:
-    """Each class against the rest, averaged over the classes that have a test row.
+def _area(scores: Floats, is_member: Mask, fits: list[Integers | slice]) -> tuple[float, Floats]:
+    """One class's area, and each row's influence on it (DeLong and others, 1988); or NaN."""
+    wins, rivals = np.empty((2, len(scores)))
+    for entries in fits:
+        member = is_member[entries]
+        members = np.count_nonzero(member)
+        wins[entries] = _wins(scores[entries], member)
+        rivals[entries] = np.where(member, len(member) - members, members)
+    if not (pairs := rivals.sum() / 2):
+        return np.nan, rivals
+    area = wins.sum() / 2 / pairs
+    return area, (wins - area * rivals) / pairs
+
+
+def auc(predictions: Predictions, positive: int | None) -> Estimate:
+    """The positive class against the rest; or each class against the rest, averaged.
 
     The posterior is a Beta on the size that DeLong's variance implies. That variance is zero when
     no pair is misordered, so it is shrunk towards the one that uninformative scores have.
     """
-    truth, counts = predictions.truth, class_counts(predictions)
-    present = np.flatnonzero(counts)
-    if len(present) < 2:
-        return Estimate(None, withheld="the test rows are all of one class")
-    ranked = present[1:] if len(counts) == 2 else present
-    total, influence = 0.0, np.zeros(len(truth))
-    for label in ranked:
-        own, effect = _area(proba[:, label], truth == label)
-        total += own
-        influence += effect / len(ranked)
-    area, worth = total / len(ranked), predictions.worth()
-    spread = area * (1 - area)
-    sizes = predictions.effective_sizes(truth, len(counts), np.arange(len(truth))) / worth
-    unbiased = np.sqrt(sizes / np.maximum(sizes - 1, 1))[truth]
-    variance = np.sum(predictions.by_unit(influence * unbiased) ** 2)
+    truth, fits = predictions.truth, predictions.fits
+    present = np.flatnonzero(predictions.class_counts)
+    if positive is None and len(predictions.labels) == 2:
+        positive = 1
+    parts: list[Integers | slice] = [slice(None)]
+    if fits is not None:
+        parts = [*np.split(np.argsort(fits, kind="stable"), np.bincount(fits).cumsum()[:-1])]
+    areas, influence = [], np.zeros(len(truth))
+    for label in present.tolist() if positive is None else [positive]:
+        scores = predictions.scores(label)
+        if scores is None:
+            return Estimate(None, withheld="the rule gives no probabilities")
+        own, effect = _area(scores, truth == label, parts)
+        areas += [] if np.isnan(own) else [own]
+        influence += effect
+    if not areas:
+        return Estimate(None, withheld="no fit was tested on both a class and another")
+    area, influence = float(np.mean(areas)), influence / len(areas)
+    kinds = truth if positive is None else (truth == positive).astype(np.intp)
+    size = _size(predictions, kinds, area, influence, len(areas))
+    return beta_rate(area, size, partial(predictions.by_unit, influence))
+
+
+def _size(
+    predictions: Predictions, kinds: Integers, area: float, influence: Floats, n_areas: int
+) -> float:
+    counts = np.bincount(kinds)
+    present, spread = np.flatnonzero(counts), area * (1 - area)
+    sizes = counts.astype(float)
+    n = len(present) ** 2 / float(np.sum(1 / counts[present]))
+    if predictions.units is not None:
+        placements = influence * counts[kinds]
+        placements *= np.sqrt(spread) / (placements.std() or 1)
+        n = predictions.effective_size(1 / counts[kinds], placements, share=0)
+        sizes[present] = [predictions.effective_size((kinds == k) * 1.0, share=0) for k in present]
+    corrected = predictions.by_unit(influence * np.sqrt(sizes / np.maximum(sizes - 1, 1))[kinds])
     # A class of one unit shows no variance of its own.
-    variance += np.count_nonzero(sizes[present] < 1.5) * spread / (3 * len(ranked) ** 2)
-    n = predictions.effective_size(1 / counts[truth]) / worth
+    lone = np.count_nonzero(sizes[present] < 1.5) * spread / (3 * n_areas**2)
     uninformative = 2 / 3 * len(present) / (len(present) - 1)
-    size = n * (n * spread + 1) / (n**2 * variance + uninformative)
-    # Pooling the folds' scores adds noise that one fit's scores lack.
-    return beta_rate(area, size * predictions.worth(DIFFERENCE_SHARE))
+    size = n * (n * spread + 1) / (n**2 * (corrected @ corrected + lone) + uninformative)
+    return float(size) * predictions.worth()

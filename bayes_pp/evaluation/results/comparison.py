@@ -3,12 +3,23 @@
 from typing import Any
 
 from bayes_pp.core.codes import json_label
+from bayes_pp.core.wording import option
 from bayes_pp.evaluation.metrics import paired
-from bayes_pp.evaluation.results import comparison_tables
+from bayes_pp.evaluation.results import comparison_tables, wording
 from bayes_pp.evaluation.results.contest import Contest
 from bayes_pp.evaluation.results.draws import Variable
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.text import Section
+
+
+def _by_rule(lines: dict[str, list[str]]) -> list[str]:
+    """A line that holds for every rule stands once; the others name their rule."""
+    shared = [
+        line for line in next(iter(lines.values())) if all(line in own for own in lines.values())
+    ]
+    return shared + [
+        f"{name}: {line}" for name, own in lines.items() for line in own if line not in shared
+    ]
 
 
 class Comparison(Contest, Result):
@@ -26,13 +37,27 @@ class Comparison(Contest, Result):
     @property
     def notes(self) -> list[str]:
         lines = [f"{name} could not be fitted: {why}" for name, why in self.failures.items()]
-        if any(each.answered is not None for each in self.evaluations.values()):
-            lines.append("In a difference of PCC, a declined row counts as not correct.")
-        return lines + self[self.baseline].notes
+        rules = self.evaluations.values()
+        if any(each.answered is not None for each in rules):
+            lines.append(
+                "In a difference of PCC, a declined row counts as not correct. In the other "
+                "differences between decisions, it does not count."
+            )
+        if self.decisive != "expected_cost" and any(
+            e.costs is not None and e.decides for e in rules
+        ):
+            lines.append(f"The rules' costs differ. For a verdict on cost, give {option('costs')}.")
+        return lines + _by_rule({name: each.notes for name, each in self.evaluations.items()})
 
     def _context(self) -> list[str]:
         scope = "the methods" if self.design.subject == "method" else "these fitted rules"
+        decisions = {
+            name: [*filter(None, [wording.decision(each)])]
+            for name, each in self.evaluations.items()
+        }
         return [
+            *wording.setting(self[self.baseline]),
+            *_by_rule(decisions),
             self.design.describe(self[self.baseline].n_test),
             f"The verdicts speak of {scope}, and each needs a probability of {paired.SURE:.1%}.",
             *self.notes,
@@ -47,6 +72,7 @@ class Comparison(Contest, Result):
         return {name: rules[self.baseline][name] for name in shared} | {
             "verdict": self.verdict,
             "winner": self.winner,
+            "decisive": self.decisive,
             "speaks_of": f"{self.design.subject}s",
             "rules": {
                 name: fields | {"log_loss": self[name].log_loss.to_dict()}
@@ -54,7 +80,9 @@ class Comparison(Contest, Result):
             },
             "failures": self.failures,
             "differences": [
-                pair.to_dict() for metric in self.metrics for pair in self.differences(metric, True)
+                pair.to_dict()
+                for metric in self.compared(full)
+                for pair in self.differences(metric, True)
             ],
             "disagreements": [
                 {key: json_label(found[key]) for key in ("row", "truth")}
@@ -64,8 +92,8 @@ class Comparison(Contest, Result):
         }
 
     def _variables(self, full: bool) -> list[Variable]:
-        names = [pair.name for pair in self.differences("pcc", full)]
+        names = [pair.name for pair in self.differences(self.decisive, full)]
         return [
             Variable(f"{metric}_difference", self.differences(metric, full), {"pair": names})
-            for metric in self.metrics
+            for metric in self.compared(full)
         ]

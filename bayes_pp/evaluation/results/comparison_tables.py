@@ -1,64 +1,79 @@
 """The tables of a comparison."""
 
-from bayes_pp.evaluation.metrics.paired import METRIC_NAMES, Metric
+from bayes_pp.evaluation.metrics.names import TITLES
+from bayes_pp.evaluation.metrics.paired import Difference
 from bayes_pp.evaluation.results import wording
 from bayes_pp.evaluation.results.contest import Contest
 from bayes_pp.evaluation.text import Section, TextTable, count, percent
 
 MOST_LISTED_IN_FULL = 200
+MOST_COLUMNS = 3  # of metrics; with more, the rules are the columns
+PAIR_HEADER = ["difference", "95% interval", "P(better)", "P(equivalent)", "verdict"]
 
 
 def details(result: Contest, full: bool) -> list[Section]:
     if len(result.evaluations) == 1:
         return [_rules(result, full)]
     pairs = [_pairs(result, metric, full) for metric in result.metrics]
-    return [_rules(result, full), *pairs, _disagreements(result, full)]
+    further = [metric for metric in result.compared(full) if metric not in result.metrics]
+    pairs += [_further(result, further)] if further else []
+    decide = all(each.decides for each in result.evaluations.values())
+    return [_rules(result, full), *pairs, *([_disagreements(result, full)] if decide else [])]
 
 
 def _rules(result: Contest, full: bool) -> Section:
-    rules = result.evaluations
+    rules, first = result.evaluations, result[result.baseline]
     names = dict.fromkeys(name for each in rules.values() for name in each.metrics())
     names |= dict.fromkeys(result.metrics)
     shown = {
-        rule: each.metrics() | {name: getattr(each, name) for name in result.metrics}
+        rule: each.metrics() | {name: each.metric(name) for name in result.metrics}
         for rule, each in rules.items()
     }
-    rows = [
-        [rule, f"{count(each.n_correct)} of {count(each.n_answered)}"]
-        + [shown[rule].get(name, "-") for name in names]
+    rows: list[list] = [
+        [
+            rule,
+            f"{count(each.n_correct)} of {count(each.n_answered)}" if each.decides else "-",
+            *(shown[rule].get(name, "-") for name in names),
+        ]
         for rule, each in rules.items()
     ]
     rows += [[rule, "not fitted", *"-" * len(names)] for rule in result.failures]
     lines = wording.reasons(
-        (f"{wording.TITLES[name]} of {rule}", value)
+        (f"{TITLES[name]} of {rule}", value)
         for rule, values in shown.items()
         for name, value in values.items()
     )
+    lines += wording.ranked_on(first) if "auc" in result.compared(full) else []
     for rule, each in rules.items():
         described = [each.model] if full and each.model else []
         lines += [f"{rule}: {line}" for line in described + wording.sampling(each)]
-    table = TextTable(["rule", "correct", *(wording.TITLES[name] for name in names)], rows)
-    majority = result[result.baseline].majority_rate
-    title = f"Each rule, with 95% intervals (the majority class scores {majority:.3f})"
-    return Section(title, lines, table)
+    cells = [["rule", "correct", *(wording.title(name, first) for name in names)], *rows]
+    if len(names) > MOST_COLUMNS:
+        cells = [list(column) for column in zip(*cells, strict=True)]
+    majority = f" (the majority class scores {first.majority_rate:.3f})" * (first.positive is None)
+    return Section(
+        f"Each rule, with 95% intervals{majority}", lines, TextTable(cells[0], cells[1:])
+    )
 
 
-def _pairs(result: Contest, metric: Metric, full: bool) -> Section:
+def _cells(pair: Difference) -> tuple[str, ...]:
+    return *pair.cells("+"), percent(pair.p_better), percent(pair.p_equivalent), pair.outcome
+
+
+def _pairs(result: Contest, metric: str, full: bool) -> Section:
     pairs = result.differences(metric, full)
-    rows = [
-        (
-            pair.name,
-            *pair.cells("+"),
-            percent(pair.p_better),
-            percent(pair.p_equivalent),
-            pair.outcome,
-        )
-        for pair in pairs
-    ]
-    header = ["", "difference", "95% interval", "P(better)", "P(equivalent)", "verdict"]
-    title = f"Paired differences in {METRIC_NAMES[metric]} (equivalent: within {result.rope:g})"
+    rows = [(pair.name, *_cells(pair)) for pair in pairs]
+    words = wording.title(metric, result[result.baseline])
+    title = f"Paired differences in {words} (equivalent: within {pairs[0].rope:g})"
     missing = wording.reasons((pair.name, pair) for pair in pairs)
-    return Section(title, missing, TextTable(header, rows))
+    return Section(title, missing, TextTable(["", *PAIR_HEADER], rows))
+
+
+def _further(result: Contest, metrics: list[str]) -> Section:
+    pairs = [pair for metric in metrics for pair in result.differences(metric)]
+    named = [(f"{pair.title}, {pair.name}", pair) for pair in pairs]
+    table = TextTable(["", *PAIR_HEADER], [(name, *_cells(pair)) for name, pair in named])
+    return Section("Other paired differences", wording.reasons(named), table)
 
 
 def _disagreements(result: Contest, full: bool) -> Section:

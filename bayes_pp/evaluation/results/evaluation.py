@@ -19,7 +19,8 @@ class Evaluation(Measurement, Result):
 
     @property
     def warnings(self) -> list[str]:
-        return wording.unconverged(self.diagnostics)
+        wider = self.refit.diagnostics if isinstance(self.refit, Measurement) else []
+        return wording.unconverged(self.diagnostics + wider)
 
     @property
     def notes(self) -> list[str]:
@@ -41,12 +42,22 @@ class Evaluation(Measurement, Result):
             "design": self.design.to_dict(),
             "diagnostics": [found.to_dict() for found in self.diagnostics if found is not None],
         }
+        if self.positive is not None:
+            asked = "positive", "threshold", "aim", "direction"
+            fields |= {name: json_label(getattr(self, name)) for name in asked}
+        if self.prevalence is not None:
+            fields["prevalence"] = {str(k): float(share) for k, share in self.prevalence.items()}
         if self.model_pcc is not None:
             fields["model_pcc"] = self.model_pcc.to_dict()
         if full:
             for name, values in self.class_metrics().items():
                 fields[name] = {str(label): value.to_dict() for label, value in values.items()}
             fields["calibration"] = self.calibration.to_dict() if self.calibration else None
+        if full and self.positive is not None:
+            curves = {
+                name: getattr(self, name) for name in ("roc", "precision_recall", "net_benefit")
+            }
+            fields |= {name: curve and curve.to_dict() for name, curve in curves.items()}
         return fields
 
     def _variables(self, full: bool) -> list[Variable]:

@@ -107,13 +107,18 @@ def seed_splitter(splitter: Any, seed: int) -> Any:
     return splitter
 
 
-def from_splitter(cv: Any, X: Any, y: Any, groups: Any, units: Integers, seed: int) -> list[Split]:
-    """A scikit-learn splitter's splits, or a list of (train, test), checked for leaks."""
+def from_splitter(
+    cv: Any, X: Any, y: Any, groups: Any, units: Integers, leader: Integers, seed: int
+) -> list[Split]:
+    """A scikit-learn splitter's splits, or a list of (train, test), checked for leaks.
+
+    Each row goes where its `leader` goes, which keeps copies together.
+    """
     if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
         raise InputError(f"cv is {cv!r}. Give a number of folds, 'loo' or a scikit-learn splitter.")
     pairs = seed_splitter(cv, seed).split(X, y, groups) if hasattr(cv, "split") else cv
     positions = np.arange(len(units))
-    splits = []
+    has_copies, splits = not np.array_equal(leader, positions), []
     for train, test in pairs:
         if not (len(train) and len(test)):
             raise InputError("A split of cv has no training or no test rows. Give it both.")
@@ -123,8 +128,10 @@ def from_splitter(cv: Any, X: Any, y: Any, groups: Any, units: Integers, seed: i
                 "cv puts the same row or group on both sides of a split. Give a number of folds, "
                 "or a splitter that respects groups, such as StratifiedGroupKFold."
             )
+        if has_copies:
+            train, test = (np.flatnonzero(np.isin(leader, side)) for side in (train, test))
         is_rest = np.array_equal(train, Split(test).train(len(units)))
-        splits.append(Split(test, None if is_rest else train))
+        splits += [Split(test, None if is_rest else train)] if len(train) and len(test) else []
     if not splits:
         raise InputError("cv gave no splits. Give a number of folds, 'loo' or a fresh splitter.")
     return splits

@@ -1,6 +1,6 @@
 """The user's data and options, checked and turned into splits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -12,11 +12,16 @@ from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Integers, Seed
 from bayes_pp.evaluation.splits import folds
+from bayes_pp.evaluation.splits.copies import find_copies, joined, leaders
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.splits.folds import Split
 from bayes_pp.evaluation.splits.sample import Sample, column_names, feature_names, match_columns
+from bayes_pp.evaluation.text import count
 
 DEFAULT_TEST_SHARE = 0.5
+MERGED_FOLDS = 10
+THIN = 20  # more folds than this, of fewer units than this, are like leaving one out
+FEWEST_MIXED = 0.75  # of the folds must hold more than one class
 
 
 def integer_seed(random_state: Seed) -> int:
@@ -34,6 +39,7 @@ class Schedule:
     splits: list[Split]
     name: str
     seed: int
+    remarks: tuple[str, ...] = ()
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -43,6 +49,38 @@ class Schedule:
     def rows(self) -> Integers:
         """(entry,) the tested rows, one split after another."""
         return np.concatenate([split.test for split in self.splits])
+
+    @cached_property
+    def fits(self) -> Integers:
+        """(entry,) the split that tests it."""
+        return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
+
+    @cached_property
+    def merged(self) -> "Schedule | None":
+        """Wider folds made of these, if these are too thin to rank one class against another.
+
+        Leaving a row out tilts the fit against its class, so the scores of thin folds cannot be
+        pooled. Only folds that part the rows are merged: others may stand for time or place.
+        """
+        codes, n_rows = self.training.codes, len(self.training.codes)
+        rows, fits = self.rows[:n_rows], self.fits[:n_rows]
+        parts_rows = len(np.unique(rows)) == n_rows and len(self.splits) > 2
+        if not parts_rows or any(split.chosen is not None for split in self.splits):
+            return None
+        fold, n_folds = fits[np.argsort(rows)], fits[-1] + 1
+        rarity = np.bincount(codes).argsort().argsort()[codes]
+        rarest, commonest = np.full(n_folds, rarity.max()), np.zeros(n_folds, dtype=int)
+        np.minimum.at(rarest, fold, rarity)
+        np.maximum.at(commonest, fold, rarity)
+        is_thin = n_folds > THIN and self.training.units.max() < THIN * n_folds
+        if not is_thin and np.mean(rarest != commonest) >= FEWEST_MIXED:
+            return None
+        with_others = np.count_nonzero(rarest < rarity.max())
+        without = n_folds - with_others if np.all(rarest == commonest) else n_folds
+        k = int(np.clip(min(with_others, without or n_folds), 2, MERGED_FOLDS))
+        # Leave-one-out has no seed, and so its merged folds are the same in every run.
+        wider = folds.k_fold(rarest[fold], fold, k, np.random.default_rng(0))
+        return replace(self, splits=wider, name=f"{k}-fold cross-validation")
 
     @cached_property
     def truth(self) -> Integers:
@@ -91,7 +129,10 @@ def make_schedule(
         raise InputError("repeats needs a number of folds. Add cv=10, or leave repeats out.")
     if isinstance(test, tuple | list):
         return _given_test_set(sample, test, seed)
-    codes, units, rng = sample.codes, sample.units, np.random.default_rng(seed)
+    given_units, rng, remarks = sample.units, np.random.default_rng(seed), ()
+    if (copies := find_copies([X], sample.codes)) is not None:
+        sample, remarks = _with_copies(sample, copies)
+    codes, units = sample.codes, sample.units
     if cv is None:
         share = DEFAULT_TEST_SHARE if test is None else test
         name, found = "Stratified holdout", [folds.holdout(codes, units, share, rng)]
@@ -104,8 +145,24 @@ def make_schedule(
         found = folds.leave_one_out(units)
     else:
         name = type(cv).__name__ if hasattr(cv, "split") else "Given splits"
-        found = folds.from_splitter(cv, X, sample.y, groups, units, seed % 2**32)
-    return Schedule(sample, sample, found, name, seed)
+        leader = leaders(units, rng) if remarks else np.arange(len(units))
+        found = folds.from_splitter(cv, X, sample.y, groups, given_units, leader, seed % 2**32)
+    return Schedule(sample, sample, found, name, seed, remarks)
+
+
+def _with_copies(sample: Sample, copies: Integers) -> tuple[Sample, Any]:
+    """The sample with each row's copies in one group, and a remark if that changes anything."""
+    copies = np.unique(copies, return_inverse=True)[1]
+    units = joined(sample.groups, copies)
+    if units.max() == sample.units.max():
+        return sample, ()
+    repeated = len(copies) - int(copies.max()) - 1
+    remark = (
+        f"{count(repeated, 'row')} {'repeats' if repeated == 1 else 'repeat'} another more exactly "
+        "than chance explains. A row and its copies stay on one side of every split, and count as "
+        "one."
+    )
+    return replace(sample, groups=units), (remark,)
 
 
 def _given_test_set(training: Sample, test: Any, seed: int) -> Schedule:
@@ -135,5 +192,35 @@ def _given_test_set(training: Sample, test: Any, seed: int) -> Schedule:
             f"Group {listing(sorted(shared, key=str))} is in both the training and the test rows. "
             "Keep each group on one side."
         )
-    split = Split(np.arange(len(tested.codes)), np.arange(len(training.codes)))
-    return Schedule(training, tested, [split], "Given test set", seed)
+    return _apart(training, tested, seed)
+
+
+def _apart(training: Sample, tested: Sample, seed: int) -> Schedule:
+    """The one split of a given test set, with no row on one side that has a copy on the other."""
+    labels, n_train = merge_labels(training.labels, tested.labels), len(training.codes)
+    y = np.concatenate([recode(each.codes, each.labels, labels) for each in (training, tested)])
+    train, test, remarks = np.arange(n_train), np.arange(len(tested.codes)), []
+    if (copies := find_copies([training.X, tested.X], y)) is not None:
+        known, new = copies[:n_train], copies[n_train:]
+        training, (tested, said) = _with_copies(training, known)[0], _with_copies(tested, new)
+        shared, remarks = np.intersect1d(known, new), [*said]
+        if np.isin(new, known).all():
+            remarks.append("Every test row is a training row, so the result flatters the rule.")
+        elif len(shared):
+            label = y[np.unique(copies, return_index=True)[1]]
+            lost, had = (
+                np.bincount(label[each], minlength=len(labels))
+                for each in (shared, np.unique(known))
+            )
+            # The test rows stay as given, unless a class would lose most of its training rows.
+            ranks = folds.shuffled_ranks(label[shared], np.random.default_rng(seed))
+            stays = ranks < (lost - had // 2)[label[shared]]
+            train = np.flatnonzero(~np.isin(known, shared[~stays]))
+            test = np.flatnonzero(~np.isin(new, shared[stays]))
+            n_copies = int(np.isin(new, known).sum())
+            remarks.append(
+                f"{count(n_copies, 'test row')} equalled a training row. To keep "
+                f"them apart, {count(n_train - len(train), 'training row')} and "
+                f"{count(len(new) - len(test), 'test row')} were left out."
+            )
+    return Schedule(training, tested, [Split(test, train)], "Given test set", seed, (*remarks,))

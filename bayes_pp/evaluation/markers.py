@@ -1,0 +1,126 @@
+"""A raw marker or an ordinal grade as a diagnostic test."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from bayes_pp.core.codes import as_column, factorise
+from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.types import Floats
+from bayes_pp.core.wording import argument
+from bayes_pp.evaluation.metrics.predictions import Predictions
+from bayes_pp.evaluation.metrics.thresholds import FORMS, choose, is_aim
+from bayes_pp.evaluation.results.measurement import SIGNS
+from bayes_pp.evaluation.splits.folds import k_fold
+
+if TYPE_CHECKING:
+    from bayes_pp.core.cells.numbers import Parsed
+
+FOLDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Marker:
+    values: Floats  # (row,) NaN marks a gap; a grade is its level's position
+    direction: str  # which values speak for the positive class
+    threshold: float | str | None
+    levels: list[Any] | None
+
+    @classmethod
+    def of(cls, given: Any, direction: Any, threshold: Any, n_rows: int) -> Self:
+        if not isinstance(direction, str) or direction not in SIGNS:
+            raise InputError(
+                f"{argument('direction')} is {direction!r}. Say whether 'higher' or 'lower' "
+                "values speak for the positive class."
+            )
+        levels, values = _ordered_levels(given), as_column(given, argument("marker"))
+        if len(values) != n_rows:
+            raise InputError(f"The marker has {len(values):,} values for {n_rows:,} rows.")
+        if values.dtype.kind not in "biuf" or levels:
+            distinct, codes = factorise(values, "marker")
+            numbers = [*map(levels.index, distinct)] if levels else _read(distinct)
+            values = np.append(numbers, np.nan)[codes]
+        if np.isinf(values).any():
+            raise InputError("The marker holds an infinite value. Give finite numbers.")
+        if levels and threshold in levels:
+            threshold = levels.index(threshold)
+        elif not (threshold is None or is_aim(threshold) or (not levels and _finite(threshold))):
+            wanted = f"one of {listing(levels)}" if levels else "a value of the marker"
+            raise InputError(
+                f"{argument('threshold')} is {threshold!r}. Give {wanted}, or {FORMS}."
+            )
+        return cls(values.astype(float, copy=False), direction, threshold, levels)
+
+    @property
+    def sign(self) -> float:
+        return SIGNS[self.direction]
+
+    def as_given(self, cut: float) -> Any:
+        """A threshold on the signed values, in the marker's own terms."""
+        if self.levels and np.isfinite(cut):
+            return self.levels[int(self.sign * np.ceil(cut))]
+        return self.sign * cut
+
+
+def ranked(parsed: "Parsed") -> Floats:
+    """The values, with "<0.5" just under 0.5, ">100" just over 100, and "<LOD" under them all."""
+    values = np.where(
+        np.isnan(parsed.values) & parsed.below,
+        np.nanmin(parsed.values, initial=0) - 1,
+        parsed.values,
+    )
+    return values + (parsed.above * 1.0 - parsed.below) * 1e-9 * np.maximum(np.abs(values), 1e-9)
+
+
+def _read(distinct: list[Any]) -> Floats:
+    if all(isinstance(each, Real) for each in distinct):
+        return np.array(distinct, dtype=float)
+    import pyarrow as pa
+
+    from bayes_pp.core.cells.numbers import Notation
+
+    parsed = Notation(".").parse(pa.chunked_array([[*map(str, distinct)]]))
+    if text := [distinct[at] for at in np.flatnonzero(parsed.words | parsed.doubtful)]:
+        raise InputError(
+            f"The marker holds {listing(text, 4)}. Give numbers, or grades as an ordered category."
+        )
+    return ranked(parsed)
+
+
+def _finite(value: Any) -> bool:
+    return isinstance(value, Real) and bool(np.isfinite(float(value)))
+
+
+def _ordered_levels(given: Any) -> list[Any] | None:
+    if getattr(getattr(given, "dtype", None), "ordered", False):
+        return list(given.dtype.categories)
+    series = nw.from_native(given, series_only=True, pass_through=True)
+    kind = getattr(series, "dtype", None)
+    return list(kind.categories) if isinstance(kind, nw.Enum) else None
+
+
+def cross_fitted(
+    aim: str, held: Predictions, scores: Floats, positive: int
+) -> tuple[Predictions, Floats, float]:
+    """The rows as cross-validated; each one's threshold, chosen without it; and that of all."""
+    units = np.arange(len(scores)) if held.units is None else held.units
+    folds, actual = max(min(FOLDS, held.n_units), 2), held.truth == positive
+    overall, cuts = choose(aim, scores, actual), np.empty(len(scores))
+    for split in k_fold(held.truth, units, folds, np.random.default_rng(0)):
+        others = split.train(len(scores))
+        cuts[split.test] = choose(aim, scores[others], actual[others])
+    return replace(held, reuse=folds / (folds - 1)), cuts, overall
+
+
+def for_each(setting: Any, names: list[str], what: str, default: Any = None) -> list[Any]:
+    """One setting for all rules, or {name: setting} for some of them."""
+    if not isinstance(setting, Mapping):
+        return [setting] * len(names)
+    named = {str(name): value for name, value in setting.items()}
+    if unknown := [name for name in named if name not in names]:
+        raise InputError(f"{argument(what)} names {listing(unknown)}, which is not being scored.")
+    return [named.get(name, default) for name in names]

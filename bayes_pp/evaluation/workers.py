@@ -1,0 +1,82 @@
+"""Run like jobs through joblib, on every core once that is seen to pay."""
+
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pickle import PicklingError
+from typing import Any
+
+from joblib import cpu_count
+from joblib.parallel import LokyBackend, get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+
+from bayes_pp.core.signals import end_with
+from bayes_pp.core.wording import names_flags, naming_flags
+
+WORTH_WORKERS = 5.0  # seconds of work left; workers take about two to start
+ALREADY_PARALLEL = 1.5  # CPU time over elapsed time
+
+
+def run[T](function: Callable[..., T], jobs: Sequence[tuple], n_jobs: int | None) -> Iterator[T]:
+    """Yield `function(*job)` in order. A warning is given once, however many jobs raise it."""
+    backend, configured = get_active_backend()
+    free = n_jobs is None and configured is None and not backend.nesting_level
+    if len(jobs) == 1 or n_jobs == 1:
+        found: Iterable = (_watched(function, job) for job in jobs)
+    else:
+        found = _when_it_pays(function, jobs) if free else _in_pool(function, jobs, n_jobs)
+    distinct: dict[tuple, tuple] = {}
+    # Threads share the state of `warnings`, and can leave it as another one had set it.
+    with warnings.catch_warnings():
+        for result, raised in found:
+            for message, *origin in raised:
+                # Messages from one line may differ in the figures that they quote.
+                distinct.setdefault((*origin, *filter(str.isalpha, message)), (message, *origin))
+            yield result
+    for warning in distinct.values():
+        warnings.warn_explicit(*warning)
+
+
+def _watched(
+    function: Callable[..., Any], job: tuple, flags: bool | None = None
+) -> tuple[Any, list[tuple]]:
+    with (
+        naming_flags(names_flags() if flags is None else flags),
+        warnings.catch_warnings(record=True) as raised,
+    ):
+        result = function(*job)
+    return result, [(str(w.message), w.category, w.filename, w.lineno) for w in raised]
+
+
+def _when_it_pays(function: Callable[..., Any], jobs: Sequence[tuple]) -> Iterator[Any]:
+    """The first job is not timed, since it may import and compile."""
+    yield _watched(function, jobs[0])
+    done, start, start_cpu = 1, time.perf_counter(), time.process_time()
+    while done < len(jobs):
+        yield _watched(function, jobs[done])
+        done += 1
+        elapsed, cpu = time.perf_counter() - start, time.process_time() - start_cpu
+        left = len(jobs) - done
+        long = left > 1 and elapsed > 0.2 and elapsed / (done - 1) * left > WORTH_WORKERS
+        if long and cpu < ALREADY_PARALLEL * elapsed and cpu_count() > 1:
+            break
+    try:
+        for result in _in_pool(function, jobs[done:], min(cpu_count(), len(jobs) - done)):
+            done += 1
+            yield result
+    except (PicklingError, RuntimeError):  # what cannot reach a worker still runs here
+        yield from (_watched(function, job) for job in jobs[done:])
+
+
+def _in_pool(function: Callable[..., Any], jobs: Sequence[tuple], n_jobs: int | None) -> Iterator:
+    if not jobs:
+        return
+    backend = get_active_backend()[0]
+    options: dict[str, Any] = (
+        {"return_as": "generator"} if backend.supports_return_generator else {}
+    )
+    if isinstance(backend, LokyBackend):
+        options |= {"initializer": end_with, "initargs": (os.getpid(),)}
+    flags = names_flags()  # here, as joblib asks for later jobs from another thread
+    yield from Parallel(n_jobs, **options)(delayed(_watched)(function, job, flags) for job in jobs)
