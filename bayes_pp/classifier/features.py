@@ -1,47 +1,67 @@
 """The one door: users' tables as observations, with the columns matched by name."""
 
 import warnings
-from collections import Counter
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils.validation import check_array
 
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.observations import Observations, Schema
-from bayes_pp.core.types import Integers
+from bayes_pp.core.observations import NO_BOUNDS, Observations, Schema
+from bayes_pp.core.types import Floats, Integers
+
+if TYPE_CHECKING:  # plain arrays need neither pandas nor Arrow
+    from pandas import DataFrame
+
+    from bayes_pp.core.cells.numbers import Notation
 
 
 def training_observations(
-    X: Any, classes: Integers, kept: Integers | slice, missing: Any
+    X: Any, classes: Integers, labels: Sequence[Any], kept: Integers | slice, missing: Any
 ) -> tuple[Schema, Observations]:
-    """The schema and the `kept` rows of a training table, all of whose rows have `classes`."""
-    names, numbers = column_names(X), as_numbers(X)
-    require_one_a_row(len(classes), len(numbers))
-    numbers, size = (
-        _without_codes(numbers[kept].astype(float, copy=False), missing),
-        numbers.shape[1],
-    )
+    """The schema and the `kept` rows of a table, all of whose rows have `classes` of `labels`."""
+    names, table = column_names(X), _numbers_or_frame(X)
+    require_one_a_row(len(classes), len(table))
+    size = table.shape[1]
     schema = Schema(
-        names or positional_names(size), names is not None, ((),) * size, np.fmin.reduce(numbers)
+        names or positional_names(size), names is not None, ((),) * size, np.full(size, np.nan)
     )
-    return schema, Observations(numbers)
+    if isinstance(table, np.ndarray):
+        rows = Observations(_without_codes(table[kept].astype(float, copy=False), missing))
+        return replace(schema, floors=np.fmin.reduce(rows.X)), rows
+    table = table if isinstance(kept, slice) else table.iloc[kept]
+    schema, table, positions = _learn_columns(table, schema, classes[kept], labels, missing)
+    rows, floors = _read(table, schema, missing, positions)
+    return replace(schema, floors=floors), rows
 
 
 def observations(X: Any, schema: Schema, missing: Any) -> Observations:
     """New rows, with all the schema's columns. An array keeps its dtype, to spare a copy."""
-    numbers = matched(X, schema.names if schema.named else None, len(schema.names))
-    return Observations(_without_codes(numbers, missing))
+    names, count = column_names(X), len(schema.names)
+    by_name = names is not None and schema.named
+    table = _numbers_or_frame(_chosen(X, names, schema.names) if by_name else X, any(schema.levels))
+    if table.shape[1] != count:
+        raise InputError(
+            f"X has {table.shape[1]} features, but BayesianDiscriminant is expecting {count} "
+            "features as input."
+        )
+    if (names is not None) != schema.named and (names or schema.names) != positional_names(count):
+        which = "X" if names is None else "The training table"
+        warnings.warn(
+            f"{which} does not have valid feature names, so the columns are matched by position.",
+            stacklevel=4,
+        )
+    if isinstance(table, np.ndarray):
+        return Observations(_without_codes(table, missing))
+    return _read(table, schema, missing)[0]
 
 
 def require_one_a_row(labels: int, rows: int) -> None:
     if labels != rows:
         raise InputError(f"y has {labels:,} values for {rows:,} rows. Give one a row.")
-
-
-def _without_codes(numbers: np.ndarray, missing: Any) -> np.ndarray:
-    codes = [code for code in missing or () if not isinstance(code, str)]
-    return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
@@ -51,11 +71,22 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     columns = getattr(X, "column_names", getattr(X, "columns", None))
     if columns is None:
         return None
-    names = tuple(map(str, columns))
+    names = tuple(map(str, columns.tolist() if hasattr(columns, "tolist") else columns))
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"X has several columns named {listing(repeated)}. Rename them.")
     return names
+
+
+def positional_names(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
+
+
+def gap_spellings(missing: Any) -> tuple[str, ...]:
+    """The `missing` argument as text."""
+    return (
+        () if missing is None else tuple(map(str, [missing] if np.isscalar(missing) else missing))
+    )
 
 
 def as_numbers(X: Any) -> np.ndarray:
@@ -64,10 +95,7 @@ def as_numbers(X: Any) -> np.ndarray:
         return X
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
-    if hasattr(X, "dtypes") and hasattr(X, "columns"):
-        _require_numeric_columns(X)
-    dtypes = list(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else [getattr(X, "dtype", None)]
-    if any(isinstance(dtype, np.dtypes.ObjectDType) for dtype in dtypes):
+    if isinstance(getattr(X, "dtype", None), np.dtypes.ObjectDType):
         import pandas
 
         X = np.where(pandas.isna(X), np.nan, X)  # NumPy cannot convert pandas' NA
@@ -79,64 +107,118 @@ def as_numbers(X: Any) -> np.ndarray:
         raise InputError(f"X must be a table of numbers, one row a case. {error}") from error
 
 
-def matched(X: Any, trained: tuple[str, ...] | None, count: int) -> np.ndarray:
-    """`X` with the training columns in the training order. Other named columns are left out."""
-    names = column_names(X)
-    if names is not None and trained is not None and names != trained:
-        positions = {name: position for position, name in enumerate(names)}
-        absent = [name for name in trained if name not in positions]
-        if absent:
-            raise InputError(
-                f"X lacks the training features {listing(absent)}; its columns are "
-                f"{listing(names)}. The feature names should match those passed during fit."
-            )
-        order = [positions[name] for name in trained]
-        X = X.iloc[:, order] if hasattr(X, "iloc") else X.select(list(trained))
-    numbers = as_numbers(X)
-    if numbers.shape[1] != count:
-        raise InputError(
-            f"X has {numbers.shape[1]} features, but BayesianDiscriminant is expecting {count} "
-            "features as input."
-        )
-    if (names is None) != (trained is None) and (names or trained) != positional_names(count):
-        which = "X" if names is None else "The training table"
-        warnings.warn(
-            f"{which} does not have valid feature names, so the columns are matched by position.",
-            stacklevel=4,
-        )
-    return numbers
+def _numbers_or_frame(X: Any, has_categories: bool = False) -> "np.ndarray | DataFrame":
+    """An array if nothing but floats can be in X, or else a pandas frame."""
+    if hasattr(X, "columns") and min(X.shape):
+        if not hasattr(X, "iloc"):
+            import narwhals
 
-
-def positional_names(count: int) -> tuple[str, ...]:
-    return tuple(map(str, range(count)))
-
-
-def _require_numeric_columns(frame: Any) -> None:
-    import narwhals
-
-    if hasattr(frame, "iloc"):  # pandas may hold numbers as objects
-        inferred = zip(frame.columns, frame.infer_objects().dtypes, strict=True)
-        other = [
-            name
-            for name, dtype in inferred
-            if dtype.kind not in "fiub" and not _converts(frame[name])
-        ]
-    else:
-        schema = narwhals.from_native(frame).schema
-        plain = (narwhals.Boolean, narwhals.Unknown)
-        other = [
-            name for name, dtype in schema.items() if not dtype.is_numeric() and dtype not in plain
-        ]
-    if other:
-        raise InputError(
-            f"The columns {listing(other)} of X are not numbers. Leave them out or encode them; "
-            "bayes_pp.read_table does the first for a file."
-        )
-
-
-def _converts(column: Any) -> bool:
+            frame = narwhals.from_native(X)
+            is_plain = not has_categories and all(t.is_float() for t in frame.schema.values())
+            return frame.to_numpy() if is_plain else frame.to_pandas()
+        is_plain = not has_categories and all(t.kind == "f" for t in set(X.dtypes.tolist()))
+        return X.to_numpy(float, na_value=np.nan) if is_plain else X
     try:
-        column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError):
-        return False
-    return column.dtype.kind == "O"
+        numbers = as_numbers(X)
+        if not has_categories:
+            return numbers
+    except InputError:
+        cells = np.asarray(X, dtype=object)
+        if cells.ndim != 2 or not any(isinstance(cell, str) for cell in cells.flat):
+            raise
+    import pandas
+
+    return pandas.DataFrame(np.asarray(X, dtype=object)).infer_objects()
+
+
+def _chosen(X: Any, names: Any, wanted: tuple[str, ...]) -> Any:
+    """The `wanted` columns of a frame, in that order."""
+    if names == wanted:
+        return X
+    positions = {name: position for position, name in enumerate(names)}
+    if absent := [name for name in wanted if name not in positions]:
+        raise InputError(
+            f"X lacks the training features {listing(absent)}; its columns are "
+            f"{listing(names)}. The feature names should match those passed during fit."
+        )
+    if hasattr(X, "iloc"):
+        return X.take([positions[name] for name in wanted], axis=1)
+    return X.select(list(wanted))
+
+
+def _notation(missing: Any) -> "Notation":
+    from bayes_pp.core.cells.numbers import Notation
+
+    return Notation(missing=gap_spellings(missing))
+
+
+def _without_codes(numbers: np.ndarray, missing: Any) -> np.ndarray:
+    if missing is None:
+        return numbers
+    codes = np.array(_notation(missing).gap_codes, np.result_type(numbers, np.float32))
+    return np.where(np.isin(numbers, codes), np.nan, numbers)
+
+
+def _learn_columns(
+    frame: "DataFrame", schema: Schema, classes: Integers, labels: Sequence[Any], missing: Any
+) -> tuple[Schema, "DataFrame", dict[str, Floats]]:
+    """The schema and frame without what is left out, and the categories as positions."""
+    from bayes_pp.classifier.columns import Column, as_positions
+    from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, is_named
+
+    levels: dict[str, tuple[str, ...]] = dict.fromkeys(schema.names, ())
+    positions, left_out = {}, defaultdict(list)
+    for name, key, kind in zip(schema.names, frame.columns, frame.dtypes, strict=True):
+        if kind.kind == "f" or (kind.kind in "iu" and not is_named(IDENTIFIER_NAME, name)):
+            continue
+        found = Column(name, frame[key], _notation(missing)).judge(classes, labels)
+        if isinstance(found, str):
+            left_out[found].append(name)
+            del levels[name]
+        elif found:
+            levels[name] = tuple(sorted(found.counts))
+            positions[name] = as_positions(found, levels[name])
+    if left_out:
+        told = ", ".join(f"{listing(names, 6)} ({why})" for why, names in left_out.items())
+        if not (levels and schema.named):
+            raise InputError(f"X cannot be learned from with the columns {told}.")
+        advice = "To use such a column, give it the type float or category."
+        warnings.warn(f"Left out {told}. {advice}", stacklevel=6)
+    frame = _chosen(frame, schema.names, tuple(levels))
+    floors = schema.floors[: len(levels)]
+    return Schema(tuple(levels), schema.named, tuple(levels.values()), floors), frame, positions
+
+
+def _read(
+    frame: "DataFrame", schema: Schema, missing: Any, positions: Mapping[str, Floats] | None = None
+) -> tuple[Observations, Floats]:
+    """The rows and their floors. In training, the categories' `positions` are known already."""
+    from bayes_pp.classifier.columns import Column
+
+    X, bounds = np.empty(frame.shape, order="F"), None
+    plain = np.array([kind.kind in "fiub" for kind in frame.dtypes.tolist()])
+    plain &= [not levels for levels in schema.levels]
+    numbers = frame if plain.all() else frame.take(np.flatnonzero(plain), axis=1)
+    X[:, plain] = _without_codes(numbers.to_numpy(float, na_value=np.nan), missing)
+    floors = schema.floors if positions is None else np.where(plain, np.fmin.reduce(X), np.nan)
+    for at in np.flatnonzero(~plain).tolist():
+        name, levels = schema.names[at], schema.levels[at]
+        if positions and levels:
+            X[:, at] = positions[name]
+            continue
+        column = Column(name, frame[frame.columns[at]], _notation(missing))
+        if levels:
+            X[:, at] = column.positions(levels)
+            continue
+        parsed = column.measurements()
+        values = _without_codes(parsed.values, missing)
+        X[:, at] = np.where(parsed.censored, np.nan, values)
+        if positions is not None:
+            floors[at] = np.fmin.reduce(np.where(parsed.censored, parsed.values, values))
+        if parsed.censored.any():
+            bounds = np.tile(NO_BOUNDS, (1, *X.shape)) if bounds is None else bounds
+            limits = np.where(np.isnan(parsed.values), floors[at], parsed.values)
+            for side, cells in zip(bounds[..., at], (parsed.above, parsed.below), strict=True):
+                np.copyto(side, limits, where=cells & ~np.isnan(limits))
+    bounds = bounds if bounds is not None and np.isfinite(bounds).any() else None
+    return Observations(X, bounds=bounds), floors

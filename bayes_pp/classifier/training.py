@@ -55,7 +55,7 @@ def checked_training(
     weights = checked_weights(sample_weight, len(y))
     kept = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
     if schema is None:
-        schema, seen = training_observations(X, codes, kept, missing)
+        schema, seen = training_observations(X, codes, found, kept, missing)
     else:
         seen = observations(X, schema, missing)
         require_one_a_row(len(y), len(seen))

@@ -12,6 +12,7 @@ from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import listing
 from bayes_pp.evaluation import Section, TextTable
 from bayes_pp.tables import read_table
+from bayes_pp.tables.names import split
 
 
 def fit_and_save(
@@ -29,7 +30,7 @@ def fit_and_save(
     table = read_table(data, weights=weights, **columns.keywords(), **vars(reading))
     terminal.note(f"{table}\n")
     chosen = settings.classifier_settings(model, sampler, decisions, table.classes)
-    fitted = BayesianDiscriminant(model.model, **chosen)
+    fitted = BayesianDiscriminant(model.model, missing=split(reading.missing) or None, **chosen)
     with redirect_stdout(sys.stderr):  # a user's model may print
         fitted.fit(table.X, table.y, sample_weight=table.weights, groups=table.groups)
     fitted.save(out)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayes_pp.classifier import BayesianDiscriminant, load
+from bayes_pp.classifier.features import gap_spellings
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.options import Decisions, Reading
 from bayes_pp.cli.paths import check_output
@@ -40,7 +41,9 @@ def predict_file(
     terminal.note(f"Model: {fitted.describe()}")
     known = split(renamed) or list(getattr(fitted, "feature_names_in_", []))
     predictor = _Predictor(fitted, intervals)
-    with open_grid(source, Hints(**vars(reading), expected=known)) as grid:
+    missing = [*gap_spellings(fitted.missing), *split(reading.missing)]
+    hints = replace(Hints(**vars(reading)), missing=missing, expected=known)
+    with open_grid(source, hints) as grid:
         columns = _feature_columns(grid, grid.find(renamed) or known, fitted.n_features_in_)
         blocks = predictor.answers(grid, columns, reading.spellings, keep_features)
         write_blocks(blocks, out, grid.assumed_encoding)
@@ -78,8 +81,9 @@ class _Predictor:
     def answers(
         self, grid: Grid, columns: list[str], spellings: str | None, keep_features: bool
     ) -> Iterator[pa.Table]:
-        names = list(getattr(self.fitted, "feature_names_in_", map(str, range(len(columns)))))
-        levels: dict[str, Any] = {}
+        schema = self.fitted.fitted_.schema
+        names = list(schema.names)
+        levels = {name: own for name, own in zip(names, schema.levels, strict=True) if own}
         others = set(grid.names).difference(columns)
         carried = [name for name in grid.names if keep_features or name in others]
         coded = [column for column, name in zip(columns, names, strict=True) if name in levels]
@@ -91,14 +95,14 @@ class _Predictor:
                 yield self._answer(X, {name: cells.texts[name] for name in carried})
 
     def _answer(self, X: pd.DataFrame, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
-        fitted, named = self.fitted, X
-        proba, atypical = fitted.predict_proba(named), fitted.is_atypical(named)
+        fitted = self.fitted
+        proba, atypical = fitted.predict_proba(X), fitted.is_atypical(X)
         labels = [str(label) for label in fitted.classes_]
         codes = pd.Index(fitted.classes_).get_indexer(fitted.decide(proba))
         added: dict[str, Any] = {
             "predicted": pa.array(labels).take(pa.array(codes, mask=codes < 0))
         }
-        bounds = fitted.predict_proba_interval(named) if self.intervals else None
+        bounds = fitted.predict_proba_interval(X) if self.intervals else None
         for at, label in enumerate(labels):
             added[f"p_{label}"] = proba[:, at]
             if bounds is not None:

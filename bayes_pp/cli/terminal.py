@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from rich.console import Console
@@ -48,7 +49,7 @@ def session() -> Iterator[None]:
     atexit.register(gc.freeze)  # spares a last search of all the libraries' objects for garbage
     try:
         with ending_cleanly(), warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_warning, set())
             yield
     except SystemExit as ending:
         if isinstance(ending.code, int) and ending.code > 128:
@@ -56,8 +57,12 @@ def session() -> Iterator[None]:
         raise
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-    if "Convergence" not in category.__name__:  # that one is part of the result
+def _show_warning(
+    shown: set[str], message: Warning | str, category: type[Warning], *_: Any, **__: Any
+) -> None:
+    """Once each, however many fits give it. That of convergence is part of the result."""
+    if "Convergence" not in category.__name__ and str(message) not in shown:
+        shown.add(str(message))
         note(f"Warning: {as_flags(str(message))}", "yellow")
 
 

@@ -43,14 +43,17 @@ def _reason(cells: Cells, labels: Levels, name: str, is_named_in_file: bool) -> 
     if name in cells.grid.index:
         return "the stored index"
     if name in cells.categories:
-        return kinds.why_no_category(name, cells.text(name), labels.codes)
+        sample = Levels.of(name, kinds.sample_of(cells.text(name)), cells.grid.notation.missing)
+        if reason := kinds.why_no_category(sample.as_category()):
+            return reason
+        return kinds.why_uninformative(cells.levels(name).as_category(), labels.codes)
     values = cells.parse(name).values
     present = np.isfinite(values)
     values, classes = values[present], labels.codes[present]
     if not len(values):
         return "empty"
     if is_named(kinds.DATE_NAME, name) and values.min() > 1000:
-        return "a date or time"
+        return kinds.DATE
     if np.any(values != np.round(values)):
         return None
     first = name == cells.grid.names[0]

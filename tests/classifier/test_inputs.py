@@ -88,8 +88,6 @@ def test_labels_come_back_as_given(gaussian_classes, labels):
         ),
         (lambda X, y: (np.tile(X, (30, 1)), np.arange(1500)), "1,500 different labels"),
         (lambda X, y: (pd.DataFrame(X, columns=["a", "b", "a"]), y), "several columns named 'a'"),
-        (lambda X, y: (pd.DataFrame(X).assign(site="north"), y), "'site' of X are not numbers"),
-        (lambda X, y: (pl.DataFrame({"a": y, "site": ["n"] * 50}), y), "'site' of X are not"),
         (lambda X, y: (X * 1e-170, y), "too small"),
         (lambda X, y: (X, X[:, 0].astype(object)), "continuous"),
         (lambda X, y: (X, np.ma.masked_equal(y, 0)), "y is missing in 8"),

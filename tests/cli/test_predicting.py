@@ -147,3 +147,16 @@ def test_copied_text_comes_back_as_typed(run, iris, model, name, encoding):
     assert "was assumed" in run("predict model.nc new.csv -o out.csv").err
     assert set(pd.read_csv("out.csv", encoding=encoding).who) == {name}
     assert set(table(run(f"predict model.nc new.csv --encoding {encoding}").out).who) == {name}
+
+
+def test_gap_codes_categories_and_limits_reach_predict(run, iris):
+    odd = iris.assign(pot=np.arange(150) % 3 + 1, pw=iris.pw.mask(iris.pw < 0.3).fillna(-1))
+    odd = odd.assign(pw=odd.pw.astype(object).replace(-1, "<0.3"), sl=[-999, *iris.sl[1:]])
+    odd.to_csv("odd.csv", index=False)
+    run("fit odd.csv --missing=-999 --categorical pot --model lda -o model.nc")
+    X = odd.drop(columns="species").astype({"pot": "category"}).assign(sl=[None, *iris.sl[1:]])
+    expected = BayesianDiscriminant("lda").fit(X, iris.species).predict_proba(X)
+    odd.assign(pot=[*odd.pot[:-1], 9.0]).to_csv("new.csv", index=False)
+    ran = run("predict model.nc new.csv")
+    np.testing.assert_allclose(table(ran.out)[PROBABILITIES][:-1], expected[:-1], atol=1e-12)
+    assert ran.err.count("no '9' in 'pot'") == 1

@@ -1,13 +1,14 @@
 """Whether a column of text holds measurements, a category, or nothing to learn from."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_pp.core.cells.levels import Levels
+from bayes_pp.core.cells.levels import Levels, plain
 from bayes_pp.core.cells.numbers import Notation, is_word
 from bayes_pp.core.limits import MAX_LEVELS
 from bayes_pp.core.types import Integers
@@ -37,7 +38,7 @@ _DATE = re.compile(
 )
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s.-]+")
 _SAMPLE_ROWS = 2_000
-LABEL_COPY = "a copy of the label"
+DATE = "a date or time"
 
 
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
@@ -69,7 +70,7 @@ def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
     parsed = notation.parse(text)
     numbers = parsed.values[~np.isnan(parsed.values) & ~parsed.censored]
     if not parsed.words.any():  # <30 and >30 alone are answers
-        return bool(len(numbers)) or len(pc.unique(text.filter(parsed.censored))) < 2
+        return bool(len(numbers)) or not (parsed.below.any() and parsed.above.any())
     words = pc.value_counts(text.filter(parsed.words)).field("counts").to_numpy()
     distinct = len(np.unique(numbers))
     if len(numbers) < words.sum():
@@ -78,27 +79,45 @@ def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
     return not (are_codes and words.min() >= max(3, len(numbers) / 50))
 
 
-def why_no_category(name: str, text: pa.ChunkedArray, classes: Integers) -> str | None:
-    """Why a column of text is left out, if it is."""
-    levels = Levels.of(name, sample_of(text)).as_category()
-    counts = levels.counts
+def identifies(name: str, distinct: int) -> bool:
+    """A few values under a name such as `site_id` are rather a category."""
+    return is_named(IDENTIFIER_NAME, name) and (distinct > 4 or is_named(SUBJECT_NAME, name))
+
+
+def why_no_category(sample: Levels) -> str | None:
+    """Why a column of text is left out, as far as a sample of it tells."""
+    counts = sample.counts
     distinct, rows = len(counts), counts.total()
     if not counts:
         return "empty"
     if 2 * sum(count for value, count in counts.items() if _DATE.fullmatch(value)) > rows:
-        return "a date or time"
-    if is_named(IDENTIFIER_NAME, name) and (distinct > 4 or is_named(SUBJECT_NAME, name)):
+        return DATE
+    if identifies(sample.column, distinct):
         return "an identifier"
     if distinct > 10 and all(re.match(r"\W*\d[\d.,]*\s*[^\d\s.,-]\D*$", v) for v in counts):
         return f"text, such as {next(iter(counts))[:20]!r}"  # 5.1 cm is a number to its owner
-    if distinct == rows or distinct > max(2, rows / 2):
-        return "free text"
-    if len(levels.codes) < len(text):
-        levels = Levels.of(name, text).as_category()
-    if not 1 < len(levels.counts) <= MAX_LEVELS:
+    return "free text" if distinct == rows or distinct > max(2, rows / 2) else None
+
+
+def why_uninformative(levels: Levels, classes: Integers) -> str | None:
+    """Why a whole category is left out, if it is."""
+    distinct = len(levels.counts)
+    if not 1 < distinct <= MAX_LEVELS:
         return "one value only" if distinct == 1 else f"over {MAX_LEVELS} different values"
+    if distinct != np.count_nonzero(np.bincount(classes)):
+        return None
     present = ~levels.among([""])
-    return LABEL_COPY if restates(levels.codes[present], classes[present]) else None
+    return "a copy of the label" if restates(levels.codes[present], classes[present]) else None
+
+
+def why_not_as_declared(levels: Levels, classes: Integers, labels: Iterable[object]) -> str | None:
+    """A column that is a category by its type is left out only if it plainly cannot be one."""
+    counts = levels.counts
+    if len(counts) > max(20, 0.9 * counts.total()):
+        return "an identifier"
+    if counts.keys() == {plain(str(label)) for label in labels}:
+        return why_uninformative(levels, classes)
+    return None if counts else "empty"
 
 
 def lies_within_classes(values: np.ndarray, classes: np.ndarray) -> bool:

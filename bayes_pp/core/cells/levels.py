@@ -49,13 +49,18 @@ class Levels:
     @classmethod
     def of(cls, column: str, text: pa.ChunkedArray, missing: Iterable[str] = ()) -> Self:
         encoded = pc.dictionary_encode(text).combine_chunks()
-        typed = cls(column, encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
-        tidy = typed.renamed({v: _FORMULA_GUARD.sub("", clean(v)) for v in typed.values})
+        return cls(column, encoded.dictionary.to_pylist(), encoded.indices.to_numpy()).tidied(
+            missing
+        )
+
+    def tidied(self, missing: Iterable[str]) -> Self:
         gaps = set(map(plain, missing))
-        return tidy.renamed({v: "" for v in tidy.values if plain(v) in gaps}) if gaps else tidy
+        tidy = {value: _FORMULA_GUARD.sub("", clean(value)) for value in self.values}
+        return self.renamed(tidy | {v: "" for v in self.values if gaps and plain(tidy[v]) in gaps})
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        if all(name == value for value, name in names.items()):
+        unique = len(set(self.values)) == len(self.values)
+        if unique and all(name == value for value, name in names.items()):
             return self
         positions: dict[str, int] = {}
         moved = [positions.setdefault(names.get(v, v), len(positions)) for v in self.values]
