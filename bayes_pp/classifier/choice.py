@@ -14,6 +14,7 @@ from bayes_pp.core.errors import InputError, require_choice
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Seed
+from bayes_pp.core.wording import option
 from bayes_pp.densities.gaussian.conjugate import STRUCTURES, NormalWishart
 from bayes_pp.densities.gaussian.fitting import GaussianFit, GaussianModel
 from bayes_pp.densities.gaussian.held_out import leave_one_out_log_density
@@ -51,10 +52,12 @@ class Choice:
             return cls(model, prior, "exact" if inference == "auto" else inference)
         choice = cls(model, prior, "nuts")
         if inference == "exact":
-            raise InputError(f'{choice.name} has no closed form. Leave inference at "auto".')
+            raise InputError(
+                f"{choice.name} has no closed form. Use {option('inference', 'auto')}."
+            )
         if prior != "auto":
             raise InputError(
-                f'{choice.name} sets its own priors. Leave prior at "auto", or use qda or lda.'
+                f"{choice.name} sets its own priors. Use {option('prior', 'auto')}, or qda or lda."
             )
         return choice
 
@@ -69,7 +72,9 @@ class Choice:
         if self.inference == "nuts":
             return self._sampled(training, sampler, random_state)
         if set(sampler or ()) - {"progress"}:
-            raise InputError('The exact engine takes no sampler settings. Set inference="nuts".')
+            raise InputError(
+                f"The exact engine takes no sampler settings. Set {option('inference', 'nuts')}."
+            )
         if self.model == "stacked":
             used = features_that_vary(rows)
             return self._fitted(training, used, fit_stack(rows.select(used), training.groups))

@@ -24,6 +24,7 @@ from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.limits import MAX_WEIGHT
 from bayes_pp.core.observations import Rows, Schema
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.wording import argument
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _classes(found: list[Any], given: Any) -> np.ndarray:
             "if these numbers are labels, pass them as text."
         )
     if len(merge_labels(found)) < 2:
-        raise InputError(f"y holds one class only, {listing(found)}. Give at least two.")
+        raise InputError(f"There is one class only, {listing(found)}. Give at least two.")
     # scikit-learn's metrics refuse numbers that are held as objects.
     return classes if dtype.kind == "O" and classes.dtype.kind != "U" else classes.astype(dtype)
 
@@ -125,8 +126,11 @@ def checked_weights(sample_weight: Any, rows: int) -> Floats | None:
         raise InputError("sample_weight must be finite and not negative: it counts rows.")
     if np.broadcast_to(weights, rows).sum() > MAX_WEIGHT:
         raise InputError(
-            f"sample_weight counts rows, and sums to over {MAX_WEIGHT:g}. Scale it down."
+            f"{argument('sample_weight')} counts rows, and sums to over {MAX_WEIGHT:g}. "
+            "Scale it down."
         )
     if not weights.any():
-        raise InputError("Every sample_weight is zero. Give some rows a positive weight.")
+        raise InputError(
+            f"Every {argument('sample_weight')} value is zero. Give some rows a positive weight."
+        )
     return np.broadcast_to(weights, rows).copy()

@@ -64,6 +64,11 @@ class Experiment:
             chosen: dict[str, Any] = {"classes": columns.classes, "groups": columns.groups}
             tested = read_table(split.test, like=table, **chosen, **vars(reading))
             terminal.note(f"{tested}\n")
+            if table.groups is not None and tested.groups is None:
+                raise InputError(
+                    f"{tested.source} has no column {table.groups.name!r}, so a subject could be "
+                    "in both files. Add it, or say --no-groups."
+                )
             notices = (f"Test file: {notice}" for notice in tested.notices)
             self.table = table = replace(table, notices=(*table.notices, *notices))
             test = (tested.X, tested.y, *([tested.groups] if tested.groups is not None else []))

@@ -4,7 +4,6 @@ import atexit
 import gc
 import io
 import json
-import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -21,23 +20,6 @@ if TYPE_CHECKING:
     from bayes_pp.evaluation import Section
 
 UNCONVERGED = 3
-_KEYWORDS = "model|prior|rule|class_prior|inference|abstain_below|cv|repeats|rope|width|groups"
-# The library's messages speak Python: prior="auto" is --prior auto here.
-_AS_FLAGS = [
-    (rf"""(?<![\w'-])({_KEYWORDS})=(?:["']([\w-]+)["']|([\d.]*\d))""", r"--\1 \2\3"),
-    (r"^(cv|repeats|rope|width|costs|prevalence|class_prior|abstain_below)\b", r"--\1"),
-    (r'Leave (prior|inference) at "auto"', r"Leave out --\1"),
-    (r"^y has\b", "The data have"),
-    (r"check that y holds", "check that the label column holds"),
-    (r"--(class|abstain)_", r"--\1-"),
-    (r"(?<![\w'])sample_weight\b(?!')", "--weights"),
-]
-
-
-def as_flags(message: str) -> str:
-    for pattern, replacement in _AS_FLAGS:
-        message = re.sub(pattern, replacement, message)
-    return message
 
 
 @contextmanager
@@ -63,7 +45,7 @@ def _show_warning(
     """Once each, however many fits give it. That of convergence is part of the result."""
     if "Convergence" not in category.__name__ and str(message) not in shown:
         shown.add(str(message))
-        note(f"Warning: {as_flags(str(message))}", "yellow")
+        note(f"Warning: {message}", "yellow")
 
 
 def _print(text: str, style: str = "", stderr: bool = False, wrap: bool = True) -> None:
@@ -79,7 +61,7 @@ def note(text: str, style: str = "dim") -> None:
 
 
 def fail(message: str, status: int) -> NoReturn:
-    note(f"Error: {as_flags(message)}", "red")
+    note(f"Error: {message}", "red")
     sys.exit(status)
 
 
@@ -94,7 +76,7 @@ def show(sections: Iterable["Section"]) -> None:
             _print(section.table.text(), wrap=False)
         for at, line in enumerate(section.lines):
             headline = section.kind == "headline" and at == 0
-            _print(as_flags(line), "bold" if headline else loud)
+            _print(line, "bold" if headline else loud)
 
 
 def show_json(fields: dict[str, Any]) -> None:

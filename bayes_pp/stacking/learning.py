@@ -12,6 +12,7 @@ from bayes_pp.core.density import Density, normalise
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.core.wording import option
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
 from bayes_pp.densities.growing import TREES, grow
 from bayes_pp.densities.indicators import indicator_rows
@@ -43,7 +44,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     require_room(
         20 * classes * size**2,
         f"A stack over {classes:,} classes in {size:,} dimensions",
-        'Use one model, such as model="lda", or fewer features.',
+        f"Use one model, such as {option('model', 'lda')}, or fewer features.",
     )
     places = evenly(deal.rows.y, min(SAMPLE, 400_000 // classes))
     sample, folds = deal.take(places), list(deal.folds(FOLDS))

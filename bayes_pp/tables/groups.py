@@ -19,11 +19,14 @@ from bayes_pp.tables.labels import as_series
 _NO_GROUP = ["", "NA", "NaN", "nan"]
 
 
-def read_groups(cells: Cells, name: str) -> pd.Series:
-    groups = cells.levels(name)
-    unknown = groups.among(_NO_GROUP)
-    cells.refuse(unknown, name, "names no group. Give the row its subject, or one of its own.")
-    return as_series(groups, cells)
+def read_groups(cells: Cells, name: str, strict: bool = True) -> pd.Series:
+    """Unless `strict`, a row that names no group is a group of its own."""
+    levels = cells.levels(name)
+    groups, unknown = as_series(levels, cells), levels.among(_NO_GROUP)
+    complaint = "names no group. Give the row its subject, or one of its own."
+    cells.refuse(unknown & strict, name, complaint)
+    groups[unknown] = [f"{cells.grid.source}, data row {row}" for row in groups.index[unknown]]
+    return groups
 
 
 def _names_subjects(name: str) -> bool:
@@ -31,7 +34,7 @@ def _names_subjects(name: str) -> bool:
 
 
 def find_groups(cells: Cells, names: Sequence[str]) -> pd.Series | None:
-    """An identifier that repeats marks replicates. A row without one is a group of its own."""
+    """An identifier that repeats marks replicates."""
     named = filter(_names_subjects, names)
     columns = (n for n in named if pc.count_distinct(cells.column(n)).as_py() < len(cells))
     found = [cells.levels(name).renamed(dict.fromkeys(_NO_GROUP, "")) for name in columns]
@@ -49,7 +52,7 @@ def find_groups(cells: Cells, names: Sequence[str]) -> pd.Series | None:
         f"{ids.column!r} repeats, so its {len(ids.counts):,} values are the groups, whose rows "
         f"belong on one side of a split. {off} turns that off."
     )
-    return as_series(ids, cells).mask(ids.among([""]), "data row " + cells.index.astype(str))
+    return read_groups(cells, ids.column, strict=False)
 
 
 def refuse_hidden_groups(

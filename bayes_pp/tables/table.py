@@ -15,7 +15,7 @@ from bayes_pp.tables.features import left_out, read_features, read_known_feature
 from bayes_pp.tables.grid import Cells, Grid, Hints, Source
 from bayes_pp.tables.groups import find_groups, read_groups, refuse_hidden_groups
 from bayes_pp.tables.labels import as_series, labelled_rows
-from bayes_pp.tables.names import Names, split
+from bayes_pp.tables.names import Names, loose, split
 from bayes_pp.tables.roles import choose_label, coded_columns
 from bayes_pp.tables.sources import open_grid
 
@@ -106,8 +106,10 @@ def read_table(
                 "a feature. Separate columns with commas, semicolons, tabs or spaces, and put no "
                 "quotes round whole lines."
             )
+        strict = bool(groups)
         if like:
             label, features = str(like.y.name), grid.match(like.features)
+            groups = _groups_like(grid, like) if groups is None else groups
         label, subject, weights = (grid.find([n])[0] if n else "" for n in (label, groups, weights))
         chosen, added, dropped, coded = map(grid.find, (features, include, exclude, categorical))
         added += [name for name in coded if name not in chosen + added]
@@ -118,8 +120,8 @@ def read_table(
         cells, labels = labelled_rows(cells, label, spellings, known, classes)
         doubtful = coded_columns(cells, [name for name in free if name != label])
 
-        subjects = read_groups(cells, subject) if subject else None
-        if groups is None and not (like and like.groups is None):
+        subjects = read_groups(cells, subject, strict) if subject else None
+        if groups is None:
             subjects = find_groups(cells, doubtful + dropped)
         out = {label, getattr(subjects, "name", "")}
         doubtful = [name for name in doubtful if name not in out]
@@ -143,6 +145,11 @@ def read_table(
         frequencies = _read_weights(cells, weights) if weights else None
         y = as_series(labels, cells)
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
+
+
+def _groups_like(grid: Grid, like: Table) -> str | Literal[False]:
+    name = "" if like.groups is None else str(like.groups.name)
+    return name if name and loose(name) in map(loose, grid.names) else False
 
 
 def _free_columns(grid: Grid, given: Sequence[str | None]) -> list[str]:

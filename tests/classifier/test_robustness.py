@@ -83,7 +83,7 @@ def test_degenerate_data_give_finite_answers(gaussian_classes, model, case):
     ],
 )
 def test_improper_reference_names_the_class_and_the_way_out(gaussian_classes, case, named):
-    with pytest.raises(InputError, match=f'{named}.*prior="auto"'):
+    with pytest.raises(InputError, match=f"{named}.*prior='auto'"):
         BayesianDiscriminant("qda", "reference").fit(*DEGENERATE[case](*gaussian_classes()))
 
 

@@ -222,3 +222,8 @@ def test_replicates_of_noise_score_as_noise(run):
     assert (found["label"], found["pcc"]["lower"] < 0.5) == ("kind", True)
     assert "--no-groups" in found["notices"][0]
     assert "'kind'" in run("evaluate noise.csv --model lda --no-groups").out
+    once = pd.read_csv("noise.csv")[::5]
+    once.to_csv("same.csv", index=False)
+    once.drop(columns="subject_id").to_csv("bare.csv", index=False)
+    assert "in both" in run("evaluate noise.csv --test same.csv", status=2).err
+    assert "--no-groups" in run("evaluate noise.csv --test bare.csv", status=2).err

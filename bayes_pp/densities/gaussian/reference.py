@@ -6,6 +6,7 @@ import numpy as np
 
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
+from bayes_pp.core.wording import option
 from bayes_pp.densities.gaussian.conjugate import NormalWishart, Structure, pooled
 
 
@@ -50,6 +51,6 @@ def is_positive_definite(matrix: Floats) -> bool:
 
 def _improper(cause: str) -> InputError:
     return InputError(
-        f'The reference prior has no proper posterior: {cause}. Use prior="auto", which '
-        "always has one, or fewer features."
+        f"The reference prior has no proper posterior: {cause}. Use {option('prior', 'auto')}, "
+        "which always has one, or fewer features."
     )

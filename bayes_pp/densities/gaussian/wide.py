@@ -11,6 +11,7 @@ from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.core.wording import option
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics, rows_by_class
 
 _ALWAYS_DENSE = 100  # features
@@ -137,5 +138,5 @@ def require_matrices(classes: int, features: int) -> None:
     require_room(
         4 * classes * features**2,
         f"Working with {classes:,} covariance matrices of {features:,} features",
-        'Use fewer features, or model="naive".',
+        f"Use fewer features, or {option('model', 'naive')}.",
     )

@@ -11,6 +11,7 @@ import numpy as np
 
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.wording import argument
 from bayes_pp.evaluation.metrics import paired
 from bayes_pp.evaluation.metrics.combining import combine
 from bayes_pp.evaluation.metrics.estimates import Estimate
@@ -33,7 +34,9 @@ SHIFTING = {"recall", "sensitivity", "specificity", "f1", "lr_positive", "lr_neg
 
 def check_rope(rope: float) -> None:
     if not (isinstance(rope, int | float) and 0 <= rope < 1):
-        raise InputError(f"rope is {rope!r}. Give the largest negligible difference, such as 0.01.")
+        raise InputError(
+            f"{argument('rope')} is {rope!r}. Give the largest negligible difference, such as 0.01."
+        )
 
 
 def _in_words(names: Sequence[str]) -> str:

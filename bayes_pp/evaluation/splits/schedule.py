@@ -121,7 +121,7 @@ def make_schedule(
 ) -> Schedule:
     sample, seed = Sample.of(X, y, groups), integer_seed(random_state)
     if len(sample.labels) < 2:
-        raise InputError(f"y has one class only, {listing(sample.labels)}. Give two or more.")
+        raise InputError(f"There is one class only, {listing(sample.labels)}. Give two or more.")
     if test is not None and cv is not None:
         raise InputError("Both test and cv are given. Choose a holdout or cross-validation.")
     folds.require_count(repeats, "repeats", 1)
