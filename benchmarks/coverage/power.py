@@ -13,7 +13,7 @@ from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation import Comparison
 from bayes_pp.evaluation.metrics.losses import log_losses, surprise
 from benchmarks.coverage.populations import Population, QuickRule
-from benchmarks.panel import DEVELOPMENT, PANEL
+from benchmarks.panel import data
 
 GAIN_HEADER = ["data", "rows a class", "true gain", "`compare` finds it", "corrected t-test"]
 EQUAL_HEADER = ["data", "rows a class", "`compare` names a winner", "corrected t-test"]
@@ -86,7 +86,7 @@ def _tempered(proba: Floats, sharpness: float) -> Floats:
 
 def problems(rng: np.random.Generator) -> Iterator[Problem]:
     for name, features in REAL.items():
-        X, y = (PANEL | DEVELOPMENT)[name]()
+        X, y = data(name)
         yield Problem(name, X[:, :features], y, features + 3).hardest()
     for classes, features, target, heavy in SIMULATED:
         population = Population.random(classes, features, 1, heavy, rng).at_pcc(target, rng)
