@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pauc
 from MLstatkit import Delong_test
-from scipy import stats
+from scipy import special, stats
 
 from bayes_pp import score
 from benchmarks.publish import publish, table
@@ -31,7 +31,7 @@ cat(min(replicate(2, system.time(work())[["elapsed"]])))
 
 
 def ours(y, a, b):
-    result = score(y, marker={"a": a, "b": b})
+    result = score(y, {"a": a, "b": b})
     found = result["a"].auc, result["b"].auc, result.difference("a", "b", "auc")
     return [(each.lower, each.upper) for each in found]
 
@@ -72,8 +72,8 @@ def main():
     y = (rng.random(ROWS) < 0.3).astype(int)
     first = rng.normal(size=ROWS) + y
     second = first + rng.normal(size=ROWS)
-    for kind, digits in ("all different", 15), ("rounded to 0.01", 2):
-        data = y, first.round(digits), second.round(digits)
+    for kind, digits in ("all different", 15), ("rounded to 0.001", 3):
+        data = y, special.expit(first).round(digits), special.expit(second).round(digits)
         np.testing.assert_allclose(ours(*data), with_scipy(*data), atol=2e-5)
         own = seconds(ours, data)
         peers = {

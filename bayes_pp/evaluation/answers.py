@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from bayes_pp.core.codes import (
+    as_column,
     factorise,
     factorise_complete,
 )
@@ -17,6 +18,7 @@ from bayes_pp.evaluation.question import positive_place
 
 # Probabilities that were written with two decimals may each be off by this much.
 ROUNDING = 0.005
+GLANCE = 100  # rows that mostly show a column to hold probabilities, which spares sorting it
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,10 @@ def read_answers(
         is_matrix = not is_label and np.size(y_pred[0]) > 1
     if is_matrix:
         return _probabilities(y_pred, columns or _named_columns(y_pred, known) or known)
-    distinct, codes = factorise(y_pred, "y_pred")
-    classes = set(columns or known)
+    classes, values = set(columns or known), as_column(y_pred, "y_pred")
+    if any(_is_fraction(value) and value not in classes for value in values[:GLANCE].tolist()):
+        return _of_one_class(values, known, columns, positive)
+    distinct, codes = factorise(values, "y_pred")
     strange = [value for value in distinct if value not in classes]
     numbers = [value for value in strange if isinstance(value, float)]
     certain = numbers and len(classes) == 2 and set(distinct) <= {0, 1}
@@ -61,15 +65,27 @@ def read_answers(
                 "Give both as text, or both as numbers; a score or a grade goes in marker."
             )
         return Answers(distinct, decided=codes)
-    if len(classes) != 2:
+    return _of_one_class(values, known, columns, positive)
+
+
+def _is_fraction(value: Any) -> bool:
+    return isinstance(value, float) and 0 < value < 1
+
+
+def _of_one_class(
+    values: Any, known: list[Any], columns: list[Any] | None, positive: Any
+) -> Answers:
+    if len(classes := columns or known) != 2:
         raise InputError(
             f"One column of probabilities needs two classes, not {len(classes):,}. Give a column "
             "for each class, or name the two in labels."
         )
-    second = _numbers(y_pred).reshape(-1)
+    second = _numbers(values)
     if columns is None and positive is not None and positive_place(known, positive, True) == 0:
         columns = known[::-1]
-    return _probabilities(np.column_stack([1 - second, second]), columns or known)
+    proba = np.array([1 - second, second]).T
+    in_range = second.min() >= 0 and second.max() <= 1
+    return Answers(columns or known, proba=proba) if in_range else _probabilities(proba, classes)
 
 
 def _kind(labels: list[Any]) -> str:
@@ -105,7 +121,7 @@ def _require_overlap(columns: list[Any], known: list[Any], what: str, remedy: st
 
 def _numbers(values: Any) -> Floats:
     try:
-        return np.asarray(values, dtype=float)
+        return np.array(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"The probabilities are not all numbers: {error}.") from error
 
@@ -119,14 +135,17 @@ def _probabilities(values: Any, columns: list[Any]) -> Answers:
         )
     totals = proba @ np.ones(len(columns))
     tolerance = min(ROUNDING * len(columns), 0.1) + 1e-9
-    if not (proba.min() >= 0 and np.abs(totals - 1).max() <= tolerance):
+    excess = np.abs(totals - 1).max()
+    if not (proba.min() >= 0 and excess <= tolerance):
         row = np.argmin((proba >= 0).all(axis=1) & (np.abs(totals - 1) <= tolerance))
         raise InputError(
             f"Row {row:,} (from 0) holds {listing(proba[row])}. Probabilities lie between 0 and 1 "
             "and sum to 1; give those, or predicted labels. A raw score goes in marker."
         )
     # Rescaling rows that are right to the last bits would only break ties between them.
-    return Answers(columns, proba=proba / np.where(np.abs(totals - 1) < 1e-9, 1, totals)[:, None])
+    if excess >= 1e-9:
+        proba = proba / np.where(np.abs(totals - 1) < 1e-9, 1, totals)[:, None]
+    return Answers(columns, proba=proba)
 
 
 def spread(answers: Answers, labels: list[Any]) -> Floats | None:

@@ -10,7 +10,7 @@ import numpy as np
 from bayes_pp.core.codes import MISSING, factorise_complete, merge_labels, recode
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Mask
-from bayes_pp.core.wording import argument
+from bayes_pp.core.wording import argument, option
 from bayes_pp.evaluation.answers import read_answers, spread
 from bayes_pp.evaluation.markers import Marker, cross_fitted, for_each
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
@@ -136,16 +136,29 @@ def _of_predictions(
     results = []
     for found, threshold in zip(answers, thresholds, strict=True):
         question, proba = Question.of(labels, positive, threshold, **asked), spread(found, labels)
+        remarks: tuple[str, ...] = ()
         if found.decided is not None:
             own, unknown = replace(held, predicted=recode(found.decided, found.labels, labels)), []
+            if _look_like_grades(found.labels, known):
+                remarks = (
+                    f"The predictions were read as labels. If they are grades or scores, this "
+                    f"result means nothing: give them as {option('marker')}.",
+                )
         else:
             assert proba is not None
             own = replace(held, predicted=question.decide(proba, None), proba=proba)
             unknown = [label for label in known if label not in found.labels]
         by_cost = proba is not None and question.costs is not None and threshold is None
-        result = _evaluation(own, "Given predictions", question, untrained=unknown, by_cost=by_cost)
+        result = _evaluation(
+            own, "Given predictions", question, untrained=unknown, by_cost=by_cost, remarks=remarks
+        )
         results.append(result if threshold is None else _decided(result, question, threshold))
     return results
+
+
+def _look_like_grades(predicted: list[Any], known: list[Any]) -> bool:
+    strange = [label for label in predicted if label not in known]
+    return len(known) == 2 and len(strange) > 1 and all(str(each).isdecimal() for each in strange)
 
 
 def _of_markers(

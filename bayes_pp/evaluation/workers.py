@@ -1,5 +1,6 @@
 """Run like jobs through joblib, on every core once that is seen to pay."""
 
+import math
 import os
 import time
 import warnings
@@ -14,7 +15,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from bayes_pp.core.signals import end_with
 from bayes_pp.core.wording import names_flags, naming_flags
 
-WORTH_WORKERS = 5.0  # seconds of work left; workers take about two to start
+WORTH_WORKERS = 4.0  # seconds that they must save, since they take two or three to start
 ALREADY_PARALLEL = 1.5  # CPU time over elapsed time
 
 
@@ -52,17 +53,18 @@ def _watched(
 def _when_it_pays(function: Callable[..., Any], jobs: Sequence[tuple]) -> Iterator[Any]:
     """The first job is not timed, since it may import and compile."""
     yield _watched(function, jobs[0])
+    cores = cpu_count()
     done, start, start_cpu = 1, time.perf_counter(), time.process_time()
     while done < len(jobs):
         yield _watched(function, jobs[done])
         done += 1
         elapsed, cpu = time.perf_counter() - start, time.process_time() - start_cpu
         left = len(jobs) - done
-        long = left > 1 and elapsed > 0.2 and elapsed / (done - 1) * left > WORTH_WORKERS
-        if long and cpu < ALREADY_PARALLEL * elapsed and cpu_count() > 1:
+        saved = elapsed / (done - 1) * (left - math.ceil(left / cores))
+        if elapsed > 0.2 and saved > WORTH_WORKERS and cpu < ALREADY_PARALLEL * elapsed:
             break
     try:
-        for result in _in_pool(function, jobs[done:], min(cpu_count(), len(jobs) - done)):
+        for result in _in_pool(function, jobs[done:], min(cores, len(jobs) - done)):
             done += 1
             yield result
     except (PicklingError, RuntimeError):  # what cannot reach a worker still runs here

@@ -83,6 +83,10 @@ def test_grades_limits_and_gaps(marker, threshold):
     assert "1 row without a marker value" in result.notes[0]
 
 
+def test_grades_given_as_labels_are_pointed_out():
+    assert "marker=" in score([0, 0, 1, 1], [0, 1, 3, 4]).notes[0]
+
+
 def test_curves_equal_scikit_learns_and_the_definition():
     chance = LDA().fit(X, ILL).predict_proba(X)[:, 1].round(2)
     result, ill = score(ILL, chance, positive="Yes"), (ILL == "Yes").to_numpy()

@@ -70,7 +70,7 @@ def test_workers_start_by_default_only_where_they_pay(monkeypatch):
 
     monkeypatch.setattr(workers, "cpu_count", lambda: 2)
     assert processes(0) == {os.getpid()}
-    monkeypatch.setattr(workers, "WORTH_WORKERS", 0.1)
+    monkeypatch.setattr(workers, "WORTH_WORKERS", 0.05)
     assert len(processes(0.11)) > 1
     lock = threading.Lock()  # cannot be sent to a worker
     assert processes(0.11, lambda seconds: lock and where(seconds)) == {os.getpid()}

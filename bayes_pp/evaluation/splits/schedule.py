@@ -132,6 +132,8 @@ def make_schedule(
     given_units, rng, remarks = sample.units, np.random.default_rng(seed), ()
     if (copies := find_copies([X], sample.codes)) is not None:
         sample, remarks = _with_copies(sample, copies)
+        if remarks and sample.units.max() < len(sample.labels):
+            raise InputError(f"{remarks[0]} That leaves none to test on. Give rows that differ.")
     codes, units = sample.codes, sample.units
     if cv is None:
         share = DEFAULT_TEST_SHARE if test is None else test
