@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -67,15 +68,13 @@ class Column:
     def measurements(self) -> Parsed:
         cells = self.cells.to_numpy(object, na_value=np.nan)
         try:  # numbers need no reading, and are most of a column with limits
-            typed = np.fromiter((isinstance(cell, str) for cell in cells), bool, len(cells))
+            typed = np.fromiter(map(isinstance, cells, repeat(str)), bool, len(cells))
             numbers = np.where(typed, np.nan, cells).astype(float)
         except (TypeError, ValueError):
             typed, numbers = ~pd.isna(cells), np.full(len(cells), np.nan)
             cells = cells.astype(str)
-        parsed = Parsed(numbers, *np.zeros((4, len(cells)), bool))
-        text = pa.chunked_array([cells[typed]], pa.string())
-        for whole, part in zip(parsed, self.notation.parse(text), strict=True):
-            whole[typed] = part
+        spelt = self.notation.parse(pa.chunked_array([cells[typed]], pa.string()))
+        parsed = self.notation.parse(pa.chunked_array([numbers])).having(typed, spelt)
         remedy = ", or give the column the category type"
         for faulty, complaint in parsed.faults(remedy):
             self._refuse(faulty, complaint)

@@ -211,10 +211,9 @@ def _read(
             X[:, at] = column.positions(levels)
             continue
         parsed = column.measurements()
-        values = _without_codes(parsed.values, missing)
-        X[:, at] = np.where(parsed.censored, np.nan, values)
+        X[:, at] = np.where(parsed.censored, np.nan, parsed.values)
         if positions is not None:
-            floors[at] = np.fmin.reduce(np.where(parsed.censored, parsed.values, values))
+            floors[at] = np.fmin.reduce(parsed.values)
         if parsed.censored.any():
             bounds = np.tile(NO_BOUNDS, (1, *X.shape)) if bounds is None else bounds
             limits = np.where(np.isnan(parsed.values), floors[at], parsed.values)

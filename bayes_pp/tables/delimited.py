@@ -42,9 +42,17 @@ def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid
     proven = decimal_mark(cell for cells in rows for cell in cells[:100])
     notation = hints.notation(proven, points_may_group=separator in ";\t")
     width = len(layout.header)
-    worded = _worded([cells for cells in rows if len(cells) == width], notation)
+    cells = pa.array([cell for row in rows if len(row) == width for cell in row], pa.string())
+    is_gap = pc.is_in(cells, pa.array(notation.gap_spellings))
+    # Each spelling costs Arrow memory for each column; one that comes later is read as text.
+    gaps = list({"", "NA", "NaN", *notation.missing, *cells.filter(is_gap).unique().to_pylist()})
+    number = rf"^ *[-+]?\d*[{notation.decimal or '.'}]?\d+([eE][-+]?\d+)? *$"
+    is_plain = pc.or_(pc.match_substring_regex(cells, number), is_gap)
+    worded = set((np.flatnonzero(pc.invert(is_plain)) % width).tolist())
     padded = _is_padded(head, separator)
-    text = _Text(path, encoding, source, separator, padded, layout.first_line, width, notation)
+    text = _Text(
+        path, encoding, source, separator, padded, layout.first_line, width, notation, gaps
+    )
     read = lambda as_typed: text.read({*as_typed, *worded})  # noqa: E731
     return Grid(source, layout.header, read, notation, "line", layout.notices)
 
@@ -116,15 +124,6 @@ def _splits_only_values(separator: str, spaced: Sequence[Record]) -> bool:
     return separator != "\t" and not separates and 3 * sum(map(is_number, cells)) >= len(cells)
 
 
-def _worded(rows: Sequence[list[str]], notation: Notation) -> set[int]:
-    """The columns in which the first rows hold something other than plain numbers and gaps."""
-    cells = pa.array([cell for row in rows for cell in row], pa.string())
-    number = rf"^ *[-+]?\d*[{notation.decimal or '.'}]?\d+([eE][-+]?\d+)? *$"
-    is_gap = pc.is_in(cells, pa.array(notation.gap_spellings))
-    other = np.flatnonzero(pc.invert(pc.or_(pc.match_substring_regex(cells, number), is_gap)))
-    return set((other % len(rows[0])).tolist()) if rows else set()
-
-
 def _filled(cells: list[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
@@ -147,6 +146,7 @@ class _Text:
     first_line: int
     width: int
     notation: Notation
+    gaps: list[str]
 
     def read(self, as_text: Collection[int]) -> Iterator[Block]:
         """The next blocks are parsed while one is used."""
@@ -176,7 +176,7 @@ class _Text:
         as_text = columns if notation.points_may_group and b"." in data else as_text
         text, number = pa.string(), pa.float64()
         types = {str(at): text if at in as_text else number for at in columns}
-        gaps, decimal = notation.gap_spellings, notation.decimal or "."
+        gaps, decimal = self.gaps, notation.decimal or "."
         # An added empty row is lost if the last line leaves a quote open.
         ended = data + self.separator.encode() * (self.width - 1) + b"\n"
         try:

@@ -69,6 +69,12 @@ class Parsed(NamedTuple):
     def censored(self) -> Mask:
         return self.below | self.above
 
+    def having(self, rows: Mask, others: "Parsed") -> "Parsed":
+        """With `others` written into these rows."""
+        for whole, part in zip(self, others, strict=True):
+            whole[rows] = part
+        return self
+
     def faults(self, otherwise: str = "") -> Iterator[tuple[Mask, str]]:
         """The cells that cannot be measurements, with what to say of them."""
         remedy = f"Correct it, or pass it to {option('missing')} if it marks a gap{otherwise}."
@@ -98,25 +104,24 @@ class Notation:
 
     def parse(self, cells: pa.ChunkedArray) -> Parsed:
         """A column of text, or of numbers."""
-        parsed = self._parse_plain(cells) or self._parse_spelt(cells)
+        parsed = self._parse_text(cells) if pa.types.is_string(cells.type) else _exact(cells)
         if not self.missing:
             return parsed
         coded = np.isin(parsed.values, self.gap_codes) & ~parsed.censored
         return parsed._replace(values=np.where(coded, np.nan, parsed.values))
 
-    def _parse_plain(self, cells: pa.ChunkedArray) -> Parsed | None:
-        """The quick way, for columns that a program wrote."""
-        if pa.types.is_string(cells.type):
-            points_differ = self.decimal == "," or self.points_may_group
-            if points_differ and pc.any(pc.match_substring(cells, ".")).as_py():
-                return None
-            cells = pc.if_else(pc.is_in(cells, pa.array(self.gap_spellings)), None, cells)
-            try:
-                pc.cast(cells[:20], pa.float64())  # failing is slow, so fail early
-                cells = pc.cast(cells, pa.float64())
-            except pa.ArrowInvalid:
-                return None
-        return Parsed(cells.to_numpy().astype(float), *[np.zeros(len(cells), bool)] * 4)
+    def _parse_text(self, cells: pa.ChunkedArray) -> Parsed:
+        """Most cells are as a program writes numbers, and those are only cast."""
+        points_differ = self.decimal == "," or self.points_may_group
+        if points_differ or pc.any(pc.match_substring(cells, ",")).as_py():
+            return self._parse_spelt(cells)
+        plain = _matches(cells, r"-?\d+(\.\d+)?(e[-+]?\d+)?")
+        parsed = _exact(pc.if_else(plain, cells, None).cast(pa.float64()))
+        return (
+            parsed
+            if plain.all()
+            else parsed.having(~plain, self._parse_spelt(cells.filter(~plain)))
+        )
 
     def _parse_spelt(self, cells: pa.ChunkedArray) -> Parsed:
         encoded = pc.dictionary_encode(cells.combine_chunks())
@@ -159,6 +164,10 @@ class Notation:
         # Thousands among small numbers are more likely a slip of the mark.
         small = len(others) > 0 and others.max() < 100
         return either & (with_comma == (self.decimal == ".")) & small
+
+
+def _exact(numbers: pa.ChunkedArray) -> Parsed:
+    return Parsed(numbers.to_numpy().astype(float), *np.zeros((4, len(numbers)), bool))
 
 
 def _matches(text: pa.Array, pattern: str) -> Mask:
