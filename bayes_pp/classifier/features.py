@@ -40,6 +40,8 @@ def training_observations(
 
 def observations(X: Any, schema: Schema, missing: Any) -> Observations:
     """New rows, with all the schema's columns. An array keeps its dtype, to spare a copy."""
+    if isinstance(X, Observations):  # read once, for several questions
+        return X
     names, count = column_names(X), len(schema.names)
     by_name = names is not None and schema.named
     table = _numbers_or_frame(_chosen(X, names, schema.names) if by_name else X, any(schema.levels))

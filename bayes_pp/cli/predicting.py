@@ -11,11 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from bayes_pp.classifier import BayesianDiscriminant, load
-from bayes_pp.classifier.features import gap_spellings
+from bayes_pp.classifier.features import gap_spellings, observations
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.options import Decisions, Reading
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.observations import Observations
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.features import read_known_features
 from bayes_pp.tables.grid import Grid, Hints
@@ -92,9 +93,10 @@ class _Predictor:
                 cells = cells.without_blank_rows()
             if len(cells):
                 X = read_known_features(cells, columns, names, levels, spellings)
-                yield self._answer(X, {name: cells.texts[name] for name in carried})
+                rows = observations(X, schema, None)  # the reader has applied the gap codes
+                yield self._answer(rows, {name: cells.texts[name] for name in carried})
 
-    def _answer(self, X: pd.DataFrame, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
+    def _answer(self, X: Observations, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
         fitted = self.fitted
         proba, atypical = fitted.predict_proba(X), fitted.is_atypical(X)
         labels = [str(label) for label in fitted.classes_]
@@ -110,7 +112,8 @@ class _Predictor:
         added["atypical"] = atypical
         counts = np.bincount(codes + 1, minlength=len(labels) + 1).tolist()
         self.decided.update(dict(zip([None, *labels], counts, strict=True)))
-        self.flagged.update(atypical=int(atypical.sum()), gaps=int(X.isna().any(axis=1).sum()))
+        gaps = np.isnan(X.at_limits)
+        self.flagged.update(atypical=int(atypical.sum()), gaps=int(gaps.any(axis=1).sum()))
         suffix = ""
         while any(name + suffix in carried for name in added):
             suffix += "_new"
@@ -120,7 +123,7 @@ class _Predictor:
         classes = [(label, n) for label, n in self.decided.most_common() if label and n]
         sizes = ", ".join(f"{label!r} ({count:,})" for label, count in classes[:6])
         rows = counted(self.decided.total(), "row")
-        yield f"Classified {rows} from {source}: {sizes or 'none'}{', ...' * (len(classes) > 6)}."
+        yield f"Classified {rows} from {source}: {sizes or 'none'}{', ...' if len(classes) > 6 else '.'}"
         if count := self.decided[None]:
             yield f"Declined, and left empty: {counted(count, 'row')}."
         if count := self.flagged["gaps"]:
