@@ -101,6 +101,10 @@ class Rows(Observations):
     levels: Levels = field(default=(), kw_only=True)  # empty if all are measurements
 
     @property
+    def unlabelled(self) -> Observations:
+        return Observations(self.X, bounds=self.bounds)
+
+    @property
     def frequencies(self) -> Floats:
         return np.ones(len(self.y)) if self.weights is None else self.weights
 

@@ -86,7 +86,7 @@ class Forest(Density, kind="forest"):
 
     def _average(self, by_node: Floats, rows: Observations, among: Mask | None = None) -> Floats:
         """(row, column) mean over the trees of the (node, column) values at each row's leaf."""
-        X = rows.X if rows.X.shape[1] else np.zeros((len(rows), 1))
+        X = rows.X
         cells, starts = X.ravel(), np.arange(len(X)) * X.shape[1]
         if among is None and not rows.has_gaps:
             node: Integers = np.arange(self.trees).repeat(len(X)).reshape(self.trees, -1)

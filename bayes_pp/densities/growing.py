@@ -1,5 +1,7 @@
 """Grow the trees of a `Forest`, all at once, a level at a time."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bayes_pp.core.observations import Rows
@@ -14,54 +16,65 @@ _POWERS = np.array([1.0, 2.0])
 _OFF_CENTRE = 0.5 + 1 / 97  # a rounded value never falls on the threshold, whatever its units
 
 
+class _Level(NamedTuple):
+    """The nodes at one depth of all the trees. The first four fields are those of `Forest`."""
+
+    feature: Integers
+    threshold: Floats
+    first_child: Integers
+    share_above: Floats
+    shares: Floats  # (node, class), smoothed towards the parent's
+    rows: Floats
+    reach: Floats  # the share of its tree's rows
+    tree: Integers
+
+
 def grow(rows: Rows, in_bag: Mask, rng: np.random.Generator) -> Forest:
     """Tree t learns from the rows `in_bag[t]`. The rows are sorted by class."""
     values, signs, columns = _canonical(rows, rng)
-    classes, (tree, row) = len(rows.labels), np.nonzero(in_bag)
-    size = values.shape[1]
-    ordered, ranks, cells = np.sort(values, axis=0), _ranks(values), np.arange(len(rows)) * size
-    counts = _class_counts(tree, row, rows, len(in_bag))
-    shares, reach = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True), np.ones(len(counts))
-    node, owner, start, levels = tree, np.arange(len(in_bag)), 0, []
-    depth = int(np.clip(np.log2(len(row) / len(in_bag)), 2, 10))
-    for level in range(depth + 1):
-        nodes = len(counts)
+    ordered, ranks = np.sort(values, axis=0), _ranks(values)
+    (node, row), tree = np.nonzero(in_bag), np.arange(len(in_bag))
+    counts, reach, places = _class_counts(node, row, rows, len(tree)), np.ones(len(tree)), tree
+    shares = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
+    depth, start, levels = int(np.clip(np.log2(len(row) / len(tree)), 2, 10)), 0, list[_Level]()
+    while nodes := len(counts):
+        sizes, held = np.bincount(node, minlength=nodes), counts.sum(axis=1)
+        tried = (sizes >= 2 * FEWEST_ROWS) & ((counts > 0).sum(axis=1) > 1) & (len(levels) < depth)
         feature, rank, splits = np.zeros(nodes, int), np.zeros(nodes, int), np.zeros(nodes, bool)
-        sizes = np.bincount(node, minlength=nodes)
-        tried = (sizes >= 2 * FEWEST_ROWS) & ((counts > 0).sum(axis=1) > 1) & (level < depth)
         if tried.any():
             active = np.flatnonzero(tried[node])
             active = active[np.argsort(node[active].astype(np.uint16), kind="stable")]
             node, row = node[active], row[active]
-            found = _best_cuts(ranks, row, sizes[tried], rows, rng)
-            feature[tried], rank[tried], splits[tried] = found
+            feature[tried], rank[tried], splits[tried] = _best_cuts(
+                ranks, row, sizes[tried], rows, rng
+            )
         low, high = ordered[rank, feature], ordered[np.minimum(rank + 1, len(rows) - 1), feature]
         threshold = np.where(splits, signs[feature] * (low + _OFF_CENTRE * (high - low)), np.inf)
         first = 2 * (splits.cumsum() - 1)
-        first_child = np.where(splits, start + nodes + first, start + np.arange(nodes))
+        first_child = start + np.where(splits, nodes + first, places)
         node, row = node[splits[node]], row[splits[node]]
-        above = ranks.ravel()[cells[row] + feature[node]] > rank[node]
-        node = first[node] + (above == (signs[feature[node]] > 0))
-        below = _class_counts(node, row, rows, 2 * splits.sum())
-        totals, share_above = below.sum(axis=1, keepdims=True), np.zeros(nodes)
-        taken = totals[:, 0] / counts.sum(axis=1)[splits].repeat(2)
-        share_above[splits] = taken[1::2]
-        levels.append(
-            (columns[feature], threshold, first_child, share_above, shares, counts, reach, owner)
-        )
-        if not splits.any():
-            break
-        shares = (below + _PARENT_ROWS * shares[splits].repeat(2, axis=0)) / (totals + _PARENT_ROWS)
-        reach, owner = reach[splits].repeat(2) * taken, owner[splits].repeat(2)
-        counts, start = below, start + nodes
-    *cuts, shares, counts, reach, owner = map(np.concatenate, zip(*levels, strict=True))
-    # Each class's shares of a tree's leaves sum to one.
-    mass = np.zeros((len(in_bag), classes))
-    np.add.at(mass, owner, shares * (reach * np.isinf(cuts[1]))[:, None])
-    knots = ordered[np.linspace(0.03 * len(rows), 0.97 * (len(rows) - 1), 9).astype(int)]
-    quantiles = np.sort((knots * signs)[:, np.argsort(columns)], axis=0)[:, : rows.X.shape[1]]
-    ratios, held = shares / mass[owner], counts.sum(axis=1)
-    return Forest(len(in_bag), len(levels) - 1, *cuts, ratios, held, quantiles, _POWERS)  # type: ignore[call-arg]
+        node = first[node] + (ranks[row, feature[node]] > rank[node])
+        counts = _class_counts(node, row, rows, 2 * splits.sum())
+        taken, share_above = counts.sum(axis=1) / held[splits].repeat(2), np.zeros(nodes)
+        # Where the sign was turned, the two children are stored the other way round.
+        swapped = np.arange(len(counts)) ^ (signs[feature[splits]] < 0).repeat(2)
+        share_above[splits] = taken[swapped[1::2]]
+        level = columns[feature], threshold, first_child, share_above, shares, held, reach, tree
+        levels.append(_Level(*(one[places] for one in level)))
+        shares = counts + _PARENT_ROWS * shares[splits].repeat(2, axis=0)
+        shares /= shares.sum(axis=1, keepdims=True)
+        reach, tree = reach[splits].repeat(2) * taken, tree[splits].repeat(2)
+        places, start = swapped, start + nodes
+    knots = ordered[np.linspace(0.03 * len(rows), 0.97 * (len(rows) - 1), 9).astype(int)] * signs
+    return _assembled(levels, np.sort(knots[:, np.argsort(columns)], axis=0))
+
+
+def _assembled(levels: list[_Level], quantiles: Floats) -> Forest:
+    nodes, trees = _Level(*map(np.concatenate, zip(*levels, strict=True))), len(levels[0].tree)
+    mass = np.zeros((trees, nodes.shares.shape[1]))  # a class's shares of a tree's leaves sum to 1
+    np.add.at(mass, nodes.tree, nodes.shares * (nodes.reach * np.isinf(nodes.threshold))[:, None])
+    ratios = nodes.shares / mass[nodes.tree]
+    return Forest(trees, len(levels) - 1, *nodes[:4], ratios, nodes.rows, quantiles, _POWERS)
 
 
 def _best_cuts(
@@ -97,7 +110,7 @@ def _canonical(rows: Rows, rng: np.random.Generator) -> tuple[Floats, Floats, In
 
     A gap takes the value of a random row, and so goes each way in the others' shares.
     """
-    X = rows.at_limits if rows.X.shape[1] else np.zeros((len(rows), 1))
+    X = rows.at_limits
     seen = ~np.isnan(X)
     centred = np.where(seen, X - np.where(seen, X, 0).sum(axis=0) / seen.sum(axis=0).clip(1), 0)
     key = rng.standard_normal(len(X)) @ centred / (np.linalg.norm(centred, axis=0) + 1e-300)

@@ -59,7 +59,10 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
             warnings.warn(
                 "No class has two groups, so the stack's weights stay even.", stacklevel=2
             )
-        even, last = np.full(whole.shape[0], 1 / whole.shape[0]), np.array([whole.shape[0] - 1])
+        even, last = (
+            np.full(whole.shape[0], 1 / whole.shape[0]),
+            np.array([min(members.CAUTIOUS, whole.shape[0] - 1)]),
+        )
         return Stack(whole, even, counts, counts + CLASS_COUNT, describer=whole.take(last))
 
     training = [(kept, held) for (kept, _), (_, held) in zip(folds, in_sample, strict=True)]
@@ -78,12 +81,12 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     class_prior = (counts + CLASS_COUNT) / (counts + CLASS_COUNT).sum()
     held = HeldOut(normalise(log_densities, class_prior[:, None]), y, frequencies, class_prior)
     prior = np.concatenate([part.prior for part in parts])
-    member_weights, temperature = weigh(held, prior, describer.item(), len(deal.rows))
+    member_weights, temperature = weigh(held, prior, fit, len(deal.rows))
 
     tails = np.ones(len(places))
     for density, (_, at) in zip(by_fold, in_sample, strict=True):
         own = sample.rows.take(at)
-        tails[at] = density.take(describer).tail(own)[own.y, np.arange(len(own))]
+        tails[at] = density.take(describer).tail(own.unlabelled)[own.y, np.arange(len(own))]
     kept = np.flatnonzero(member_weights)
     return Stack(
         Together(tuple(part.density for part in parts)).take(kept),
@@ -107,7 +110,7 @@ def _cross_fitted(
     """Log densities of the `sample`, and the fits. A fold marks some `rows` and some `sample`."""
 
     def refitted(fold: tuple[Mask, Mask]) -> tuple[Density, Floats]:
-        kept, held = rows.take(fold[0]), sample.take(fold[1])
+        kept, held = rows.take(fold[0]), sample.unlabelled.take(fold[1])
         density = guarded(fit(kept), kept)
         blocks = (
             row_blocks(len(held), density.numbers_per_row, at_least=16)

@@ -39,18 +39,19 @@ def shared(odds: Floats, widening: float = 1) -> list[Setting]:
 
 INDEPENDENT: list[Setting] = [("naive", 1.0, 3, 1, False), ("naive", 1.0, 30, 3, False)]
 PLAIN_WIDE = [*shared(ODDS), *shared(ODDS[[2, 5]], 3), *shared(ODDS[[3, 5]], 10)]
-PLAIN = [*per_class(0.001), *per_class(0.3), *PLAIN_WIDE]
+PLAIN = [*per_class(0.001), *per_class(0.3), *PLAIN_WIDE, ("naive", 1.0, 10, 1, False)]
+
+CAUTIOUS = 9  # in either list, a member to describe the features when no row can be held out
 
 
 def gaussians(
     statistics: Statistics, settings: list[Setting], floors: Floats | float = 0
 ) -> Gaussians:
-    """Strengths are per row for `lda`. The others grow past 50 rows a class, or all would agree."""
+    """Strengths are per row for `lda`. Other strong ones grow past 50 rows in every class."""
     spread = Spread.of(statistics, floors)
     prior, rows = Shrinkage.of(spread, settings), spread.residual_rows
-    growth = np.where(prior.structures == "lda", rows, max(rows / len(spread.sizes) / 50, 1))
-    # The weakest `qda` and `lda` stay weak, for very many rows to speak for themselves.
-    growth[prior.strengths == 1] = 1
+    growth = np.where(prior.strengths > 10, max(statistics.counts.min() / 50, 1), 1)
+    growth = np.where(prior.structures == "lda", rows, growth)
     return Gaussians(statistics, replace(prior, strengths=prior.strengths * growth))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from bayes_pp.core.density import normalise
 from bayes_pp.core.types import Floats, Integers
@@ -41,12 +42,13 @@ class HeldOut:
         return float(np.exp(mean)), float(np.interp(mean, _TEMPERATURES, scores))
 
 
-def weigh(held: HeldOut, prior: Floats, describer: int, rows: float) -> tuple[Floats, float]:
+def weigh(held: HeldOut, prior: Floats, fit: Floats, rows: float) -> tuple[Floats, float]:
     """The members' weights, some of them zero, and the temperature.
 
-    With many `rows`, the member that best describes the features is hard to beat if the classes
-    are Gaussian, while a rare class leaves the weights noisy. It then stands alone unless the
-    stack is clearly better.
+    `fit` is the held-out log density of the features, for the first members: the plain ones.
+    With many `rows`, those that fit best are hard to beat if the classes are Gaussian, while a
+    rare class leaves the labels' score noisy. They then stand alone unless the stack is clearly
+    better.
     """
     # Members that score well alone get more of the prior weight.
     alone = np.log(held.of_truth + 0.02) @ held.frequencies * TILT / np.sqrt(held.frequencies.sum())
@@ -56,11 +58,12 @@ def weigh(held: HeldOut, prior: Floats, describer: int, rows: float) -> tuple[Fl
     temperature, score = held.tempered(weights)
     if rows < MANY_ROWS:
         return weights, temperature
-    gains = np.log(weights @ held.of_truth / held.of_truth[describer])
-    gain = score - np.log(held.of_truth[describer]) @ held.frequencies
+    plain = _thinned(np.pad(softmax(fit), (0, len(weights) - len(fit))))
+    gains = np.log(weights @ held.of_truth / (plain @ held.of_truth))
+    gain = score - np.log(plain @ held.of_truth) @ held.frequencies
     noise = np.sqrt(np.square(gains - gains.mean()) @ held.frequencies**2)
     if gain < min(np.log(rows / MANY_ROWS), 2.0) * min(noise, 3.0):
-        return 1.0 * (np.arange(len(weights)) == describer), 1.0
+        return plain, 1.0
     return weights, temperature
 
 
