@@ -11,7 +11,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 
 # Under cross-validation the test rows also train the fits, so the errors are not independent.
 # Variances grow by 1 + share * (rows tested / rows trained on). A share of 1 is the correction
-# of Nadeau and Bengio (2003), which is more than coverage needs.
+# of Nadeau and Bengio (2003); these were chosen on pilot runs of the coverage study.
 SCORE_SHARE = 1 / 3
 DIFFERENCE_SHARE = 0.5  # of PCC
 CLASS_SHARE = 1.75  # a fit's errors shift between the classes far more than their total moves

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bayes_pp.core.codes import json_label
-from bayes_pp.evaluation.results import wording
+from bayes_pp.evaluation.results import evaluation_tables, wording
 from bayes_pp.evaluation.results.draws import Variable
 from bayes_pp.evaluation.results.measurement import Measurement
 from bayes_pp.evaluation.results.result import Result
@@ -30,7 +30,7 @@ class Evaluation(Measurement, Result):
         return wording.context(self)
 
     def _details(self, full: bool) -> list[Section]:
-        return wording.details(self, full)
+        return evaluation_tables.details(self, full)
 
     def _fields(self, full: bool) -> dict[str, Any]:
         names = "model", "features", "n_train", "n_test", "n_correct", "n_answered", "majority_rate"

@@ -12,11 +12,11 @@ from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Integers, Seed
 from bayes_pp.evaluation.splits import folds
-from bayes_pp.evaluation.splits.copies import find_copies, joined, leaders
+from bayes_pp.evaluation.splits.copies import find_copies, leaders
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.splits.folds import Split
+from bayes_pp.evaluation.splits.leaks import Remarks, apart, with_copies
 from bayes_pp.evaluation.splits.sample import Sample, column_names, feature_names, match_columns
-from bayes_pp.evaluation.text import count
 
 DEFAULT_TEST_SHARE = 0.5
 MERGED_FOLDS = 10
@@ -39,7 +39,7 @@ class Schedule:
     splits: list[Split]
     name: str
     seed: int
-    remarks: tuple[str, ...] = ()
+    remarks: Remarks = ()
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -129,9 +129,10 @@ def make_schedule(
         raise InputError("repeats needs a number of folds. Add cv=10, or leave repeats out.")
     if isinstance(test, tuple | list):
         return _given_test_set(sample, test, seed)
-    given_units, rng, remarks = sample.units, np.random.default_rng(seed), ()
+    given_units, rng = sample.units, np.random.default_rng(seed)
+    remarks: Remarks = ()
     if (copies := find_copies([X], sample.codes)) is not None:
-        sample, remarks = _with_copies(sample, copies)
+        sample, remarks = with_copies(sample, copies)
         if remarks and sample.units.max() < len(sample.labels):
             raise InputError(f"{remarks[0]} That leaves none to test on. Give rows that differ.")
     codes, units = sample.codes, sample.units
@@ -150,21 +151,6 @@ def make_schedule(
         leader = leaders(units, rng) if remarks else np.arange(len(units))
         found = folds.from_splitter(cv, X, sample.y, groups, given_units, leader, seed % 2**32)
     return Schedule(sample, sample, found, name, seed, remarks)
-
-
-def _with_copies(sample: Sample, copies: Integers) -> tuple[Sample, Any]:
-    """The sample with each row's copies in one group, and a remark if that changes anything."""
-    copies = np.unique(copies, return_inverse=True)[1]
-    units = joined(sample.groups, copies)
-    if units.max() == sample.units.max():
-        return sample, ()
-    repeated = len(copies) - int(copies.max()) - 1
-    remark = (
-        f"{count(repeated, 'row')} {'repeats' if repeated == 1 else 'repeat'} another more exactly "
-        "than chance explains. A row and its copies stay on one side of every split, and count as "
-        "one."
-    )
-    return replace(sample, groups=units), (remark,)
 
 
 def _given_test_set(training: Sample, test: Any, seed: int) -> Schedule:
@@ -194,35 +180,5 @@ def _given_test_set(training: Sample, test: Any, seed: int) -> Schedule:
             f"Group {listing(sorted(shared, key=str))} is in both the training and the test rows. "
             "Keep each group on one side."
         )
-    return _apart(training, tested, seed)
-
-
-def _apart(training: Sample, tested: Sample, seed: int) -> Schedule:
-    """The one split of a given test set, with no row on one side that has a copy on the other."""
-    labels, n_train = merge_labels(training.labels, tested.labels), len(training.codes)
-    y = np.concatenate([recode(each.codes, each.labels, labels) for each in (training, tested)])
-    train, test, remarks = np.arange(n_train), np.arange(len(tested.codes)), []
-    if (copies := find_copies([training.X, tested.X], y)) is not None:
-        known, new = copies[:n_train], copies[n_train:]
-        training, (tested, said) = _with_copies(training, known)[0], _with_copies(tested, new)
-        shared, remarks = np.intersect1d(known, new), [*said]
-        if np.isin(new, known).all():
-            remarks.append("Every test row is a training row, so the result flatters the rule.")
-        elif len(shared):
-            label = y[np.unique(copies, return_index=True)[1]]
-            lost, had = (
-                np.bincount(label[each], minlength=len(labels))
-                for each in (shared, np.unique(known))
-            )
-            # The test rows stay as given, unless a class would lose most of its training rows.
-            ranks = folds.shuffled_ranks(label[shared], np.random.default_rng(seed))
-            stays = ranks < (lost - had // 2)[label[shared]]
-            train = np.flatnonzero(~np.isin(known, shared[~stays]))
-            test = np.flatnonzero(~np.isin(new, shared[stays]))
-            n_copies = int(np.isin(new, known).sum())
-            remarks.append(
-                f"{count(n_copies, 'test row')} equalled a training row. To keep "
-                f"them apart, {count(n_train - len(train), 'training row')} and "
-                f"{count(len(new) - len(test), 'test row')} were left out."
-            )
-    return Schedule(training, tested, [Split(test, train)], "Given test set", seed, (*remarks,))
+    training, tested, split, remarks = apart(training, tested, seed)
+    return Schedule(training, tested, [split], "Given test set", seed, remarks)

@@ -1,0 +1,61 @@
+"""Keep a row and its copies on one side of a split, and say so."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_pp.core.codes import merge_labels, recode
+from bayes_pp.core.types import Integers
+from bayes_pp.evaluation.splits import folds
+from bayes_pp.evaluation.splits.copies import find_copies, joined
+from bayes_pp.evaluation.splits.folds import Split
+from bayes_pp.evaluation.splits.sample import Sample
+from bayes_pp.evaluation.text import count
+
+type Remarks = tuple[str, ...]
+
+
+def with_copies(sample: Sample, copies: Integers) -> tuple[Sample, Remarks]:
+    """The sample with each row's copies in one group, and a remark if that changes anything."""
+    copies = np.unique(copies, return_inverse=True)[1]
+    units = joined(sample.groups, copies)
+    if units.max() == sample.units.max():
+        return sample, ()
+    repeated = len(copies) - int(copies.max()) - 1
+    remark = (
+        f"{count(repeated, 'row')} {'repeats' if repeated == 1 else 'repeat'} another more exactly "
+        "than chance explains. A row and its copies stay on one side of every split, and count as "
+        "one."
+    )
+    return replace(sample, groups=units), (remark,)
+
+
+def apart(training: Sample, tested: Sample, seed: int) -> tuple[Sample, Sample, Split, Remarks]:
+    """The one split of a given test set, with no row on one side that has a copy on the other."""
+    labels, n_train = merge_labels(training.labels, tested.labels), len(training.codes)
+    y = np.concatenate([recode(each.codes, each.labels, labels) for each in (training, tested)])
+    train, test, remarks = np.arange(n_train), np.arange(len(tested.codes)), []
+    if (copies := find_copies([training.X, tested.X], y)) is not None:
+        known, new = copies[:n_train], copies[n_train:]
+        training, (tested, said) = with_copies(training, known)[0], with_copies(tested, new)
+        shared, remarks = np.intersect1d(known, new), [*said]
+        if np.isin(new, known).all():
+            remarks.append("Every test row is a training row, so the result flatters the rule.")
+        elif len(shared):
+            label = y[np.unique(copies, return_index=True)[1]]
+            lost, had = (
+                np.bincount(label[each], minlength=len(labels))
+                for each in (shared, np.unique(known))
+            )
+            # The test rows stay as given, unless a class would lose most of its training rows.
+            ranks = folds.shuffled_ranks(label[shared], np.random.default_rng(seed))
+            stays = ranks < (lost - had // 2)[label[shared]]
+            train = np.flatnonzero(~np.isin(known, shared[~stays]))
+            test = np.flatnonzero(~np.isin(new, shared[stays]))
+            n_copies = int(np.isin(new, known).sum())
+            remarks.append(
+                f"{count(n_copies, 'test row')} equalled a training row. To keep "
+                f"them apart, {count(n_train - len(train), 'training row')} and "
+                f"{count(len(new) - len(test), 'test row')} were left out."
+            )
+    return training, tested, Split(test, train), (*remarks,)
