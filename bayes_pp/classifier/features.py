@@ -185,6 +185,7 @@ def _learn_columns(
         if not (levels and schema.named):
             raise InputError(f"X cannot be learned from with the columns {told}.")
         advice = "To use such a column, give it the type float or category."
+        advice += " Pass an identifier that repeats as groups=." * ("an identifier" in left_out)
         warnings.warn(f"Left out {told}. {advice}", stacklevel=6)
     frame = _chosen(frame, schema.names, tuple(levels))
     floors = schema.floors[: len(levels)]

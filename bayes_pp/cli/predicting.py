@@ -122,8 +122,8 @@ class _Predictor:
     def summary(self, source: str) -> Iterator[str]:
         classes = [(label, n) for label, n in self.decided.most_common() if label and n]
         sizes = ", ".join(f"{label!r} ({count:,})" for label, count in classes[:6])
-        rows = counted(self.decided.total(), "row")
-        yield f"Classified {rows} from {source}: {sizes or 'none'}{', ...' if len(classes) > 6 else '.'}"
+        rows, end = counted(self.decided.total(), "row"), ", ..." if len(classes) > 6 else "."
+        yield f"Classified {rows} from {source}: {sizes or 'none'}{end}"
         if count := self.decided[None]:
             yield f"Declined, and left empty: {counted(count, 'row')}."
         if count := self.flagged["gaps"]:

@@ -52,8 +52,9 @@ def _reason(cells: Cells, labels: Levels, name: str, is_named_in_file: bool) -> 
     values, classes = values[present], labels.codes[present]
     if not len(values):
         return "empty"
-    if is_named(kinds.DATE_NAME, name) and values.min() > 1000:
-        return kinds.DATE
+    for pattern, least in (kinds.DATE_NAME, 1000), (kinds.TIME_NAME, 1e8):
+        if values.min() > least and is_named(pattern, name):
+            return kinds.DATE
     if np.any(values != np.round(values)):
         return None
     first = name == cells.grid.names[0]

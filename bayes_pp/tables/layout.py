@@ -103,6 +103,9 @@ class _Body:
         """Judge the first full row, whose names may be numbers, such as wavelengths."""
         cells = [cell.strip() for cell in self.aligned(record)]
         above_numbers = [cells[at] for at in self.numeric]
+        labels = [at for at in self.worded if 4 * len(set(self.columns[at])) <= len(self.rows)]
+        if labels and not self.numeric:  # a name may be one of its column's answers, but few are
+            return 2 * sum(self.columns[at].count(cells[at]) > 1 for at in labels) <= len(labels)
         has_words, has_numbers = (any(map(test, above_numbers)) for test in (is_word, is_number))
         if self.recurs(record) and (has_numbers or not has_words):
             return False
@@ -114,7 +117,6 @@ class _Body:
         steps = np.diff(np.array(plain, float)).round(6)
         if len(set(steps)) == 1 and steps[0] and (len(steps) > 2 or plain == ["0", "1", "2"]):
             return True
-        labels = (at for at in self.worded if 4 * len(set(self.columns[at])) <= len(self.rows))
         if any(is_word(cells[at]) for at in labels) or abs(np.sign(steps).sum()) == len(steps) > 7:
             raise InputError(
                 f"{place} {record.line}: {', '.join(cells)[:50]!r} may be column names or data. "

@@ -38,11 +38,13 @@ def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, She
 
     try:
         with path.open("rb") as file:
+            merges = b"opendocument" not in file.read(100)  # whose merges the library refuses
+            file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         names = find([wanted], book.sheet_names, "sheet", source) if wanted else shown
         sheets = {
-            name: _rows(book.get_sheet_by_name(name, load_merged_cells=True))
+            name: _rows(book.get_sheet_by_name(name, load_merged_cells=merges))
             for name in names or book.sheet_names
         }
     except CalamineError as error:

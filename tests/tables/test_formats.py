@@ -1,6 +1,7 @@
 """Formats other than plain text, and encodings."""
 
 import uuid
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -82,3 +83,20 @@ def test_encodings(tmp_path):
     for wrong in "utf-8", "klingon":
         with pytest.raises(InputError, match="encoding="):
             read_table(path, encoding=wrong)
+
+
+def test_open_document(tmp_path):
+    def row(x, label):
+        kind = f'"float" office:value="{x}"' if isinstance(x, float) else '"string"'
+        cells = (
+            f"<table:table-cell office:value-type={each}><text:p>{text}</text:p></table:table-cell>"
+            for each, text in [(kind, x), ('"string"', label)]
+        )
+        return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+    rows = "".join(row(*cells) for cells in [list(FRAME), *FRAME.to_numpy().tolist()])
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Trees">{rows}</table:table>')
+    assert list(read_table(tmp_path / "book.ods").X.x) == list(FRAME.x)

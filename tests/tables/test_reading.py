@@ -298,3 +298,11 @@ def test_what_pandas_writes_comes_back(
     table = read_table(path)
     np.testing.assert_array_equal(table.X, X)
     assert list(table.y) == list(y)
+
+
+def test_table_of_words_alone(read):
+    frame = pd.DataFrame(
+        {"male": ["male", "female"] * 8, "a": list("yynn" * 4), "class": FRAME.kind}
+    )
+    assert read(frame.to_csv(index=False)).features == ["male", "a"]
+    assert len(read(frame.to_csv(index=False, header=False), label="column_3").y) == 16

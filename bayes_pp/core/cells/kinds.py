@@ -31,6 +31,7 @@ IDENTIFIER_NAME = re.compile(
     r"|(case|record|sample|specimen)_?(names?|id|no|nr|num|number|code|code_number)?"
 )
 DATE_NAME = re.compile(r"year|yr|(.+_)?(date|datetime|timestamp)|.+ed_at")
+TIME_NAME = re.compile(r"(.+_)?(time|ts|epoch)")  # of a measurement too, unless it is huge
 _DATE = re.compile(
     r"\d{1,4}([-/.])\d\d?\1\d{1,4}([T ].*)?|(19|20)\d\d-[01]\d"
     r"|-?(\d+ days?,? \+?)?\d+:\d\d(:.*| ?[AP]M)?"
