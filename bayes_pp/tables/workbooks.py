@@ -43,10 +43,7 @@ def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, She
             book = CalamineWorkbook.from_filelike(file)
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         names = find([wanted], book.sheet_names, "sheet", source) if wanted else shown
-        sheets = {
-            name: _rows(book.get_sheet_by_name(name, load_merged_cells=merges))
-            for name in names or book.sheet_names
-        }
+        sheets = {name: _rows(book, name, merges) for name in names or book.sheet_names}
     except CalamineError as error:
         raise InputError(
             f"{source} cannot be opened as a workbook ({error}). Unpack it if it is an archive, "
@@ -62,10 +59,11 @@ def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, She
     return name, sheets[name], [f"Read the sheet {name!r}."] if len(sheets) > 1 else []
 
 
-def _rows(sheet: Any) -> Sheet:
+def _rows(book: Any, name: str, merges: bool) -> Sheet:
     """A merged cell gives its value to all its rows."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
     rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or []:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
