@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
+from sklearn.utils import _safe_indexing
 
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.codes import factorise
@@ -20,13 +21,13 @@ DEPENDENCE = 10  # ties may be this much commoner than if the two halves were in
 MARGIN = 3  # on natural ties that were counted: between classes, or within one table
 SIGNIFICANCE = 0.001
 GLANCE = 4  # columns that tell most tables' rows apart
+FIRST_ROWS = 100  # from which they are picked
 MOST_SORTED = 2_000  # rows from which a column's resolution is read
 
 
 def find_copies(tables: Sequence[Any], y: Integers) -> Integers | None:
     """(row,) over one table, or two stacked: a number, from 0, that only copies share. Or None."""
-    cells = _cells(tables)
-    if cells is None or _all_differ(_fingerprints(_numbers(cells[:, :GLANCE]))):
+    if _differ_at_a_glance(tables) or (cells := _cells(tables)) is None:
         return None
     X = _numbers(cells)
     halves = np.array_split(np.flatnonzero((X[0] != X).any(axis=0)), 2)
@@ -67,6 +68,19 @@ def leaders(units: Integers, rng: np.random.Generator) -> Integers:
     """(row,) one row of the same unit, drawn at random."""
     order = rng.permutation(len(units))
     return order[np.unique(units[order], return_index=True)[1]][units]
+
+
+def _differ_at_a_glance(tables: Sequence[Any]) -> bool:
+    """Whether a few varied columns already tell all rows apart, which spares reading the rest."""
+    if not all(
+        len(getattr(each, "shape", ())) == 2 and not sparse.issparse(each) for each in tables
+    ):
+        return False
+    start = _numbers(np.asarray(_safe_indexing(tables[0], slice(0, FIRST_ROWS))))
+    ordered = np.sort(start, axis=0)
+    varied = np.argsort((ordered[1:] == ordered[:-1]).sum(axis=0))[:GLANCE].tolist()
+    cells = _cells([_safe_indexing(each, varied, axis=1) for each in tables])
+    return cells is not None and _all_differ(_fingerprints(_numbers(cells)))
 
 
 def _cells(tables: Sequence[Any]) -> NDArray[Any] | None:
