@@ -162,6 +162,7 @@ def score(
         str | None, flag("Columns", "A[,B]", "The probabilities' classes, if names do not tell.")
     ] = None,
     groups: options.Groups = None,
+    no_groups: options.NoGroups = False,
     costs: options.Costs = None,
     output: Output,
     diagnosis: Diagnosis,
@@ -172,7 +173,7 @@ def score(
     """Measure predictions that came from anywhere, or a raw marker."""
     from bayes_pp.cli.measuring import score_file
 
-    columns = truth, predicted, marker, probability_of, groups
+    columns = truth, predicted, marker, probability_of, options.grouping(groups, no_groups)
     score_file(predictions, columns, reading, output, costs, diagnosis, direction, rope, width)
 
 

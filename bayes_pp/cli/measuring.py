@@ -23,11 +23,11 @@ from bayes_pp.cli.options import (
     Split,
 )
 from bayes_pp.cli.paths import check_output
+from bayes_pp.cli.scored import read_predictions
 from bayes_pp.core.errors import InputError
 from bayes_pp.tables import read_table
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.names import split as split_names
-from bayes_pp.tables.predictions import read_predictions
 
 
 class Experiment:
@@ -138,7 +138,7 @@ class Experiment:
 
 def score_file(
     source: str,
-    columns: tuple[str, str | None, str | None, str | None, str | None],
+    columns: tuple[str, str | None, str | None, str | None, Any],
     reading: Reading,
     output: Output,
     costs: str | None,

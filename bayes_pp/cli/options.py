@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from bayes_pp.core.errors import InputError
+
 SWITCH = " "  # in place of "<bool>", which suggests that the flag takes a value
 
 
@@ -23,6 +25,9 @@ Data = Annotated[
 ]
 Groups = Annotated[
     str | None, flag("Columns", "COL", "Subjects; one's rows stay together and count as one.")
+]
+NoGroups = Annotated[
+    bool, flag("Columns", SWITCH, "Rows are independent, though an ID repeats.", "--no-groups")
 ]
 Costs = Annotated[
     str | None,
@@ -57,16 +62,18 @@ class Columns:
     ] = None
     classes: Annotated[str | None, flag("Columns", "A,B", "Only the rows of these classes.")] = None
     groups: Groups = None
-    no_groups: Annotated[
-        bool, flag("Columns", SWITCH, "Rows are independent, though an ID repeats.", "--no-groups")
-    ] = False
+    no_groups: NoGroups = False
 
     def keywords(self) -> dict[str, Any]:
         """Those of `read_table`."""
-        given = dict(vars(self))
-        if given.pop("no_groups"):
-            given["groups"] = self.groups or False
-        return given
+        given = {name: value for name, value in vars(self).items() if name != "no_groups"}
+        return given | {"groups": grouping(self.groups, self.no_groups)}
+
+
+def grouping(groups: str | None, no_groups: bool) -> str | Literal[False] | None:
+    if groups and no_groups:
+        raise InputError("--groups and --no-groups contradict each other. Give one of them.")
+    return False if no_groups else groups
 
 
 @dataclass(frozen=True)

@@ -31,30 +31,36 @@ _MOST_LINES_IN_A_CELL = 1_000
 def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid:
     head = _head(path, encoding)
     separator, sampled = _find_separator(head)
-    if separator == "\t" and len({r.filled for r in sampled if len(r.cells) > 1}) == 1:
-        aligned = len({len(r.cells) for r in sampled if len(r.cells) > 1}) > 1
-        sampled = [r._replace(cells=_filled(r.cells)) for r in sampled] if aligned else sampled
+    sampled = _without_doubled_tabs(sampled) if separator == "\t" else sampled
     width = usual_width(sampled)
     for record in sampled:
         _refuse_hidden_rows(record, separator, width, source)
-    layout = find_layout(sampled, hints, source, "line")
-    rows = [record.cells for record in sampled if record.line >= layout.first_line]
+    header, first_line, notices = find_layout(sampled, hints, source, "line")
+    rows = [r.cells for r in sampled if r.line >= first_line and len(r.cells) == len(header)]
     proven = decimal_mark(cell for cells in rows for cell in cells[:100])
     notation = hints.notation(proven, points_may_group=separator in ";\t")
-    width = len(layout.header)
-    cells = pa.array([cell for row in rows if len(row) == width for cell in row], pa.string())
+    dialect = separator, _is_padded(head, separator), notation, *_gaps_and_words(rows, notation)
+    text = _Text(path, encoding, source, first_line, len(header), *dialect)
+    return Grid(source, header, text.read, notation, "line", notices)
+
+
+def _without_doubled_tabs(sampled: list[Record]) -> list[Record]:
+    """Empty cells are only alignment if the rows differ in nothing else."""
+    rows = [record for record in sampled if len(record.cells) > 1]
+    if len({row.filled for row in rows}) == 1 < len({len(row.cells) for row in rows}):
+        return [record._replace(cells=_filled(record.cells)) for record in sampled]
+    return sampled
+
+
+def _gaps_and_words(rows: list[list[str]], notation: Notation) -> tuple[list[str], set[int]]:
+    """The gaps as these rows spell them, and the columns with more than gaps and plain numbers."""
+    cells = pa.array([cell for row in rows for cell in row], pa.string())
     is_gap = pc.is_in(cells, pa.array(notation.gap_spellings))
     # Each spelling costs Arrow memory for each column; one that comes later is read as text.
-    gaps = list({"", "NA", "NaN", *notation.missing, *cells.filter(is_gap).unique().to_pylist()})
+    gaps = {"", "NA", "NaN", *notation.missing, *cells.filter(is_gap).unique().to_pylist()}
     number = rf"^ *[-+]?\d*[{notation.decimal or '.'}]?\d+([eE][-+]?\d+)? *$"
-    is_plain = pc.or_(pc.match_substring_regex(cells, number), is_gap)
-    worded = set((np.flatnonzero(pc.invert(is_plain)) % width).tolist())
-    padded = _is_padded(head, separator)
-    text = _Text(
-        path, encoding, source, separator, padded, layout.first_line, width, notation, gaps
-    )
-    read = lambda as_typed: text.read({*as_typed, *worded})  # noqa: E731
-    return Grid(source, layout.header, read, notation, "line", layout.notices)
+    others = np.flatnonzero(pc.invert(pc.or_(pc.match_substring_regex(cells, number), is_gap)))
+    return list(gaps), set((others % len(rows[0])).tolist()) if rows else set()
 
 
 def _blocks(path: Path, encoding: str, size: int, first_line: int = 1) -> Iterator[str]:
@@ -141,15 +147,17 @@ class _Text:
     path: Path
     encoding: str
     source: str
-    separator: str
-    padded: bool
     first_line: int
     width: int
+    separator: str
+    padded: bool
     notation: Notation
     gaps: list[str]
+    worded: set[int]
 
-    def read(self, as_text: Collection[int]) -> Iterator[Block]:
+    def read(self, as_typed: Collection[int]) -> Iterator[Block]:
         """The next blocks are parsed while one is used."""
+        as_text = self.worded.union(as_typed)
         size = BLOCK_BYTES * min(1 + self.width // 100, 4)  # each block costs time per column
         line, workers = self.first_line, min(os.cpu_count() or 1, 4)
         parsing: deque[Future[Block]] = deque()

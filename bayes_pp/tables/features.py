@@ -101,11 +101,8 @@ def refuse_gap_codes(cells: Cells, X: pd.DataFrame, vouched: Collection[str]) ->
     """Taken as a measurement, one -999 would swamp its column."""
     numbers = X.select_dtypes(float)
     lowest = np.fmin.reduce(numbers.to_numpy(), axis=0)
-    limited = [
-        n
-        for n in X.columns[X.dtypes == "object"]
-        if pc.any(pc.match_substring(cells.text(n), "-999")).as_py()
-    ]
+    texts = {name: cells.text(name) for name in X.columns[X.dtypes == "object"]}
+    limited = [n for n, text in texts.items() if pc.any(pc.match_substring(text, "-999")).as_py()]
     for name in [*numbers.columns[np.isin(lowest, _GAP_CODES)], *limited]:
         values = cells.parse(name).values
         code = np.fmin.reduce(values)

@@ -118,10 +118,8 @@ class Grid:
         if any(len(block.texts) < len(names) for block in blocks):
             return self.whole(names)
         texts = {n: pa.chunked_array(c for b in blocks for c in b.texts[n].chunks) for n in names}
-        floats, places = (
-            np.hstack([b.floats for b in blocks]),
-            np.hstack([b.places for b in blocks]),
-        )
+        floats = np.hstack([block.floats for block in blocks])
+        places = np.hstack([block.places for block in blocks])
         cells = Cells(self, texts, floats, np.arange(len(places)), places).without_blank_rows()
         if not len(cells):
             raise self._no_rows()

@@ -222,6 +222,9 @@ def test_replicates_of_noise_score_as_noise(run):
     assert (found["label"], found["pcc"]["lower"] < 0.5) == ("kind", True)
     assert "--no-groups" in found["notices"][0]
     assert "'kind'" in run("evaluate noise.csv --model lda --no-groups").out
+    pd.read_csv("noise.csv").assign(said="a").to_csv("said.csv", index=False)
+    line = "score said.csv --truth kind --predicted said --json"
+    assert run(line).json["pcc"]["lower"] < run(f"{line} --no-groups").json["pcc"]["lower"] - 0.05
     once = pd.read_csv("noise.csv")[::5]
     once.to_csv("same.csv", index=False)
     once.drop(columns="subject_id").to_csv("bare.csv", index=False)

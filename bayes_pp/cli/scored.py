@@ -1,9 +1,9 @@
-"""A file of true labels beside predictions that came from anywhere."""
+"""What score reads: true labels beside predictions that came from anywhere."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
 from bayes_pp.evaluation.markers import ranked
 from bayes_pp.tables.grid import Cells, Hints, Source
-from bayes_pp.tables.groups import read_groups
+from bayes_pp.tables.groups import find_groups, read_groups
 from bayes_pp.tables.labels import as_series, labelled_rows, settled, without_gaps
 from bayes_pp.tables.names import Names, loose, split
 from bayes_pp.tables.sources import open_grid
@@ -44,7 +44,7 @@ def read_predictions(
     truth: str,
     predicted: Names,
     of: Names | None,
-    groups: str | None,
+    groups: str | Literal[False] | None,
     hints: Hints,
     markers: bool = False,
     positive: str | None = None,
@@ -69,6 +69,8 @@ def read_predictions(
         else:
             rules = _rules(cells, columns, classes, split(of, classes), positive, hints.spellings)
         subjects = read_groups(cells, groups) if groups else None
+        if groups is None:
+            subjects = find_groups(cells, [n for n in grid.names if n not in (truth, *columns)])
         true_labels = as_series(labels, cells)
         return PredictionFile(grid.source, true_labels, rules, subjects, tuple(grid.notices))
 
