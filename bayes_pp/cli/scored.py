@@ -59,7 +59,7 @@ def read_predictions(
         if not columns or len({truth, *columns}) <= len(columns):
             flag = "--marker" if markers else "--predicted"
             raise InputError(f"Give --truth one column, and {flag} one or more others.")
-        cells = grid.whole(as_typed=[truth, *columns, *filter(None, [groups])])
+        cells = grid.whole(as_typed=[truth, *columns, groups or truth])
         cells, labels = labelled_rows(cells, truth, hints.spellings, [], None)
         classes = sorted(labels.counts)
         if markers:

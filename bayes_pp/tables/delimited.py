@@ -22,7 +22,7 @@ from bayes_pp.tables.grid import Block, Grid, Hints
 from bayes_pp.tables.layout import find_layout
 from bayes_pp.tables.records import QUOTED, Record, parse, records, sample, usual_width
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**21
 _SEPARATORS = "\t;|,"  # in order of preference, where they fit equally well
 _ONE_COLUMN = "\x1f"
 _MOST_LINES_IN_A_CELL = 1_000
@@ -41,7 +41,8 @@ def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid
     notation = hints.notation(proven, points_may_group=separator in ";\t")
     dialect = separator, _is_padded(head, separator), notation, *_gaps_and_words(rows, notation)
     text = _Text(path, encoding, source, first_line, len(header), *dialect)
-    return Grid(source, header, text.read, notation, "line", notices)
+    likely = int(1.3 * len(rows) * path.stat().st_size / sum(len(r.text) + 1 for r in sampled))
+    return Grid(source, header, text.read, notation, "line", notices, likely_rows=likely)
 
 
 def _without_doubled_tabs(sampled: list[Record]) -> list[Record]:
@@ -158,7 +159,7 @@ class _Text:
     def read(self, as_typed: Collection[int]) -> Iterator[Block]:
         """The next blocks are parsed while one is used."""
         as_text = self.worded.union(as_typed)
-        size = BLOCK_BYTES * min(1 + self.width // 100, 4)  # each block costs time per column
+        size = BLOCK_BYTES * min(1 + self.width // 50, 8)  # each block costs time per column
         line, workers = self.first_line, min(os.cpu_count() or 1, 4)
         parsing: deque[Future[Block]] = deque()
         with ThreadPoolExecutor(workers) as pool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -97,17 +98,17 @@ def _may_identify(values: Floats, first: bool, named: bool) -> bool:
     return bool((first and np.median(values) >= 100) or (of_one_length and values.min() >= 1e4))
 
 
-def refuse_gap_codes(cells: Cells, X: pd.DataFrame, vouched: Collection[str]) -> None:
+def refuse_gap_codes(cells: Cells, names: Collection[str]) -> None:
     """Taken as a measurement, one -999 would swamp its column."""
-    numbers = X.select_dtypes(float)
-    lowest = np.fmin.reduce(numbers.to_numpy(), axis=0)
-    texts = {name: cells.text(name) for name in X.columns[X.dtypes == "object"]}
-    limited = [n for n, text in texts.items() if pc.any(pc.match_substring(text, "-999")).as_py()]
-    for name in [*numbers.columns[np.isin(lowest, _GAP_CODES)], *limited]:
+    numeric = (name for name in cells.grid.names if name not in cells.texts)
+    coded = compress(numeric, np.fmin.reduce(cells.floats, axis=1) <= max(_GAP_CODES))
+    texts = (name for name in cells.texts if name not in cells.categories)
+    spelt = (n for n in texts if pc.any(pc.match_substring(cells.text(n), "-999")).as_py())
+    for name in (name for name in [*coded, *spelt] if name in names):
         values = cells.parse(name).values
         code = np.fmin.reduce(values)
         apart = not np.any((values > code) & (values < code / 10))
-        if code in _GAP_CODES and apart and name not in vouched:
+        if code in _GAP_CODES and apart:
             gap, real = option("missing", f"{code:g}"), option("include", name)
             complaint = f"looks like a code for a gap. Use {gap} if it is, or else {real}."
             cells.refuse(values == code, name, complaint)

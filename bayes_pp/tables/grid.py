@@ -79,6 +79,7 @@ class Grid:
     index: Collection[str] = ()  # the columns that the file says name its rows
     categories: Collection[str] = ()  # and those that it says are categories
     assumed_encoding: str | None = None
+    likely_rows: int = 0  # or rather more
 
     @cached_property
     def names(self) -> list[str]:
@@ -113,14 +114,22 @@ class Grid:
             raise self._no_rows()
 
     def whole(self, as_typed: Collection[str]) -> "Cells":
-        blocks = list(self.blocks(as_typed))
-        names = set().union(*(block.texts for block in blocks))
-        if any(len(block.texts) < len(names) for block in blocks):
-            return self.whole(names)
-        texts = {n: pa.chunked_array(c for b in blocks for c in b.texts[n].chunks) for n in names}
-        floats = np.hstack([block.floats for block in blocks])
-        places = np.hstack([block.places for block in blocks])
-        cells = Cells(self, texts, floats, np.arange(len(places)), places).without_blank_rows()
+        """Numbers go to their place as they come, so that they are not held twice."""
+        texts: dict[str, list[pa.Array]] = {}
+        places, floats, rows = [], np.empty((0, 0)), 0
+        for block in self.blocks(as_typed):
+            if rows and block.texts.keys() != texts.keys():
+                return self.whole({*texts, *block.texts})
+            if (end := rows + len(block)) > floats.shape[1]:
+                full, floats = floats, np.empty((len(block.floats), max(2 * end, self.likely_rows)))
+                floats[: len(full), :rows] = full[:, :rows]
+            floats[:, rows:end], rows = block.floats, end
+            places.append(block.places)
+            for name, text in block.texts.items():
+                texts.setdefault(name, []).extend(text.chunks)
+        joined = {name: pa.chunked_array(chunks) for name, chunks in texts.items()}
+        cells = Cells(self, joined, floats[:, :rows], np.arange(rows), np.hstack(places))
+        cells = cells.without_blank_rows()
         if not len(cells):
             raise self._no_rows()
         return cells
@@ -138,6 +147,7 @@ class Cells:
     floats: Floats  # (column, row) of the other columns
     rows: Integers  # their positions in the grid
     places: Integers  # and in the file
+    _levels: dict[str, Levels] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -167,7 +177,9 @@ class Cells:
         return as_text(self.column(name))
 
     def levels(self, name: str) -> Levels:
-        return Levels.of(name, self.text(name), self.grid.notation.missing)
+        if name not in self._levels:
+            self._levels[name] = Levels.of(name, self.text(name), self.grid.notation.missing)
+        return self._levels[name]
 
     def parse(self, name: str) -> Parsed:
         return self.grid.notation.parse(self.column(name))
@@ -183,7 +195,7 @@ class Cells:
         if len(rows) == len(self):
             return self
         texts = {name: text.take(rows) for name, text in self.texts.items()}
-        floats = self.floats.take(rows, axis=1)
+        floats = self.floats[:, rows]
         return replace(
             self, texts=texts, floats=floats, rows=self.rows[rows], places=self.places[rows]
         )

@@ -141,7 +141,7 @@ def read_table(
             levels = {name: () for name in names if name in coded or name in cells.categories}
             otherwise = f", or name the column in {option('categorical')} or {option('exclude')}"
             X = read_features(cells, names, levels, spellings, otherwise)
-            refuse_gap_codes(cells, X, vouched=set(chosen + added))
+            refuse_gap_codes(cells, set(names).difference(chosen, added))
         frequencies = _read_weights(cells, weights) if weights else None
         y = as_series(labels, cells)
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))

@@ -306,3 +306,11 @@ def test_table_of_words_alone(read):
     )
     assert read(frame.to_csv(index=False)).features == ["male", "a"]
     assert len(read(frame.to_csv(index=False, header=False), label="column_3").y) == 16
+
+
+def test_rows_that_grow_shorter_and_a_late_limit(read, monkeypatch):
+    monkeypatch.setattr("bayes_pp.tables.delimited.BLOCK_BYTES", 2**12)
+    x = [*np.linspace(1, 2, 500), *[0.5] * 9000]
+    text = pd.DataFrame({"x": x, "kind": ["a", "b"] * 4750}).to_csv(index=False)
+    assert list(read(text).X.x) == x
+    assert list(read(text + "<0.1,a\n").X.x) == [*x, "<0.1"]
