@@ -6,6 +6,7 @@ from typing import Any
 # Names load on first use, so that the command's help needs no numerical library.
 _HOMES = {
     "BayesianDiscriminant": "classifier",
+    "ClassRows": "mcmc",
     "InputError": "core.errors",
     "Prior": "densities.gaussian.priors",
     "TrainingData": "mcmc",

@@ -69,6 +69,45 @@ def hierarchical(X, y, heavy_tails):
     return model
 
 
+def mixture(X, y, ends):
+    """The model of models/mixture.py."""
+    size = X.shape[1]
+    with pm.Model() as model:
+        pm.Categorical("y", pm.Dirichlet("class_prior", np.ones(y.max() + 1)), observed=y)
+        for k in np.unique(y):
+            mean = pm.Normal(f"mean{k}", ends[:, k], 2)
+            scale = pm.LogNormal(f"scale{k}", -0.5, 0.7, shape=(2, size))
+            root = scale[..., None] * pm.LKJCorr(f"root{k}", n=size, eta=2)
+            parts = [pm.MvNormal.dist(mean[j], chol=root[j]) for j in range(2)]
+            share = pm.Dirichlet(f"share{k}", [4.0, 4.0])
+            pm.Mixture(f"x{k}", share, parts, observed=X[y == k])
+            pm.Deterministic(f"mu{k}", share @ mean)
+    return model
+
+
+def counts(X, y):
+    """The model of models/counts.py."""
+    with pm.Model() as model:
+        pm.Categorical("y", pm.Dirichlet("class_prior", np.ones(y.max() + 1)), observed=y)
+        rate = pm.LogNormal("rate", np.log(X.mean(axis=0)), 1.5, shape=(y.max() + 1, X.shape[1]))
+        shape = pm.LogNormal("shape", 1.5, 1.5, shape=X.shape[1])
+        pm.NegativeBinomial("x", mu=rate[y], alpha=shape, observed=X)
+    return model
+
+
+def site_effect(X, y, site):
+    """The model of models/site_effect.py."""
+    size = X.shape[1]
+    with pm.Model() as model:
+        pm.Categorical("y", pm.Dirichlet("class_prior", np.ones(y.max() + 1)), observed=y)
+        mean = pm.Normal("_mean", 0, 10, shape=(y.max() + 1, size))
+        root = pm.LogNormal("scale", 0, 1, shape=size)[:, None] * pm.LKJCorr("root", n=size, eta=2)
+        offset = pm.ZeroSumNormal("offset", shape=(size, site.max() + 1))
+        effect = pm.Deterministic("effect", pm.Gamma("spread", 2, 3, shape=size) * offset.T)
+        pm.MvNormal("x", mean[y] + effect[site], chol=root, observed=X)
+    return model
+
+
 def _precision(k, dof, scale, size):
     # The default transform fails where the scale is random, as it reads its size from there.
     transform = CholeskyCovTransform(size)

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -10,12 +11,12 @@ from sklearn.datasets import load_iris, load_wine
 
 from bayes_pp import BayesianDiscriminant, Prior
 from bayes_pp.mcmc import ConvergenceWarning
-from bayes_pp.mcmc.builtin import hierarchical, student_t
+from bayes_pp.mcmc.builtin import hierarchical
 from benchmarks.publish import ROOT, publish, table
 
 PAGE = "docs/pymc.md"
 CONJUGATE = ("qda", "lda", "naive")
-SAMPLED = {"hierarchical": hierarchical, "student-t": student_t}
+SAMPLED = {"hierarchical": hierarchical, "student-t": partial(hierarchical, heavy_tails=True)}
 BUILT_IN = (*CONJUGATE, *SAMPLED)
 CLASSES, SIZE, ROWS = 2, 2, 14
 TESTED_SETS, LEVEL = 10, 0.002  # of the calibration test in tests/

@@ -5,24 +5,29 @@ from pandas import DataFrame
 from scipy.special import logsumexp
 from xarray import DataArray, Dataset, DataTree
 
-from bayes_pp.core.blocks import row_blocks
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.densities.draws import ClassDraws
+from bayes_pp.densities.categorical import drawn_levels, level_positions
+from bayes_pp.densities.draws import ClassDraws, coordinates, flattened, label_paths
+from bayes_pp.densities.own import Own
 
+BLOCK_NUMBERS = 3_000_000
 FEWER = "Ask for fewer draws, or pass fewer rows."
 
 
-def with_replicates(tree: DataTree, group: str, rows: Rows, rng: np.random.Generator) -> DataTree:
+def with_replicates(
+    tree: DataTree, group: str, rows: Rows, own: Own | None, rng: np.random.Generator
+) -> DataTree:
     """Add one replicate of the rows for each draw of the `prior` or `posterior` group."""
-    tree[f"{group}_predictive"] = replicates(tree[group].to_dataset(), rows, rng)
+    tree[f"{group}_predictive"] = replicates(tree[group].to_dataset(), rows, own, rng)
     tree["observed_data"] = observed(rows)
     return tree
 
 
-def with_log_likelihood(tree: DataTree, rows: Rows, score: str) -> DataTree:
-    values = pointwise_log_likelihood(tree["posterior"].to_dataset(), rows, score == "joint")
+def with_log_likelihood(tree: DataTree, rows: Rows, own: Own | None, score: str) -> DataTree:
+    values = pointwise_log_likelihood(tree["posterior"].to_dataset(), rows, own, score == "joint")
     tree["log_likelihood"] = values.to_dataset(name="y").assign_attrs(score=score)
     tree["observed_data"] = observed(rows)
     return tree
@@ -30,6 +35,8 @@ def with_log_likelihood(tree: DataTree, rows: Rows, score: str) -> DataTree:
 
 def check_shapes(tree: DataTree, classes: np.ndarray) -> DataFrame:
     """Each class's observed shape beside that of its posterior predictive replicates."""
+    if "x" not in tree["observed_data"]:
+        raise InputError("This check is of measurements, and every feature is a category.")
     real, simulated = tree["observed_data"], tree["posterior_predictive"]["x"].to_numpy()
     lines = []
     for k, label in enumerate(classes):
@@ -44,42 +51,79 @@ def check_shapes(tree: DataTree, classes: np.ndarray) -> DataFrame:
     return DataFrame(lines, columns=columns).set_index(columns[:2])
 
 
-def pointwise_log_likelihood(variables: Dataset, rows: Rows, joint: bool) -> DataArray:
+def pointwise_log_likelihood(
+    variables: Dataset, rows: Rows, own: Own | None, joint: bool
+) -> DataArray:
     """(chain, draw, row) log p(label | features), or log p(label, features) if `joint`."""
-    draws = ClassDraws.of(variables)
-    require_room(len(draws) * len(rows.y), "These log-likelihoods", FEWER)
-    result = np.empty((len(rows.y), len(draws)))
     with np.errstate(divide="ignore"):
-        log_paths = np.log(_paths(variables, draws)).T  # (recorded label, class, draw)
-        log_prior = np.log(draws.class_prior.T)
-    for block in row_blocks(len(result), draws.class_prior.size // 8):
-        densities = draws.log_densities(rows.X[block])
+        log_paths = np.log(label_paths(variables)).T  # (recorded label, class, draw)
+    log_prior, draws = logsumexp(log_paths, axis=0), log_paths.shape[2]
+    require_room(draws * len(rows), "These log-likelihoods", FEWER)
+    result, step = np.empty((len(rows), draws)), BLOCK_NUMBERS // log_prior.size + 1
+    for start in range(0, len(rows), step):
+        block = slice(start, start + step)
+        densities = _log_densities(variables, rows.take(block), own)
         result[block] = logsumexp(densities + log_paths[rows.y[block]], axis=1)
         if not joint:
             result[block] -= logsumexp(densities + log_prior, axis=1)
     # A certain label scores exactly 0 in every draw, and `az.loo` raises on ties. This is far
     # below any digit that is reported.
-    result -= np.linspace(0, 1e-10, len(draws))[np.random.default_rng(0).permutation(len(draws))]
+    result -= np.linspace(0, 1e-10, draws)[np.random.default_rng(0).permutation(draws)]
     return _by_draw(variables, result.T, "row").assign_coords(row=range(len(result)))
 
 
-def replicates(variables: Dataset, rows: Rows, rng: np.random.Generator) -> Dataset:
-    """For each draw, `x` given the rows' own labels and with their gaps, and new labels `y`."""
-    draws = ClassDraws.of(variables)
-    require_room(len(draws) * len(rows.y) * (rows.X.shape[1] + len(rows.labels)), "This", FEWER)
-    paths = _paths(variables, draws)
-    true_class = _categorical(paths.mT[:, rows.y], rng)
-    x = draws.simulate(np.arange(len(draws))[:, None], true_class, rng)
-    x[:, np.isnan(rows.X)] = np.nan
-    y = _categorical(paths.sum(axis=1)[:, None].repeat(len(rows.y), axis=1), rng)
-    simulated = {"x": _by_draw(variables, x, "row", "feature"), "y": _by_draw(variables, y, "row")}
+def replicates(
+    variables: Dataset, rows: Rows, own: Own | None, rng: np.random.Generator
+) -> Dataset:
+    """For each draw, the features given the rows' own labels, and new labels `y`."""
+    paths, is_category = label_paths(variables), rows.level_counts > 0
+    require_room(len(paths) * len(rows) * (rows.X.shape[1] + len(rows.labels)), "This", FEWER)
+    true_class, each = _categorical(paths.mT[:, rows.y], rng), np.arange(len(paths))
+    X = np.full((len(paths), *rows.X.shape), np.nan)
+    if is_category.any():
+        shares, sizes = flattened(variables["level_probability"]), rows.level_counts[is_category]
+        X[..., is_category] = drawn_levels(shares, sizes, true_class, rng)
+    if own:
+        X[..., ~is_category] = own.draws_in(variables).simulated(X, each, true_class, rng)
+    elif not is_category.all():
+        X[..., ~is_category] = ClassDraws.of(variables).simulate(each[:, None], true_class, rng)
+    y = _categorical(paths.sum(axis=1)[:, None].repeat(len(rows), axis=1), rng)
+    parts = _as_recorded(X, rows) | {"y": (("row",), y)}
+    simulated = {name: _by_draw(variables, one, *dims) for name, (dims, one) in parts.items()}
     return Dataset(simulated, observed(rows).coords)
 
 
 def observed(rows: Rows) -> Dataset:
-    """`y` holds positions in the classes, as in the PyMC model."""
-    coords = {"row": range(len(rows.y)), "feature": list(rows.features)}
-    return Dataset({"x": (("row", "feature"), rows.X), "y": ("row", rows.y)}, coords)
+    """`y` and `levels` hold positions among the classes and levels, as in the PyMC model."""
+    parts = _as_recorded(rows.at_limits, rows) | {"y": (("row",), rows.y)}
+    used = {axis for dims, _ in parts.values() for axis in dims}
+    return Dataset(parts, {name: one for name, one in coordinates(rows).items() if name in used})
+
+
+def _as_recorded(X: Floats, rows: Rows) -> dict[str, tuple[tuple[str, ...], np.ndarray]]:
+    """(..., row, feature) values with the rows' gaps, and held within their narrowest limits."""
+    X, is_category = np.where(np.isnan(rows.at_limits), np.nan, X), rows.level_counts > 0
+    if rows.bounds is not None:
+        above, below = rows.bounds
+        lowest = below.max(axis=0, where=below < np.inf, initial=-np.inf)
+        X = X.clip(lowest, above.min(axis=0, where=above > -np.inf, initial=np.inf))
+    parts = {"x": ("feature", X[..., ~is_category]), "levels": ("category", X[..., is_category])}
+    return {name: (("row", axis), one) for name, (axis, one) in parts.items() if one.shape[-1]}
+
+
+def _log_densities(variables: Dataset, rows: Rows, own: Own | None) -> Floats:
+    """(row, class, draw)."""
+    is_category, total = rows.level_counts > 0, np.zeros(1)
+    if own:
+        total = own.draws_in(variables).log_densities(rows)
+    elif not is_category.all():
+        total = ClassDraws.of(variables).log_densities(rows.select(np.flatnonzero(~is_category)))
+    if is_category.any():
+        logs = np.log(flattened(variables["level_probability"])).T
+        logs = np.concatenate([logs, np.zeros_like(logs[:1])])  # for a gap
+        for positions in level_positions(rows.X[:, is_category], rows.level_counts[is_category]).T:
+            total = total + logs[positions]
+    return total
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -98,13 +142,6 @@ def shape_statistics(x: Floats) -> dict[str, Floats]:
         first, second = np.triu_indices(x.shape[-1], k=1)
         statistics["correlation"] = np.abs((z.mT @ z)[..., first, second]).mean(axis=-1)
     return statistics
-
-
-def _paths(variables: Dataset, draws: ClassDraws) -> Floats:
-    """(draw, class, recorded label) probability of being of a class and recorded as a label."""
-    classes = draws.class_prior.shape[1]
-    recorded_as = variables["recorded_as"] if "recorded_as" in variables else np.eye(classes)
-    return draws.class_prior[:, :, None] * np.asarray(recorded_as).reshape(-1, classes, classes)
 
 
 def _categorical(weights: Floats, rng: np.random.Generator) -> Integers:

@@ -65,7 +65,7 @@ def summarise(tree: "DataTree", var_names: list[str] | None, **options: Any) -> 
         if name != "member" and not str(name).startswith("_") and "row" not in values.dims
     ]
     kind = "all" if "sample_stats" in tree.children else "stats"
-    options = {"ci_kind": "hdi", "ci_prob": 0.95, "kind": kind} | options
+    options = {"ci_kind": "hdi", "ci_prob": 0.95, "kind": kind, "round_to": "none"} | options
     with np.errstate(divide="ignore", invalid="ignore"):  # R-hat of the zeros in a covariance
         return arviz.summary(draws, var_names or shown, **options)
 

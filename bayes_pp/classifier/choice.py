@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from bayes_pp.classifier.fitted import Fitted
 from bayes_pp.classifier.training import Training
 from bayes_pp.core.density import Density, normalise
 from bayes_pp.core.errors import InputError, require_choice
-from bayes_pp.core.observations import Rows
+from bayes_pp.core.observations import Rows, Schema
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Seed
 from bayes_pp.core.wording import option
@@ -21,6 +22,7 @@ from bayes_pp.densities.gaussian.held_out import leave_one_out_log_density
 from bayes_pp.densities.gaussian.priors import Prior, explicit_prior
 from bayes_pp.densities.gaussian.usable import features_that_vary
 from bayes_pp.densities.gaussian.wide import Statistics, require_matrices
+from bayes_pp.densities.own import Own
 from bayes_pp.densities.product import with_categories
 from bayes_pp.densities.unshown import guarded
 from bayes_pp.stacking.learning import fit_stack
@@ -29,7 +31,10 @@ from bayes_pp.stacking.stack import Stack
 if TYPE_CHECKING:
     import pymc
 
-MODELS = ("stacked", *STRUCTURES, "hierarchical", "student-t")
+    from bayes_pp.mcmc.contract import ModelFunction
+
+POOLED = ("hierarchical", "student-t")
+MODELS = ("stacked", *STRUCTURES, *POOLED)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Choice:
             raise InputError(
                 f"{choice.name} has no closed form. Use {option('inference', 'auto')}."
             )
-        if prior != "auto":
+        if prior != "auto" and not (model in POOLED and isinstance(prior, Prior)):
             raise InputError(
                 f"{choice.name} sets its own priors. Use {option('prior', 'auto')}, or qda or lda."
             )
@@ -114,9 +119,14 @@ class Choice:
         return normalise(log_density, without if class_prior is None else class_prior[:, None]).T
 
     def to_pymc(self, training: Training) -> "pymc.Model":
-        from bayes_pp.mcmc import build_model
+        rows = training.rows.select(self._used_by_pymc(training))
+        return self.model_of(rows, training.schema, training.classes)
 
-        return build_model(self.model, *self._for_pymc(training)[1:])
+    def model_of(self, rows: Rows, schema: Schema, classes: np.ndarray) -> "pymc.Model":
+        """For rows of only the features that take part."""
+        from bayes_pp.mcmc.readable import build_model
+
+        return build_model(self._function(rows, schema, classes), rows)
 
     def _gaussian(self, training: Training) -> GaussianModel:
         prior, features = self.prior, training.schema.measurements
@@ -137,26 +147,54 @@ class Choice:
         return self._fitted(training, used, stack, None if training.rows.levels else fit.statistics)
 
     def _sampled(self, training: Training, sampler: Any, random_state: Seed) -> Fitted:
-        from bayes_pp.mcmc import sample_model
+        from bayes_pp.mcmc.sampling import sample_model
 
-        used, rows, prior = self._for_pymc(training)
-        if rows.levels or rows.bounds is not None:
-            raise InputError("NUTS takes no categories or censored values yet.")
-        sampled = sample_model(self.model, rows, prior, sampler, generator(random_state))
-        counts, shares = rows.class_counts, sampled.draws.class_prior.mean(axis=0)
-        stack = Stack(guarded(sampled, rows), np.ones(1), counts, shares * (counts + 1).sum())
+        rows = training.rows.select(used := self._used_by_pymc(training))
+        if rows.level_counts.all() and self.model in MODELS:  # nothing is left for NUTS to move
+            return Choice("naive", "auto", "exact").fit(training)
+        function, rng = (
+            self._function(rows, training.schema, training.classes),
+            generator(random_state),
+        )
+        density: Any = sample_model(function, rows, sampler, rng, self.prior == "reference")
+        counts, shares = rows.class_counts, density.source.predictive.class_prior.mean(axis=0)
+        density = density if isinstance(density, Own) else guarded(density, rows)
+        stack = Stack(density, np.ones(1), counts, shares * (counts + 1).sum())
         return self._fitted(training, used, stack)
 
-    def _for_pymc(self, training: Training) -> tuple[Integers, Rows, NormalWishart | None]:
-        """The features that take part, their rows, and the prior if the model is conjugate."""
+    def _used_by_pymc(self, training: Training) -> Integers:
         if self.model in STRUCTURES:
-            exact = replace(self, inference="exact").fit(training)
-            used, prior = exact.used, exact.stack.density.source.conjugate_prior()
+            used = replace(self, inference="exact").fit(training).used
         else:
-            used, prior = features_that_vary(training.rows), None
+            used = features_that_vary(training.rows)
         if not len(used):
             raise InputError("Every feature is constant, so there is nothing to sample.")
-        return used, training.rows.select(used), prior
+        return used
+
+    def _function(self, rows: Rows, schema: Schema, classes: np.ndarray) -> "ModelFunction":
+        from bayes_pp.mcmc import beliefs, builtin, sources
+
+        measurements = rows.select(np.flatnonzero(rows.level_counts == 0))
+        if self.model not in MODELS:
+            if not measurements.features:
+                raise InputError(
+                    f"{self.name} needs a measurement, and every feature is a category."
+                )
+            return sources.model_function(self.model)
+        if not measurements.features:
+            return builtin.categories_alone
+        kept = np.flatnonzero(np.isin(schema.measurements, measurements.features))
+        if self.model == "hierarchical" and getattr(self.prior, "nu", None):
+            raise InputError("The prior's nu is for student-t: hierarchical has Gaussian classes.")
+        if self.model in POOLED:
+            stated = beliefs.Beliefs.of(self.prior, list(classes), schema.measurements, kept)
+            return partial(
+                builtin.hierarchical, beliefs=stated, heavy_tails=self.model == "student-t"
+            )
+        exact = self._gaussian(Training(schema, rows, classes, None))
+        if isinstance(exact.prior, NormalWishart):
+            return partial(builtin.conjugate, prior=exact.prior.select(kept))
+        return partial(builtin.conjugate, prior=exact.fit(measurements).density.conjugate_prior())
 
     def _fitted(
         self, training: Training, used: Integers, stack: Stack, statistics: Statistics | None = None

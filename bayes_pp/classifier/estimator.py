@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import DataTree
 
+    from bayes_pp.classifier.workflow import Workflow
+
 ATYPICAL = 0.999
 
 
@@ -301,31 +303,29 @@ class BayesianDiscriminant(ClassifierMixin, BaseEstimator):
         return summarise(self.sample_posterior() if trace is None else trace, var_names, **options)
 
     def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> "pymc.Model":
-        """The PyMC model of these rows. For a stack, that of `member()`."""
+        """The PyMC model of these rows. For a stack, that of `member()`.
+
+        A member's model observes the rows as that member sees them, such as warped.
+        """
         choice, fitted = self._choice, getattr(self, "_fitted", None)
-        if choice.model == "stacked":
-            stack = (
-                self
-                if fitted and self.members_
-                else BayesianDiscriminant().fit(X, y, sample_weight)
-            )
+        if choice.model == "stacked" and not (fitted and self.members_):
+            stack = BayesianDiscriminant(missing=self.missing).fit(X, y, sample_weight)
             return stack.member().to_pymc(X, y, sample_weight)
         by_name = fitted and fitted.schema.named and column_names(X) is not None
         schema = fitted.schema if fitted and by_name else None
-        return choice.to_pymc(as_frequencies(self._training(X, y, sample_weight, schema=schema)))
+        training = as_frequencies(self._training(X, y, sample_weight, schema=schema))
+        if fitted is None or choice.model != "stacked":
+            return choice.to_pymc(training)
+        from bayes_pp.classifier.workflow import model_of_member
+
+        alone = fitted.stack.density if len(self.members_) == 1 else fitted.stack.feature_model
+        return model_of_member(alone, training.rows.select(fitted.used))
 
     def prior_predictive(
         self, X: Any, y: Any, draws: int = 400, random_state: Seed = None
     ) -> "DataTree":
         """Data sets like the training rows `X`, `y`, simulated from the prior, in one chain."""
-        from xarray import DataTree
-
-        from bayes_pp.analysis.checks import with_replicates
-        from bayes_pp.mcmc.contract import prior_draws
-
-        rows, rng = self.fitted_.rows(X, y, self.missing), self._generator(random_state)
-        prior = prior_draws(self.to_pymc(X, y), rows, draws, rng)
-        return with_replicates(DataTree.from_dict({"prior": prior}), "prior", rows, rng)
+        return self._workflow(X, y, random_state).prior_predictive(draws)
 
     def posterior_predictive(
         self, X: Any, y: Any, draws: int = 100, random_state: Seed = None
@@ -334,10 +334,7 @@ class BayesianDiscriminant(ClassifierMixin, BaseEstimator):
 
         `draws` is per chain. A NUTS fit gives its stored draws, up to that many.
         """
-        from bayes_pp.analysis.checks import with_replicates
-
-        rows, rng = self.fitted_.rows(X, y, self.missing), self._generator(random_state)
-        return with_replicates(self._draws(draws, rng), "posterior", rows, rng)
+        return self._workflow(X, y, random_state).posterior_predictive(draws)
 
     def predictive_check(
         self, X: Any, y: Any, draws: int = 250, random_state: Seed = None
@@ -353,29 +350,31 @@ class BayesianDiscriminant(ClassifierMixin, BaseEstimator):
     def log_likelihood(
         self, X: Any, y: Any, score: str = "labels", draws: int = 1000, random_state: Seed = None
     ) -> "DataTree":
-        """The posterior with the training rows' log-likelihoods, for `az.loo` and `az.compare`.
+        """The posterior with the training rows' log-likelihoods and the log prior, for ArviZ.
 
         `score="labels"` is log p(label | features), which judges the classifier. `"joint"` is
         log p(label, features), which judges the whole model, in the data's units.
         """
-        from bayes_pp.analysis.checks import with_log_likelihood
-
         require_choice("score", score, ("labels", "joint"))
-        rows = self.fitted_.rows(X, y, self.missing)
         if self.members_:
             warnings.warn(
                 "A stack has no likelihood of its own, so these are those of its `member()`. "
                 "To judge the stack itself, use bayes_pp.compare with cv=.",
                 stacklevel=2,
             )
-        return with_log_likelihood(self._draws(draws, self._generator(random_state)), rows, score)
+        return self._workflow(X, y, random_state).log_likelihood(score, draws)
 
     def effective_draws(self, X: Any) -> Floats:
         """(row,) how many NUTS draws each row's prediction effectively rests on."""
         if self.diagnostics_ is None:
             raise InputError("Exact predictions use no draws. This is for models fitted by NUTS.")
         sampled: Any = self.fitted_.stack.density.source
-        return self._map_rows(X, lambda rows: effective_draws(sampled.predictive, rows.X))
+        seen = np.flatnonzero(
+            [sampled.shape[2] == len(self.fitted_.used) or not own for own in self.fitted_.levels]
+        )
+        return self._map_rows(
+            X, lambda rows: effective_draws(sampled.predictive, rows.select(seen))
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)
@@ -418,15 +417,22 @@ class BayesianDiscriminant(ClassifierMixin, BaseEstimator):
     def _generator(self, random_state: Seed) -> np.random.Generator:
         return generator(self.random_state if random_state is None else random_state)
 
-    def _draws(self, draws: int, rng: np.random.Generator) -> "DataTree":
-        sampled = self.diagnostics_
-        draws, chains = (min(draws, sampled.draws), sampled.chains) if sampled else (draws, 4)
-        return self.fitted_.described().posterior(chains, draws, rng)
+    def _workflow(self, X: Any, y: Any, random_state: Seed) -> "Workflow":
+        from bayes_pp.classifier.workflow import Workflow
+
+        rows, rng = self.fitted_.rows(X, y, self.missing), self._generator(random_state)
+        return Workflow(lambda: self._choice, self.fitted_, rows, rng)
 
 
-def load(path: str | PathLike[str]) -> BayesianDiscriminant:
-    """The classifier that `save` wrote. No code in or named by the file is run."""
-    settings, fitted = saving.read(path)
+def load(
+    path: str | PathLike[str], model: str | PathLike[str] | Callable[..., Any] | None = None
+) -> BayesianDiscriminant:
+    """The classifier that `save` wrote. No code in or named by the file is run.
+
+    One that predicts with a density of your own needs `model`: its model file, which is run, or
+    its model function.
+    """
+    settings, fitted = saving.read(path, model)
     classifier = BayesianDiscriminant(**settings)
     classifier._fitted = fitted
     return classifier

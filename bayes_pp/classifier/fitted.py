@@ -36,6 +36,7 @@ class Fitted:
     prior: str
     inference: str
     statistics: Statistics | None  # of all features, if partial_fit can add to them
+    without_code: bool = False  # it was loaded, and the user did not name its model function
 
     @property
     def features(self) -> list[str]:

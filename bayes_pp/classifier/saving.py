@@ -1,14 +1,19 @@
 """What of a classifier goes into its file."""
 
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from bayes_pp.classifier.choice import MODELS
 from bayes_pp.classifier.fitted import Fitted
 from bayes_pp.core.errors import InputError
+from bayes_pp.core.wording import option
+from bayes_pp.densities.gaussian.conjugate import STRUCTURES
 from bayes_pp.densities.gaussian.priors import Prior, as_prior, explicit_prior
+from bayes_pp.densities.own import Own
 
 _SAVED = ("schema", "classes", "used", "stack", "model", "prior", "inference", "statistics")
 _SHOWN_NUMBERS = 500_000  # draws of an exact model, which are there for ArviZ alone
@@ -25,11 +30,27 @@ def write(path: str | PathLike[str], settings: dict[str, Any], fitted: Fitted) -
     write_model(path, _plain(settings, fitted), state, shown)
 
 
-def read(path: str | PathLike[str]) -> tuple[dict[str, Any], Fitted]:
+def read(path: str | PathLike[str], model: Any) -> tuple[dict[str, Any], Fitted]:
     from bayes_pp.storage.files import read_model
 
     settings, state = read_model(path)
-    return settings, Fitted(**state)
+    fitted = Fitted(**state, without_code=model is None)
+    if model is not None:
+        if isinstance(settings["model"], str) and settings["model"] in MODELS:
+            raise InputError(
+                f"{str(path)!r} holds a built-in model, which takes no {option('model')}."
+            )
+        settings["model"] = model
+    if not isinstance(density := fitted.stack.density, Own):
+        return settings, fitted
+    if model is None:
+        raise InputError(
+            f"{str(path)!r} predicts with a density from {fitted.model!r}, and a saved model holds "
+            f"no code. Name the file that it was fitted with: {option('model', 'FILE.py')}."
+        )
+    from bayes_pp.mcmc.sources import with_code
+
+    return settings, replace(fitted, stack=replace(fitted.stack, density=with_code(density, model)))
 
 
 def _plain(settings: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
@@ -42,6 +63,11 @@ def _plain(settings: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
         settings["class_prior"] = dict(settings["class_prior"].items())
     if isinstance(settings["prior"], Prior):  # it may hold pandas objects
         classes, features = list(fitted.classes), fitted.schema.measurements
-        prior = explicit_prior(settings["prior"], fitted.model, classes, features)  # type: ignore[arg-type]
-        settings["prior"] = as_prior(prior, classes, np.arange(len(features)), features)
+        given, structure = settings["prior"], fitted.model if fitted.model in STRUCTURES else "lda"
+        prior = explicit_prior(given.conjugate_part(), structure, classes, features)  # type: ignore[arg-type]
+        plain = as_prior(prior, classes, np.arange(len(features)), features)
+        left_out: Any = {
+            name: None for name in ("mean", "covariance") if getattr(given, name) is None
+        }
+        settings["prior"] = replace(plain, **left_out, pooling=given.pooling, nu=given.nu)
     return settings

@@ -213,6 +213,12 @@ def predict(
     keep_features: Annotated[
         bool, flag("Output", SWITCH, "Copy the feature columns too.", "--keep-features")
     ] = False,
+    code: Annotated[
+        Path | None,
+        flag(
+            "Model", "FILE.py", "The file it was fitted with, if it has its own density.", "--model"
+        ),
+    ] = None,
     decisions: Decisions,
     features: Annotated[
         str | None, flag("Reading", "A,B", "The model's features in order, if named otherwise.")
@@ -225,7 +231,7 @@ def predict(
     """
     from bayes_pp.cli.predicting import predict_file
 
-    predict_file(model, new, features, reading, decisions, out, intervals, keep_features)
+    predict_file(model, code, new, features, reading, decisions, out, intervals, keep_features)
 
 
 def main() -> None:

@@ -27,6 +27,7 @@ from bayes_pp.tables.writer import is_stream, write_blocks
 
 def predict_file(
     model: Path,
+    code: Path | None,
     source: str,
     renamed: str | None,
     reading: Reading,
@@ -36,8 +37,8 @@ def predict_file(
     keep_features: bool,
 ) -> None:
     out = None if out == Path("-") else out
-    check_output(None if out and is_stream(out) else out, [model, source])
-    fitted = load(model)
+    check_output(None if out and is_stream(out) else out, [model, source, *filter(None, [code])])
+    fitted = load(model, code)
     fitted.set_params(**settings.decision_settings(decisions, fitted.classes_.tolist()))
     terminal.note(f"Model: {fitted.describe()}")
     known = split(renamed) or list(getattr(fitted, "feature_names_in_", []))

@@ -35,11 +35,7 @@ class Categorical(Density, kind="categorical"):
 
     def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
         drawn = self.parameters(len(labels), rng)["level_probability"]
-        X, draw = np.empty((*labels.shape, len(self.sizes))), np.arange(len(labels))[:, None]
-        for feature, shares in enumerate(np.split(drawn, self.sizes.cumsum(), axis=2)[:-1]):
-            below = shares.cumsum(axis=2)[draw, labels, :-1]
-            X[..., feature] = (below < rng.random((*labels.shape, 1))).sum(axis=2)
-        return X
+        return drawn_levels(drawn, self.sizes, labels, rng)
 
     def describe(self) -> list[Description]:
         return [{"kind": "independent categories"}]
@@ -76,6 +72,17 @@ class Categorical(Density, kind="categorical"):
         """(class, row) sum over the levels that each row has."""
         padded = np.column_stack([by_level, np.zeros(len(by_level))])
         return padded.take(level_positions(rows.X, self.sizes).T, axis=1).sum(axis=1)
+
+
+def drawn_levels(
+    shares: Floats, sizes: Integers, labels: Integers, rng: np.random.Generator
+) -> Floats:
+    """(draw, row, feature) for (draw, row) `labels`, from (draw, class, level) `shares`."""
+    X, draw = np.empty((*labels.shape, len(sizes))), np.arange(len(labels))[:, None]
+    for feature, own in enumerate(np.split(shares, sizes.cumsum(), axis=2)[:-1]):
+        below = own.cumsum(axis=2)[draw, labels, :-1]
+        X[..., feature] = (below < rng.random((*labels.shape, 1))).sum(axis=2)
+    return X
 
 
 def level_positions(X: Floats, sizes: Integers) -> Integers:

@@ -1,5 +1,6 @@
 """Draws of the class distributions, and the densities of rows under them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from bayes_pp.core.density import DIMS
-from bayes_pp.core.observations import by_pattern
+from bayes_pp.core.observations import Observations, Rows, by_pattern
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.densities.gaussian.gaps import condition_on_ranges, given_observed
 from bayes_pp.densities.gaussian.student import Certainty
 
 TILE_NUMBERS = 300_000  # small enough to stay in cache
@@ -30,19 +32,42 @@ class Tile:
     label: int
     rows: Integers
     draws: slice
-    distance: Floats  # (row, draw) squared Mahalanobis distances over the observed features
     log_density: Floats  # (row, draw)
 
 
 @dataclass(frozen=True)
-class ClassDraws(Saved, kind="class_draws"):
+class Draws(ABC):
+    class_prior: Floats  # (draw, class)
+
+    def __len__(self) -> int:
+        return len(self.class_prior)
+
+    @abstractmethod
+    def take(self, draws: Integers | slice) -> Self: ...
+
+    @abstractmethod
+    def tiles(self, rows: Observations) -> Iterator[Tile]:
+        """Every row under every draw of every class, in pieces of bounded size."""
+
+    def thinned(self, most: int) -> Self:
+        return self.take(slice(None, None, -(-len(self) // most)))
+
+    def log_densities(self, rows: Observations) -> Floats:
+        """(row, class, draw)."""
+        result = np.empty((len(rows), *self.class_prior.T.shape))
+        for tile in self.tiles(rows):
+            result[tile.rows, tile.label, tile.draws] = tile.log_density
+        return result
+
+
+@dataclass(frozen=True)
+class ClassDraws(Draws, Saved, kind="class_draws"):
     """Gaussian classes, or Student-t classes with scale matrix `cov`, in the data's units."""
 
     STATE = {name: ("sample", *DIMS[name]) for name in ("class_prior", "mu", "cov")} | {
         "nu": ("sample", "class_label")
     }
 
-    class_prior: Floats  # (draw, class)
     mu: Floats  # (draw, class, feature)
     cov: Floats  # (draw, class, feature, feature)
     nu: Floats | None  # (draw, class); infinite for a Gaussian
@@ -50,14 +75,15 @@ class ClassDraws(Saved, kind="class_draws"):
     @classmethod
     def of(cls, variables: Mapping[Any, Any]) -> Self:
         """From arrays whose first axes are chain and draw."""
-        prior, mu, cov = (_flat(variables[name]) for name in ("class_prior", "mu", "cov"))
+        prior, mu, cov = (flattened(variables[name]) for name in ("class_prior", "mu", "cov"))
         if "nu" not in variables:
             return cls(prior, mu, cov, None)
-        nu = _flat(variables["nu"]).reshape(len(mu), -1)
+        nu = flattened(variables["nu"]).reshape(len(mu), -1)
         return cls(prior, mu, cov, np.broadcast_to(nu, prior.shape).copy())
 
-    def __len__(self) -> int:
-        return len(self.mu)
+    def take(self, draws: Integers | slice) -> Self:
+        nu = None if self.nu is None else self.nu[draws]
+        return type(self)(self.class_prior[draws], self.mu[draws], self.cov[draws], nu)
 
     def averaged(self, precisions: bool = False) -> "ClassDraws":
         """One draw: the posterior means, with the covariances or else their inverses averaged."""
@@ -85,78 +111,95 @@ class ClassDraws(Saved, kind="class_draws"):
             rows *= np.sqrt(nu / np.maximum(rng.chisquare(nu), 1 / FARTHEST))
         return self.mu[draw, label] + rows.reshape(*draw.shape, -1)
 
-    def log_densities(self, X: Floats) -> Floats:
-        """(row, class, draw)."""
-        result = np.empty((len(X), self.mu.shape[1], len(self)))
-        for tile in self.tiles(X):
-            result[tile.rows, tile.label, tile.draws] = tile.log_density
-        return result
-
-    def tiles(self, X: Floats, label: int | None = None) -> Iterator[Tile]:
-        """Every row under every draw of one class or of all, in pieces of bounded size."""
-        _, classes, size = self.mu.shape
-        groups, step = patterns(X), max(1, MATRIX_NUMBERS // size**2)
-        for k in range(classes) if label is None else [label]:
+    def tiles(self, rows: Observations) -> Iterator[Tile]:
+        shown = np.flatnonzero(~np.isnan(rows.at_limits).all(axis=0))
+        shown = shown if len(shown) else np.zeros(1, dtype=int)
+        rows, step = rows.select(shown), max(1, MATRIX_NUMBERS // len(shown) ** 2)
+        for k in range(self.mu.shape[1]):
             for start in range(0, len(self), step):
                 draws = slice(start, start + step)
-                nu = None if self.nu is None else self.nu[draws, k]
-                forms = _QuadraticForms(self.mu[draws, k], self.cov[draws, k])
-                for seen, own in groups:
-                    for rows, distance, log_det in forms.distances(X, seen, own):
-                        density = _log_density(distance, log_det, int(seen.sum()), nu)
-                        yield Tile(k, rows, draws, distance, density)
+                mu, cov = self.mu[draws, k][:, shown], self.cov[draws, k][:, shown[:, None], shown]
+                nu = None if self.nu is None else np.minimum(self.nu[draws, k], 1e8)
+                for own, log_density in _OneClass(mu, cov, nu).log_densities(rows):
+                    yield Tile(k, own, draws, log_density)
 
 
-class _QuadraticForms:
-    """Distances to many Gaussians as one matrix product with the rows' pairwise products."""
+class _OneClass:
+    """Draws of one class, in units in which their matrices are well conditioned."""
 
-    def __init__(self, mu: Floats, cov: Floats) -> None:
-        self.centre = np.median(mu, axis=0)
+    def __init__(self, mu: Floats, cov: Floats, nu: Floats | None) -> None:
+        self.centre, self.nu = np.median(mu, axis=0), nu
         self.scale = np.sqrt(np.median(cov.diagonal(axis1=1, axis2=2), axis=0))
-        cov, mu = cov / np.outer(self.scale, self.scale), (mu - self.centre) / self.scale
-        size = len(self.centre)
-        precision = np.linalg.inv(cov)
-        pull = np.matvec(precision, mu)
-        # With a 1 appended to a row z, its distance is z' form z.
-        self.form = np.empty((size + 1, size + 1, len(mu)))
-        self.form[:size, :size] = precision.transpose(1, 2, 0)
-        self.form[size, :size] = self.form[:size, size] = -pull.T
-        self.form[size, size] = np.vecdot(pull, mu)
-        self.pairs = np.triu_indices(size + 1)
-        self.coefficients = self.form[self.pairs] * (2 - np.eye(size + 1))[self.pairs][:, None]
+        cov = cov / np.outer(self.scale, self.scale)
+        self.mu, self.precision = (mu - self.centre) / self.scale, np.linalg.inv(cov)
         self.log_det = np.linalg.slogdet(cov).logabsdet
 
-    def distances(
-        self, X: Floats, seen: Mask, own: Integers
-    ) -> Iterator[tuple[Integers, Floats, Floats]]:
-        """Rows, their distances and the log determinant, over the `seen` features alone."""
-        gaps = np.flatnonzero(~seen)
-        # Minimising the distance over a missing feature integrates it out: a Schur complement.
-        slopes = self.form[gaps]
-        log_det = self.log_det + 2 * np.log(self.scale[seen]).sum()
-        for j, gap in enumerate(gaps):
-            log_det = log_det + np.log(slopes[j, gap])
-            slopes[j] /= np.sqrt(slopes[j, gap])
-            slopes[j + 1 :] -= slopes[j, gaps[j + 1 :], None] * slopes[j]
-        step = max(16, TILE_NUMBERS // max(self.coefficients.shape))
-        for start in range(0, len(own), step):
-            rows = own[start : start + step]
-            z = np.ones((len(rows), len(seen) + 1))
-            z[:, :-1] = np.nan_to_num((X[rows] - self.centre) / self.scale)
-            z = z.clip(-FARTHEST, FARTHEST)
-            distance = (z[:, self.pairs[0]] * z[:, self.pairs[1]]) @ self.coefficients
-            for slope in slopes:
-                distance -= (z @ slope) ** 2
-            yield rows, np.maximum(distance, 0, out=distance), log_det
+    def log_densities(self, rows: Observations) -> Iterator[tuple[Integers, Floats]]:
+        """Some rows at a time, with their (row, draw) log densities."""
+        Z, missing = (
+            ((rows.X - self.centre) / self.scale).clip(-FARTHEST, FARTHEST),
+            np.isnan(rows.X),
+        )
+        log_units = 2 * ~missing @ np.log(self.scale)[:, None]
+        for own, distance in self._distances(Z, np.flatnonzero(~missing.any(axis=1))):
+            yield own, self._log_density(distance, log_units[own[0]], Z.shape[1])
+        for given in given_observed(Z, self.mu, self.precision[None]):  # each draw as a class
+            own, size, distance = given.rows, Z.shape[1] - len(given.gaps), given.distance[0]
+            found = self._log_density(distance.T, log_units[own] + given.log_det[0].T, size)
+            if rows.bounds is not None:
+                bounds = (rows.bounds[:, own] - self.centre) / self.scale
+                bounds = bounds[:, np.arange(len(own)), given.gaps][:, :, None, None]
+                df = None if self.nu is None else self.nu[:, None] + size
+                scale = given.scale * (1 if df is None else (df - size + distance) / df)
+                found += condition_on_ranges(given.mean, scale, bounds, df)[0][0].T
+            yield own, found
+
+    def _distances(self, Z: Floats, rows: Integers) -> Iterator[tuple[Integers, Floats]]:
+        """Of complete rows to all draws, as one matrix product with the rows' pairwise products."""
+        first, second = np.triu_indices(Z.shape[1])
+        pull = np.matvec(self.precision, self.mu)
+        squares = self.precision[:, first, second] * (1 + (first != second))
+        coefficients = np.column_stack([squares, -2 * pull, np.vecdot(pull, self.mu)]).T
+        step = max(16, TILE_NUMBERS // max(coefficients.shape))
+        for start in range(0, len(rows), step):
+            z = Z[own := rows[start : start + step]]
+            terms = np.column_stack([z[:, first] * z[:, second], z, np.ones(len(z))])
+            distance = terms @ coefficients
+            yield own, np.maximum(distance, 0, out=distance)
+
+    def _log_density(self, distance: Floats, more_log_det: Floats, size: int) -> Floats:
+        """A Student-t with known mean is the predictive whose scale matrix is nu times its own."""
+        df = np.ones(1) if self.nu is None else self.nu
+        known = Certainty(df, mean_weight=np.array(1e300), divisor=df)
+        log_det = self.log_det + size * np.log(df) + more_log_det
+        return known.log_density(distance / df, log_det, size, plug_in=self.nu is None)
 
 
-def _log_density(distance: Floats, log_det: Floats, size: int, nu: Floats | None) -> Floats:
-    """A Student-t with known mean is the predictive whose scale matrix is nu times its own."""
-    df = np.ones(1) if nu is None else np.minimum(nu, 1e8)
-    known = Certainty(df, mean_weight=np.array(1e300), divisor=df)
-    return known.log_density(distance / df, log_det + size * np.log(df), size, plug_in=nu is None)
+def label_paths(variables: Mapping[Any, Any]) -> Floats:
+    """(draw, class, recorded label) probability of being of a class and recorded as a label."""
+    class_prior = flattened(variables["class_prior"])
+    same = np.eye(class_prior.shape[1])
+    recorded_as = flattened(variables["recorded_as"]) if "recorded_as" in variables else same
+    return class_prior[:, :, None] * recorded_as
 
 
-def _flat(values: Any) -> Floats:
+def coordinates(rows: Rows) -> dict[str, list]:
+    """The dimensions of draws, and of the PyMC models, for these rows."""
+    levels = dict(zip(rows.features, rows.levels or [()] * len(rows.features), strict=True))
+    labels, measurements = list(rows.labels), [name for name, own in levels.items() if not own]
+    coords: dict[str, list] = {
+        "class_label": labels,
+        "class_label_bis": labels,
+        "feature": measurements,
+        "feature_bis": measurements,
+        "category": [name for name, own in levels.items() if own],
+        "level": [f"{name}={level}" for name, own in levels.items() for level in own],
+        "row": list(range(len(rows))),
+    }
+    return {name: values for name, values in coords.items() if values}
+
+
+def flattened(values: Any) -> Floats:
+    """With chain and draw as one axis."""
     values = np.asarray(values)
     return values.reshape(-1, *values.shape[2:])

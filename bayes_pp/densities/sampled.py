@@ -1,5 +1,6 @@
 """Predictions from stored draws. This module does not need PyMC."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from bayes_pp.core.density import Density, Description, Parameters
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.diagnostics import Diagnostics
-from bayes_pp.densities.draws import ClassDraws, patterns
+from bayes_pp.densities.draws import ClassDraws, Draws, patterns
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -20,17 +21,25 @@ SIMULATED_ROWS = 20_000
 INTERVAL_NUMBERS = 3_000_000
 
 
-@dataclass(frozen=True)
-class Sampled(Density, kind="sampled"):
-    """Gaussian or Student-t classes, known through NUTS draws."""
-
-    STATE = dict.fromkeys(("tree", "integrated", "checks", "textbook"), ())
+class FromDraws(Density):
+    """A density that is known through NUTS draws."""
 
     tree: "DataTree"  # posterior and sample_stats
-    integrated: ClassDraws | None  # a new row's distribution, if the model integrated some out
     checks: Diagnostics
-    # Under the reference prior, plugging in the mean precision gives the textbook rule.
-    textbook: bool = False
+
+    @property
+    @abstractmethod
+    def draws(self) -> Draws: ...
+
+    @property
+    @abstractmethod
+    def predictive(self) -> Draws:
+        """The draws that a prediction averages."""
+
+    @property
+    @abstractmethod
+    def plugged_in(self) -> Draws:
+        """One draw, of point estimates."""
 
     @property
     def trace(self) -> "DataTree":
@@ -40,6 +49,53 @@ class Sampled(Density, kind="sampled"):
     def diagnostics(self) -> Diagnostics:
         return self.checks
 
+    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        """Times the mean class prior, this is E[class_prior x density]: a ratio of averages."""
+        draws = self.plugged_in if plug_in else self.predictive
+        total = _log_moments(draws, rows)[0]
+        return (total - np.log(draws.class_prior.sum(axis=0))[:, None])[None]
+
+    def variance(self, rows: Observations) -> Floats:
+        """Over the draws, each weighted by how well it explains the row."""
+        draws, result = self.draws.thinned(1000), np.empty((len(rows), self.shape[1]))
+        for block in _blocks(draws, rows):
+            found = draws.log_densities(rows.take(block))
+            weights = softmax(found, axis=2)
+            result[block] = np.vecdot(weights, (found - np.vecdot(weights, found)[..., None]) ** 2)
+        return result.T[None]
+
+    def probability_draws(
+        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
+    ) -> Floats | None:
+        """Stored draws, resampled by how well each explains the row (Bayes' rule for x)."""
+        stored, rng = self.draws, np.random.default_rng(seed)
+        positions = (rng.permutation(draws) + rng.random()) / draws
+        with np.errstate(divide="ignore"):
+            log_prior = np.log(stored.class_prior.T if learned else class_weights[:, None])
+        result = np.empty((draws, len(log_prior), len(rows)))
+        for block in _blocks(stored, rows):
+            for row, joint in enumerate(stored.log_densities(rows.take(block)), block.start):
+                joint += log_prior
+                joint = np.exp(joint - joint.max())
+                evidence = joint.sum(axis=0)
+                cumulative = evidence.cumsum()
+                chosen = cumulative.searchsorted(positions * cumulative[-1])
+                result[:, :, row] = (joint[:, chosen] / evidence[chosen]).T
+        return result
+
+
+@dataclass(frozen=True)
+class Sampled(FromDraws, kind="sampled"):
+    """Gaussian or Student-t classes."""
+
+    STATE = dict.fromkeys(("tree", "integrated", "checks", "textbook"), ())
+
+    tree: "DataTree"
+    integrated: ClassDraws | None  # a new row's distribution, if the model integrated some out
+    checks: Diagnostics
+    # Under the reference prior, plugging in the mean precision gives the textbook rule.
+    textbook: bool = False
+
     @cached_property
     def draws(self) -> ClassDraws:
         return ClassDraws.of(self.tree["posterior"].data_vars)
@@ -48,48 +104,26 @@ class Sampled(Density, kind="sampled"):
     def predictive(self) -> ClassDraws:
         return self.draws if self.integrated is None else self.integrated
 
+    @cached_property
+    def plugged_in(self) -> ClassDraws:
+        return self.draws.averaged(self.textbook)
+
     @property
     def shape(self) -> tuple[int, int, int]:
         return 1, self.draws.mu.shape[1], self.draws.mu.shape[2]
 
-    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
-        """Times the mean class prior, this is E[class_prior x density]: a ratio of averages."""
-        draws = self.draws.averaged(self.textbook) if plug_in else self.predictive
-        total = _log_moments(draws, rows.X)[0]
-        return (total - np.log(draws.class_prior.sum(axis=0))[:, None])[None]
-
     def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
-        return self.draws.simulate(
-            rng.integers(len(self.draws), size=(len(labels), 1)), labels, rng
-        )
+        draw = rng.integers(len(self.draws), size=(len(labels), 1))
+        return self.draws.simulate(draw, labels, rng)
 
     def describe(self) -> list[Description]:
         return [{"kind": "sampled by NUTS"}]
 
     def parameters(self, draws: int, rng: np.random.Generator) -> Parameters:
-        stored, chosen = self.draws, np.resize(rng.permutation(len(self.draws)), draws)
-        tails = {} if stored.nu is None else {"nu": stored.nu[chosen]}
-        return {"mu": stored.mu[chosen], "cov": stored.cov[chosen]} | tails
-
-    def probability_draws(
-        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
-    ) -> Floats:
-        """Stored draws, resampled by how well each explains the row (Bayes' rule for x)."""
-        X, stored, rng = rows.X, self.draws, np.random.default_rng(seed)
-        positions = (rng.permutation(draws) + rng.random()) / draws
-        with np.errstate(divide="ignore"):
-            log_prior = np.log(stored.class_prior.T if learned else class_weights[:, None])
-        result = np.empty((draws, len(log_prior), len(X)))
-        step = max(1, INTERVAL_NUMBERS // stored.class_prior.size)
-        for start in range(0, len(X), step):
-            for row, joint in enumerate(stored.log_densities(X[start : start + step]), start):
-                joint += log_prior
-                joint = np.exp(joint - joint.max())
-                evidence = joint.sum(axis=0)
-                cumulative = evidence.cumsum()
-                chosen = cumulative.searchsorted(positions * cumulative[-1])
-                result[:, :, row] = (joint[:, chosen] / evidence[chosen]).T
-        return result
+        chosen = self.draws.take(np.resize(rng.permutation(len(self.draws)), draws))
+        return {"mu": chosen.mu, "cov": chosen.cov} | (
+            {} if chosen.nu is None else {"nu": chosen.nu}
+        )
 
     def tail(self, rows: Observations) -> Floats:
         """The share of simulated new members that lie farther than the row from the class mean."""
@@ -109,17 +143,22 @@ class Sampled(Density, kind="sampled"):
         return 1 - result
 
 
-def effective_draws(draws: ClassDraws, X: Floats) -> Floats:
+def effective_draws(draws: Draws, rows: Observations) -> Floats:
     """(row,) Kish's count for the average over draws, weighted by the classes' probabilities."""
-    total, squares = _log_moments(draws, X)
+    total, squares = _log_moments(draws, rows)
     return (softmax(total, axis=0) * np.exp(2 * total - squares)).sum(axis=0)
 
 
-def _log_moments(draws: ClassDraws, X: Floats) -> Floats:
+def _blocks(draws: Draws, rows: Observations) -> list[slice]:
+    step = max(1, INTERVAL_NUMBERS // draws.class_prior.size)
+    return [slice(start, start + step) for start in range(0, len(rows), step)]
+
+
+def _log_moments(draws: Draws, rows: Observations) -> Floats:
     """(2, class, row) logs of the sums over draws of class_prior x density, and of its square."""
     log_prior = np.log(np.maximum(draws.class_prior.T, np.finfo(float).tiny))
-    moments = np.full((2, len(log_prior), len(X)), -np.inf)
-    for tile in draws.tiles(X):
+    moments = np.full((2, len(log_prior), len(rows)), -np.inf)
+    for tile in draws.tiles(rows):
         terms = tile.log_density + log_prior[tile.label, tile.draws]
         top = terms.max(axis=1)
         terms -= top[:, None]

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 from bayes_pp.densities.diagnostics import ConvergenceWarning, Diagnostics
 
 if TYPE_CHECKING:
-    from bayes_pp.mcmc.contract import build_model
     from bayes_pp.mcmc.data import TrainingData
-    from bayes_pp.mcmc.sampling import sample_model
+    from bayes_pp.mcmc.own.rows import ClassRows
 
-_HOMES = {"TrainingData": "data", "build_model": "contract", "sample_model": "sampling"}
+_HOMES = {"ClassRows": "own.rows", "TrainingData": "data"}
 
-__all__ = ["ConvergenceWarning", "Diagnostics", "TrainingData", "build_model", "sample_model"]
+__all__ = ["ClassRows", "ConvergenceWarning", "Diagnostics", "TrainingData"]
 
 
 def __getattr__(name: str) -> Any:

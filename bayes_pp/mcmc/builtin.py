@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 
 from bayes_pp.densities.gaussian.conjugate import NormalWishart
-from bayes_pp.densities.gaussian.shrinkage import MEAN_WEIGHT
+from bayes_pp.mcmc.beliefs import WEAK, Beliefs
 from bayes_pp.mcmc.data import TrainingData
 from bayes_pp.mcmc.whitened.classes import (
     InverseWishart,
@@ -14,9 +14,6 @@ from bayes_pp.mcmc.whitened.classes import (
     observe_classes,
     shared_covariance,
 )
-
-POOLING_PER_FEATURE = 4.0
-NU = 20.0
 
 
 def conjugate(data: TrainingData, prior: NormalWishart) -> pm.Model:
@@ -31,39 +28,26 @@ def conjugate(data: TrainingData, prior: NormalWishart) -> pm.Model:
 
 
 def hierarchical(
-    data: TrainingData,
-    prior: NormalWishart | None = None,
-    pooling: float | None = None,
-    nu: float | None = None,
+    data: TrainingData, beliefs: Beliefs = WEAK, heavy_tails: bool = False
 ) -> pm.Model:
     """Class covariances drawn around a shared one, which is worth `pooling` rows to each.
 
-    `prior` is that of `lda`, and its covariance is the shared one. `pooling` is a prior median.
-    With `nu`, the prior mean of their degrees of freedom, the classes are Student-t.
+    With `heavy_tails` it is `student-t`.
     """
-    size = data.n_features
-    prior = _weak_prior(data) if prior is None else in_standard_units(prior, data)
+    size, prior = data.n_features, beliefs.shared_prior(data)
     with pm.Model(coords=data.coords, check_bounds=False) as model:
         class_prior = dirichlet(data, "class_prior", prior.class_counts)
-        shared = shared_covariance(data, InverseWishart(prior.dof, prior.scale), nu is not None)
-        rows = pm.LogNormal("pooling", np.log(pooling or POOLING_PER_FEATURE * size), 1.5)
-        cov = InverseWishart(size + 1 + rows, (size + 1 + rows) * shared)
+        shared = shared_covariance(data, InverseWishart(prior.dof, prior.scale), heavy_tails)
+        pooling = pm.LogNormal("pooling", np.log(beliefs.pooling or 4.0 * size), 1.5)
+        cov = InverseWishart(size + 1 + pooling, (size + 1 + pooling) * shared)
         mu = Normal(prior.mean, cov, prior.mean_weight)
-        observe_classes(data, class_prior, mu, pm.Gamma("nu", 2.0, 2 / nu) if nu else None)
+        nu = pm.Gamma("nu", 2.0, 2 / (beliefs.nu or 20.0)) if heavy_tails else None
+        observe_classes(data, class_prior, mu, nu)
     return model
 
 
-def student_t(
-    data: TrainingData,
-    prior: NormalWishart | None = None,
-    pooling: float | None = None,
-    nu: float | None = None,
-) -> pm.Model:
-    return hierarchical(data, prior, pooling, nu or NU)
-
-
-def _weak_prior(data: TrainingData) -> NormalWishart:
-    """It expects the identity matrix, and is worth half a row for each feature."""
-    ones, size = np.ones(data.n_classes), data.n_features
-    mean, scale = np.zeros((len(ones), size)), np.eye(size)[None] * size / 2
-    return NormalWishart("lda", ones, mean, MEAN_WEIGHT * ones, np.array([1.5 * size + 1]), scale)
+def categories_alone(data: TrainingData) -> pm.Model:
+    """Every model gets the categories' probabilities, so only the labels are left."""
+    with pm.Model(coords=data.coords) as model:
+        data.observe_labels(dirichlet(data, "class_prior", np.ones(data.n_classes)))
+    return model

@@ -1,61 +1,35 @@
-"""From a name, a function or a file to a PyMC model that keeps the contract."""
+"""What a model function must return."""
 
-import inspect
-import os
-import runpy
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from copy import copy
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable
 
-import numpy as np
 import pymc as pm
 from arviz_base import dict_to_dataset
 from pymc.model.core import MODEL_MANAGER
-from pymc.util import get_transformed_name
 from xarray import Dataset
 
-from bayes_pp.core.density import DIMS
-from bayes_pp.core.errors import InputError, listing, suggestion
-from bayes_pp.core.limits import require_room
+from bayes_pp.core.density import DIMS, LEVEL_DIMS
+from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats
-from bayes_pp.densities.gaussian.conjugate import STRUCTURES, NormalWishart
-from bayes_pp.mcmc import builtin
+from bayes_pp.densities.draws import coordinates
 from bayes_pp.mcmc.backends.interpreted import interpreted
-from bayes_pp.mcmc.data import TrainingData, coordinates
+from bayes_pp.mcmc.data import TrainingData
 
 type ModelFunction = Callable[[TrainingData], pm.Model]
-type ModelSource = str | os.PathLike[str] | ModelFunction
 
-BUILT_IN = {"hierarchical": builtin.hierarchical, "student-t": builtin.student_t}
+PREDICTED_FROM = (*DIMS, "nu", "recorded_as")
 CONTRACT = (
     "A model is a function of one argument, `data`, that returns a pm.Model and calls "
-    "`data.observe(class_prior, mean, cov)` inside it."
+    "`data.observe(class_prior, mean, cov)` inside it, or `data.observe_density`."
 )
 
 
-def build_model(model: ModelSource, rows: Rows, prior: NormalWishart | None) -> pm.Model:
-    """The model with each row observed, to read and to run PyMC's own functions on."""
-    built = checked_model(model, TrainingData.of(rows, condensed=False), prior)
-    # PyMC's `compute_log_likelihood` misreads a transform's name with an underscore, as LKJCorr's.
-    for variable, transform in built.rvs_to_transforms.items():
-        if transform is not None and "_" in transform.name:
-            renamed = built.rvs_to_transforms[variable] = copy(transform)
-            renamed.name = transform.name.replace("_", "-")
-            built.rvs_to_values[variable].name = get_transformed_name(variable.name, renamed)
-    return built
-
-
 @interpreted()
-def checked_model(source: ModelSource, data: TrainingData, prior: NormalWishart | None) -> pm.Model:
-    function = _function(source) if prior is None else partial(builtin.conjugate, prior=prior)
-    with _at_top_level():
-        model = function(data)
+def checked_model(function: ModelFunction, data: TrainingData) -> pm.Model:
+    model = _run(function, data)
     if not isinstance(model, pm.Model):
         raise InputError(f"The model function returned {type(model).__name__}. {CONTRACT}")
-    required = ["class_prior"] if data.notes.draw_rest else DIMS
+    required = ["class_prior"] if "observe" in data.notes.used else DIMS
     if missing := [name for name in required if name not in model.named_vars]:
         raise InputError(f"The model has no variable called {listing(missing)}. {CONTRACT}")
     if not model.observed_RVs and not model.potentials:
@@ -77,36 +51,40 @@ def checked_model(source: ModelSource, data: TrainingData, prior: NormalWishart 
             "This model ignores sample_weight. Use `data.observe`, or multiply each row's "
             "log-likelihood by `data.weights`."
         )
+    if data.standardised.bounds is not None and "limits" not in data.notes.used:
+        raise InputError(
+            "This model would take the censored values for gaps. Use `data.observe`, "
+            "`data.observe_density` or `data.log_density`, which count them as ranges."
+        )
     return model
+
+
+def _run(function: ModelFunction, data: TrainingData) -> pm.Model:
+    """Inside a caller's `with pm.Model()` block, a new model would become a part of that one."""
+    open_models, MODEL_MANAGER.active_contexts = MODEL_MANAGER.active_contexts, []
+    try:
+        return function(data)
+    finally:
+        MODEL_MANAGER.active_contexts = open_models
 
 
 def labelled(variables: dict[str, Floats], model: pm.Model, rows: Rows) -> Dataset:
     """(chain, draw, ...) arrays with the model's dimensions; the contract's come first."""
     dims: dict = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if all(dims)}
-    dims |= {**DIMS, "recorded_as": ["class_label", "class_label_bis"]}
-    if "nu" in variables:
-        dims["nu"] = ["class_label"] * (variables["nu"].ndim - 2)
     coords: dict = {
         name: list(values) for name, values in model.coords.items() if values is not None
-    }
-    ordered = {name: variables[name] for name in DIMS} | variables
-    return dict_to_dataset(ordered, coords=coords | coordinates(rows), dims=dims).drop_attrs()
-
-
-@interpreted()
-def prior_draws(model: pm.Model, rows: Rows, draws: int, rng: np.random.Generator) -> Dataset:
-    """One chain of the parameters that describe the classes."""
-    if not isinstance(draws, int | np.integer) or draws < 2:
-        raise InputError(f"draws must be 2 or more; got {draws!r}.")
-    require_room(draws * len(rows.labels) * len(rows.features) ** 2, "This", "Ask for fewer draws.")
-    names = [name for name in (*DIMS, "nu", "recorded_as") if name in model.named_vars]
-    try:
-        values = pm.draw([model[name] for name in names], draws, rng)
-    except NotImplementedError as error:
-        raise InputError(
-            "An improper prior, such as 'reference', cannot be simulated. Use a proper one."
-        ) from error
-    return labelled({name: x[None] for name, x in zip(names, values, strict=True)}, model, rows)
+    } | coordinates(rows)
+    usual = (
+        DIMS
+        | LEVEL_DIMS
+        | {"recorded_as": ["class_label", "class_label_bis"], "nu": ["class_label"]}
+    )
+    # A density of the user's own may give these names to anything.
+    for name in usual.keys() & variables:
+        if variables[name].shape[2:] == tuple(len(coords.get(axis, ())) for axis in usual[name]):
+            dims[name] = usual[name]
+    ordered = {name: variables[name] for name in DIMS if name in variables} | variables
+    return dict_to_dataset(ordered, coords=coords, dims=dims).drop_attrs()
 
 
 def require_shapes(shapes: dict[str, tuple[int, ...]], data: TrainingData) -> None:
@@ -119,54 +97,9 @@ def require_shapes(shapes: dict[str, tuple[int, ...]], data: TrainingData) -> No
         "recorded_as": [(classes, classes)],
     }
     for name, options in allowed.items():
-        if name in shapes and shapes[name] not in options:
+        applies = name == "class_prior" or not data.notes.code
+        if applies and name in shapes and shapes[name] not in options:
             raise InputError(
                 f"The model's {name!r} has shape {shapes[name]}; with {classes} classes and "
                 f"{size} features it must have shape {' or '.join(map(str, options))}."
             )
-
-
-def require_own_units(mu: np.ndarray, class_means: np.ndarray, data: TrainingData) -> None:
-    """Refuse a `mu` that fits the standardised `class_means` far better than the real ones."""
-    misfit = np.abs((mu - data.centre) / data.scale - class_means).mean()
-    if misfit > 1 and misfit > 4 * np.abs(mu - class_means).mean():
-        raise InputError(
-            "The model's 'mu' is in standard units, like `data.X`, but must be in the data's own. "
-            "Name your variables '_mu' and '_cov', and call `data.declare` to convert them."
-        )
-
-
-@contextmanager
-def _at_top_level() -> Iterator[None]:
-    """Inside a caller's `with pm.Model()` block, a new model would become a part of that one."""
-    open_models, MODEL_MANAGER.active_contexts = MODEL_MANAGER.active_contexts, []
-    try:
-        yield
-    finally:
-        MODEL_MANAGER.active_contexts = open_models
-
-
-def _function(source: ModelSource) -> ModelFunction:
-    if isinstance(source, str) and source in BUILT_IN:
-        return BUILT_IN[source]
-    function = source if callable(source) else _from_file(Path(source))
-    try:
-        inspect.signature(function).bind(None)
-    except TypeError:
-        raise InputError(f"The model function must take one argument. {CONTRACT}") from None
-    return function
-
-
-def _from_file(path: Path) -> ModelFunction:
-    if path.suffix != ".py":
-        known = ["stacked", *STRUCTURES, *BUILT_IN]
-        raise InputError(f"Unknown model {str(path)!r}. {suggestion(path, known)}")
-    if not path.is_file():
-        raise InputError(f"The model file {str(path)!r} does not exist. Check the path.")
-    try:
-        function = runpy.run_path(str(path)).get("model")
-    except (SyntaxError, ImportError) as error:
-        raise InputError(f"The model file {str(path)!r} cannot be run: {error}") from error
-    if not callable(function):
-        raise InputError(f"{str(path)!r} defines no function called `model`. {CONTRACT}")
-    return function

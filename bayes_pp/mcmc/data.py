@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pymc as pm
@@ -14,16 +14,18 @@ from bayes_pp.core.density import DIMS
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.mcmc.density import Spread, Tensor, held
-from bayes_pp.mcmc.likelihood import (
-    class_log_densities,
-    has_gaps,
-    observe_rows,
-    total_log_likelihood,
-)
-from bayes_pp.mcmc.units import standard_units
+from bayes_pp.densities.draws import coordinates
+from bayes_pp.densities.gaussian.gaps import limits_of
+from bayes_pp.densities.own import Layout
+from bayes_pp.mcmc.density import Classes, Tensor, held
+from bayes_pp.mcmc.likelihood import all_log_densities, own_log_densities, total_log_density
+from bayes_pp.mcmc.observed import observe_gaussians, observe_labels, observe_own
+from bayes_pp.mcmc.own.code import UserCode
+from bayes_pp.mcmc.own.rows import ClassRows, in_training
+from bayes_pp.mcmc.units import standard_units, with_censored_rows_repeated
 
 INTEGRATED = "_integrated_"  # starts the names that `predict_with` adds
+BEYOND_LIMIT = "_beyond_limit"  # how far the censored values lie from their limits
 UNREPORTED = "_unreported_"  # starts those of free variables that `mu` and `cov` say again
 
 
@@ -34,19 +36,24 @@ class Notes:
     used: set[str] = field(default_factory=set)
     # Adds the variables that were integrated out of the likelihood, given the draws of the others.
     draw_rest: Callable[[dict[str, Floats], np.random.Generator], dict[str, Floats]] | None = None
+    code: UserCode | None = None
+    arguments: dict[str, str] = field(default_factory=dict)  # of `code`, with their variables
+    row_densities: Tensor = None  # what `code` gives for the training rows
 
 
 @dataclass(frozen=True)
 class TrainingData:
     """The training rows in standard units, and the likelihood that most models want.
 
-    A feature in standard units is `(x - centre) / scale`: its mean is 0 and its spread within a
-    class is about 1. Every argument of the methods is in those units. `mean` is (label, feature).
-    `cov` is (label, feature, feature), or (feature, feature) if the classes share it. With `nu`,
-    a number or one per label, classes are Student-t and `cov` is their scale matrix.
+    A measurement in standard units is `(x - centre) / scale`: its mean is 0 and its spread within
+    a class is about 1. Every argument of the methods is in those units. `mean` is (class,
+    feature). `cov` is (class, feature, feature), or (feature, feature) if the classes share it.
+    With `nu`, a number or one per class, classes are Student-t and `cov` is their scale matrix.
+
+    "Feature" here means a measurement. The probabilities of the categories are added for you.
     """
 
-    rows: Rows  # in the data's own units
+    table: Rows  # measurements and categories, as they were given
     centre: Floats
     scale: Floats
     typical: Mask  # (row,) False for a gross outlier
@@ -54,16 +61,25 @@ class TrainingData:
     notes: Notes = field(default_factory=Notes, repr=False)
 
     @classmethod
-    def of(cls, rows: Rows, condensed: bool) -> Self:
-        return cls(rows, *standard_units(rows), condensed)
+    def of(cls, table: Rows, condensed: bool) -> Self:
+        table = with_censored_rows_repeated(table)
+        return cls(table, *standard_units(_measurements(table)), condensed)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The measurements, in the data's own units."""
+        return _measurements(self.table)
 
     @cached_property
     def standardised(self) -> Rows:
-        return replace(self.rows, X=(self.rows.X - self.centre) / self.scale)
+        rows = self.rows
+        plain = rows.bounds is None or not rows.censored.any()
+        bounds = None if plain else (np.asarray(rows.bounds) - self.centre) / self.scale
+        return replace(rows, X=(rows.X - self.centre) / self.scale, bounds=bounds)
 
     @property
     def X(self) -> Floats:
-        """(row, feature) in standard units; NaN marks a missing value."""
+        """(row, feature) in standard units; NaN marks a missing or censored value."""
         return self.standardised.X
 
     @property
@@ -78,9 +94,24 @@ class TrainingData:
         return self.rows.frequencies
 
     @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """Those of each category."""
+        return {
+            name: own
+            for name, own in zip(self.table.features, self.table.levels, strict=False)
+            if own
+        }
+
+    @property
+    def categories(self) -> dict[str, Integers]:
+        """Each row's position among a category's levels; -1 if it is missing."""
+        return self._class_rows().categories
+
+    @property
     def complete(self) -> bool:
         """Whether each row has all its values or none."""
-        return not has_gaps(self.rows)
+        missing = np.isnan(self.X)
+        return self.standardised.bounds is None and (missing.any(1) == missing.all(1)).all()
 
     @property
     def n_classes(self) -> int:
@@ -93,45 +124,95 @@ class TrainingData:
     @property
     def coords(self) -> dict[str, list]:
         """For `pm.Model(coords=...)`."""
-        return coordinates(self.rows)
+        return coordinates(self.table)
+
+    @property
+    def layout(self) -> Layout:
+        is_category = self.table.level_counts > 0
+        return Layout(self.table.features, is_category, self.centre, self.scale, self.n_classes)
 
     def observe(
         self, class_prior: Tensor, mean: Tensor, cov: Tensor, nu: Tensor | None = None
     ) -> None:
         """`declare` the parameters and add the likelihood of the labels and the features.
 
-        Weights count as frequencies, and missing values are integrated out exactly.
+        Weights count as frequencies. Missing and censored values are integrated out exactly.
         """
-        self.declare(class_prior, mean, cov, nu)
-        self.notes.used.add("weights")
-        model = pm.modelcontext(None)
-        class_prior, nu = model["class_prior"], model.named_vars.get("nu")
+        classes = self._classes(mean, cov, nu)
+        self._declare(class_prior, classes)
+        self.observe_labels(class_prior)
+        model, depths = pm.modelcontext(None), self._depths()
+        if not self.condensed:
+            nu = model.named_vars.get("nu")
+            return observe_gaussians(self.rows, model["mu"], model["cov"], nu, depths, self.scale)
+        bounded = self.rows.censored.any(axis=1)
+        plain, censored = self.standardised.take(~bounded), self.standardised.take(bounded)
+        total = total_log_density(plain.X, plain.y, plain.frequencies, classes)
+        if depths is not None:
+            moves = depths[held(np.flatnonzero(bounded))]
+            total += own_log_densities(censored.at_limits, censored.y, classes, moves).sum()
+            total += abs(depths).sum()
+        pm.Potential("likelihood", pt.as_tensor(total))
+        return None
+
+    def observe_density(
+        self,
+        class_prior: Tensor,
+        log_density: Callable[..., Tensor],
+        simulate: Callable[..., Any] | None = None,
+        /,
+        **parameters: Tensor,
+    ) -> None:
+        """Add the likelihood of classes of any shape, which then predict as that shape.
+
+        `log_density(rows, **parameters)` gives one number for each of the ClassRows `rows`.
+        `simulate(rows, rng, **parameters)` gives their measurements, from one draw in NumPy.
+        """
+        if not callable(log_density) or not parameters or self.notes.used & {"observe", "declare"}:
+            raise InputError(
+                "Call `data.observe_density(class_prior, log_density, simulate, name=variable, "
+                "...)` once, with at least one variable, in place of `observe` and `declare`."
+            )
+        self.observe_labels(class_prior)
+        model, code = pm.modelcontext(None), UserCode(log_density, simulate)
+        for name, value in parameters.items():
+            if (
+                model.named_vars.get(getattr(value, "name", None)) is not value
+                or value in model.data_vars
+            ):
+                hidden = f"_{name}" if f"_{name}" not in model.named_vars else f"_{name}_argument"
+                value = pm.Deterministic(hidden, pt.as_tensor(value).astype("float64"))
+            self.notes.arguments[name] = value.name
+        self.notes.code = code
+        given = {name: model[variable] for name, variable in self.notes.arguments.items()}
+        rows = replace(self._class_rows(), depths=self._depths())
         if self.condensed:
-            parameters = class_prior, pt.as_tensor(mean), self._spread(cov), nu
-            pm.Potential("likelihood", total_log_likelihood(self.standardised, *parameters))
+            self.notes.row_densities = rows.scored(log_density, given)
+            pm.Potential("likelihood", (self.weights * self.notes.row_densities).sum())
         else:
-            observe_rows(self.rows, class_prior, model["mu"], model["cov"], nu)
+            observe_own(self.table, self.layout, rows, code, given)
+
+    def observe_labels(self, class_prior: Tensor) -> None:
+        """The part of the likelihood that does not concern the features."""
+        self.notes.used |= {"weights", "observe"}
+        self._name("class_prior", pt.as_tensor(class_prior))
+        class_prior = pm.modelcontext(None)["class_prior"]
+        if self.condensed:
+            pm.Potential("labels", (held(self.rows.class_counts) * pt.log(class_prior)).sum())
+        else:
+            observe_labels(self.rows, class_prior)
 
     def declare(
         self, class_prior: Tensor, mean: Tensor, cov: Tensor, nu: Tensor | None = None
     ) -> None:
         """Add `class_prior`, `mu`, `cov` and perhaps `nu`, in the data's own units."""
-        self.notes.used.add("gaussian" if nu is None else "student-t")
-        model = pm.modelcontext(None)
-        for name, value in self._in_own_units(mean, cov, nu, class_prior=class_prior).items():
-            if name not in model.named_vars:
-                dims = DIMS.get(name, ["class_label"] * value.ndim)
-                pm.Deterministic(name, value, dims=dims if set(dims) <= set(model.coords) else None)
-            elif model[name] is not value and name not in self.notes.used:
-                raise InputError(
-                    f"The name {name!r} is taken: `observe` and `declare` add {name!r} themselves, "
-                    f"in the data's units. Call your own variable '_{name}'."
-                )
+        self._declare(class_prior, self._classes(mean, cov, nu))
 
     def log_density(self, mean: Tensor, cov: Tensor, nu: Tensor | None = None) -> Tensor:
-        """(row, label) log density of each row under each class, for a likelihood of your own."""
-        tails = None if nu is None else pt.as_tensor(nu)
-        return class_log_densities(self.standardised, pt.as_tensor(mean), self._spread(cov), tails)
+        """(row, class) log density of each row under each class, for a likelihood of your own."""
+        classes, depths = self._classes(mean, cov, nu), self._depths()
+        densities = all_log_densities(self.standardised.at_limits, classes, depths)
+        return densities if depths is None else densities + abs(depths).sum(axis=1)[:, None]
 
     def predict_with(self, mean: Tensor, cov: Tensor, nu: Tensor | None = None) -> None:
         """Give a new row's distribution with some parameters integrated out analytically.
@@ -139,46 +220,60 @@ class TrainingData:
         Predictions then average this over the draws, which has less Monte Carlo error.
         """
         if self.condensed:
-            for name, value in self._in_own_units(mean, cov, nu).items():
+            for name, value in self._in_own_units(self._classes(mean, cov, nu)).items():
                 pm.Deterministic(INTEGRATED + name, value)
 
     def held(self, values: ArrayLike) -> Tensor:
         """Numbers taken from the rows, in a form that lets other rows reuse the compiled model."""
         return held(values) if self.condensed else pt.as_tensor(np.asarray(values))
 
-    def _spread(self, cov: Tensor) -> Spread:
-        return cov if isinstance(cov, Spread) else Spread.of_cov(cov, self.n_features)
+    def _depths(self) -> Tensor | None:
+        """(row, feature): a censored value is a parameter, which lies this far from its limit.
 
-    def _in_own_units(
-        self, mean: Tensor, cov: Tensor, nu: Tensor | None, **others: Tensor
-    ) -> dict[str, Tensor]:
-        mean, cov = pt.as_tensor(mean), pt.as_tensor(cov.cov if isinstance(cov, Spread) else cov)
-        classes, size = self.n_classes, self.n_features
-        _require_shape("mean", mean, (classes, size))
-        _require_shape("cov", cov, (classes, size, size), (size, size))
-        factor = np.outer(self.scale, self.scale) * np.ones((classes, 1, 1))
-        given = {
-            **others,
-            "mu": self.held(self.centre) + self.held(self.scale) * mean,
-            "cov": self.held(factor) * cov,
-            "nu": nu,
+        Its exponential prior is only there for PyMC to simulate from: whoever scores the value
+        adds `abs(depths)`, which cancels it.
+        """
+        if self.standardised.bounds is None:
+            return None
+        self.notes.used.add("limits")
+        sides, model = limits_of(self.standardised.bounds)[1], pm.modelcontext(None)
+        if BEYOND_LIMIT not in model.named_vars:
+            pm.Exponential(BEYOND_LIMIT, 1.0, shape=int(np.count_nonzero(sides)))
+        places = (np.cumsum(sides != 0) - 1).reshape(sides.shape)
+        return -self.held(sides) * model[BEYOND_LIMIT][self.held(places)]
+
+    def _class_rows(self) -> ClassRows:
+        return ClassRows.of(self.layout, self.table, self.y, in_training)
+
+    def _classes(self, mean: Tensor, cov: Tensor, nu: Tensor | None) -> Classes:
+        return Classes.of((self.n_classes, self.n_features), mean, cov, nu)
+
+    def _declare(self, class_prior: Tensor, classes: Classes) -> None:
+        self.notes.used |= {"declare", "gaussian" if classes.nu is None else "student-t"}
+        given = {"class_prior": pt.as_tensor(class_prior), **self._in_own_units(classes)}
+        for name, value in given.items():
+            self._name(name, value)
+
+    def _name(self, name: str, value: Tensor) -> None:
+        model = pm.modelcontext(None)
+        if name not in model.named_vars:
+            dims = DIMS.get(name, ["class_label"] * value.ndim)
+            pm.Deterministic(name, value, dims=dims if set(dims) <= set(model.coords) else None)
+            self.notes.used.add(name)
+        elif model[name] is not value and name not in self.notes.used:
+            raise InputError(
+                f"The name {name!r} is taken: `observe` and `declare` add {name!r} themselves, "
+                f"in the data's units. Call your own variable '_{name}'."
+            )
+
+    def _in_own_units(self, classes: Classes) -> dict[str, Tensor]:
+        factor = np.outer(self.scale, self.scale) * np.ones((self.n_classes, 1, 1))
+        return {
+            "mu": self.held(self.centre) + self.held(self.scale) * classes.mean,
+            "cov": self.held(factor) * classes.spread.cov,
+            **({} if classes.nu is None else {"nu": classes.nu}),
         }
-        return {name: pt.as_tensor(value) for name, value in given.items() if value is not None}
 
 
-def coordinates(rows: Rows) -> dict[str, list]:
-    labels, features = list(rows.labels), list(rows.features)
-    return {
-        "class_label": labels,
-        "class_label_bis": labels,
-        "feature": features,
-        "feature_bis": features,
-        "row": list(range(len(rows.y))),
-    }
-
-
-def _require_shape(name: str, value: Tensor, *allowed: tuple[int, ...]) -> None:
-    shape = value.type.shape if None not in value.type.shape else tuple(value.shape.eval().tolist())
-    if shape not in allowed:
-        wanted = " or ".join(map(str, allowed))
-        raise InputError(f"The model's {name} has shape {shape}; it must have shape {wanted}.")
+def _measurements(table: Rows) -> Rows:
+    return table.select(np.flatnonzero(table.level_counts == 0))

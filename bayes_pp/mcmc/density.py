@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+from pytensor.graph.utils import MissingInputError
+
+from bayes_pp.core.errors import InputError
+from bayes_pp.mcmc.backends.interpreted import interpreted
 
 type Tensor = Any  # a PyTensor variable, or an array that stands for one
 
@@ -69,6 +73,42 @@ class Spread:
             )
         both = seen[..., :, None] * seen[..., None, :]
         return Spread.of_cov(self.cov * both + np.eye(size) * (1 - both), size)
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Gaussian classes or, with `nu`, Student-t ones."""
+
+    count: int
+    mean: Tensor  # (class, feature)
+    spread: Spread
+    nu: Tensor | None  # a number, or (class,)
+
+    @classmethod
+    def of(cls, shape: tuple[int, int], mean: Tensor, cov: Tensor, nu: Tensor | None) -> "Classes":
+        """From a model's own tensors, which must fit (class, feature)."""
+        count, size = shape
+        mean, nu = pt.as_tensor(mean), None if nu is None else pt.as_tensor(nu)
+        _require_shape("mean", mean, shape)
+        if nu is not None:
+            _require_shape("nu", nu, (), (count,))
+        if not isinstance(cov, Spread):
+            _require_shape("cov", pt.as_tensor(cov), (count, size, size), (size, size))
+            cov = Spread.of_cov(cov, size)
+        return cls(count, mean, cov, nu)
+
+
+def _require_shape(name: str, value: Tensor, *allowed: tuple[int, ...]) -> None:
+    try:
+        with interpreted():
+            shape = (
+                value.type.shape if None not in value.type.shape else value.shape.eval().tolist()
+            )
+    except MissingInputError:  # inside a logp, where PyMC has taken the sizes away
+        return
+    if (shape := tuple(shape)) not in allowed:
+        wanted = " or ".join(map(str, allowed))
+        raise InputError(f"The model's {name} has shape {shape}; it must have shape {wanted}.")
 
 
 def log_density(residuals: Tensor, spread: Spread, observed: Tensor, nu: Tensor | None) -> Tensor:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.draws import patterns
 from bayes_pp.densities.gaussian.statistics import rows_by_class
@@ -20,16 +19,25 @@ class Packed:
     membership: Floats  # (block, class) one-hot
     slots: Integers  # (row,) where each row went among all slots; meaningless once condensed
 
+    @property
+    def sources(self) -> Integers:
+        """(block, slot) the row in each slot; the first one for padding."""
+        rows = np.zeros(self.weights.size, dtype=int)
+        rows[self.slots] = np.arange(len(self.slots))
+        return rows.reshape(self.weights.shape)
 
-def pack(rows: Rows, condense: bool = False) -> Packed:
+
+def pack(
+    X: Floats, y: Integers, classes: int, frequencies: Floats | None = None, condense: bool = False
+) -> Packed:
     """`condense` swaps each group for a few points with the same count, mean and scatter."""
-    features, classes = rows.X.shape[1], len(rows.labels)
+    features = X.shape[1]
     groups = [
         (k, seen, own[alike])
-        for k, own in enumerate(rows_by_class(rows.y, classes))
-        for seen, alike in patterns(rows.X[own])
+        for k, own in enumerate(rows_by_class(y, classes))
+        for seen, alike in patterns(X[own])
     ]
-    X, frequencies = np.nan_to_num(rows.X), rows.frequencies
+    X, frequencies = np.nan_to_num(X), np.ones(len(X)) if frequencies is None else frequencies
     contents = [(X[own], frequencies[own]) for *_, own in groups]
     if condense:
         contents = [_condensed(*content) for content in contents]

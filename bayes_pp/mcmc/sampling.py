@@ -8,96 +8,149 @@ import numpy as np
 import pymc as pm
 from xarray import Dataset, DataTree
 
+from bayes_pp.core.density import LEVEL_DIMS, Density
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
-from bayes_pp.core.observations import Rows
+from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Floats
+from bayes_pp.densities.categorical import Categorical
 from bayes_pp.densities.diagnostics import ConvergenceWarning, Diagnostics
 from bayes_pp.densities.draws import ClassDraws
-from bayes_pp.densities.gaussian.conjugate import NormalWishart
+from bayes_pp.densities.own import MOST_DRAWS, Own, fingerprint, own_draws
+from bayes_pp.densities.product import Product
 from bayes_pp.densities.sampled import Sampled, effective_draws
+from bayes_pp.mcmc.agreement import require_declared_likelihood, require_same_in_prediction
 from bayes_pp.mcmc.backends.choice import backend_for
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.nuts import run_nuts
-from bayes_pp.mcmc.contract import (
-    ModelSource,
-    checked_model,
-    labelled,
-    require_own_units,
-    require_shapes,
-)
+from bayes_pp.mcmc.contract import ModelFunction, checked_model, labelled, require_shapes
 from bayes_pp.mcmc.data import INTEGRATED, UNREPORTED, TrainingData
-from bayes_pp.mcmc.settings import Settings
-from bayes_pp.mcmc.units import rough_statistics
+from bayes_pp.mcmc.settings import MAX_FEATURES, MAX_PARAMETERS, Settings
 
-MAX_FEATURES = 100
-MAX_PARAMETERS = 10_000
 SMALLER = "Use fewer features, or an exact model such as the default, 'stacked'."
+WATCHED_ROWS = 100
+
+type Variables = dict[str, Floats]  # (chain, draw, ...)
 
 
 def sample_model(
-    model: ModelSource,
+    function: ModelFunction,
     rows: Rows,
-    prior: NormalWishart | None,
     settings: Mapping[str, Any] | None,
     rng: np.random.Generator,
-) -> Sampled:
+    textbook: bool = False,
+) -> Density:
     """Sample with nutpie; warns with a ConvergenceWarning if the draws cannot be trusted."""
-    chosen = Settings.of(settings)
-    classes, size = len(rows.labels), len(rows.features)
-    if size > MAX_FEATURES:
+    chosen, is_category = Settings.of(settings), rows.level_counts > 0
+    if (size := np.count_nonzero(~is_category)) > MAX_FEATURES:
         raise InputError(f"NUTS takes at most {MAX_FEATURES} features, not {size:,}. {SMALLER}")
-    _require_room_for(classes * size**2, chosen)
     data = TrainingData.of(rows, condensed=True)
-    built = checked_model(model, data, prior)
-    variables, statistics = draw_variables(built, data, chosen, rng)
-
-    summary = rough_statistics(data.standardised)
-    present = summary.counts > 0
-    require_own_units(variables["mu"].mean(axis=(0, 1))[present], summary.means[present], data)
+    model = checked_model(function, data)
+    flat = _flattened(model, data, chosen)
+    if data.notes.code:
+        require_same_in_prediction(flat, model, data)
+    elif "observe" not in data.notes.used:
+        flat.once("agreement", lambda: require_declared_likelihood(flat, model, data, function))
+    variables, statistics = run_nuts(backend_for(model, flat, chosen.backend), chosen, rng)
+    if data.notes.draw_rest:
+        variables |= data.notes.draw_rest(variables, rng)
     integrated = {
         name.removeprefix(INTEGRATED): variables.pop(name)
         for name in list(variables)
         if name.startswith(INTEGRATED)
     }
-    posterior = labelled(variables, built, rows)
-    trace = DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
-    draws = ClassDraws.of(variables)
-    predictive = (
-        ClassDraws.of({**integrated, "class_prior": variables["class_prior"]})
-        if integrated
-        else None
+    categories = None
+    if is_category.any():
+        categories = Categorical.fit(rows.select(np.flatnonzero(is_category)))
+        for name, drawn in categories.parameters(chosen.chains * chosen.draws, rng).items():
+            variables[name] = drawn.reshape(chosen.chains, chosen.draws, *drawn.shape[1:])
+    groups = {"posterior": labelled(variables, model, data.table), "sample_stats": statistics}
+    tree = DataTree.from_dict(groups)
+    if data.notes.code:
+        return _own(tree, data, categories, rng)
+    sampled = _gaussian(tree, integrated, textbook, rng)
+    return Product(sampled, categories, is_category) if categories else sampled
+
+
+def _gaussian(
+    tree: DataTree, integrated: Variables, textbook: bool, rng: np.random.Generator
+) -> Sampled:
+    draws, predictive = ClassDraws.of(tree["posterior"].data_vars), None
+    if integrated:
+        predictive = ClassDraws.of(integrated | {"class_prior": tree["posterior"]["class_prior"]})
+    # New rows are simulated: training rows would flatter the count, as every draw fits them.
+    mean = draws.averaged()
+    labels = rng.choice(
+        mean.mu.shape[1], WATCHED_ROWS, p=mean.class_prior[0] / mean.class_prior.sum()
     )
-    diagnostics = Diagnostics.of(trace, _typical_effective_draws(draws, predictive or draws, rng))
-    trace.attrs["diagnostics"] = str(diagnostics)
+    new = Observations(mean.simulate(np.array(0), labels, rng))
+    checks = _checked(tree, {}, effective_draws(predictive or draws, new))
+    return Sampled(tree, predictive, checks, textbook)
+
+
+def _own(
+    tree: DataTree, data: TrainingData, categories: Categorical | None, rng: np.random.Generator
+) -> Own:
+    """Its parameters may trade places between chains, so the rows' densities are checked too."""
+    code, arguments, sizes = data.notes.code, data.notes.arguments, tree["posterior"].sizes
+    assert code is not None
+    draws = own_draws(tree["posterior"].data_vars, arguments, data.layout, code)
+    rows = data.table.take(rng.permutation(len(data.table))[:WATCHED_ROWS])
+    densities = draws.of_classes(rows, rows.y).T.reshape(sizes["chain"], sizes["draw"], -1)
+    if code.simulate is not None:
+        X = rows.X.copy()
+        X[:, data.layout.measured] = draws.simulated(X[None], np.zeros(1, int), rows.y[None], rng)[
+            0
+        ]
+        rows = Observations(X)  # type: ignore[assignment]
+    watched = {"the rows' densities": (("chain", "draw", "watched row"), densities)}
+    checks = _checked(tree, watched, effective_draws(draws.thinned(MOST_DRAWS), rows))
+    return Own(
+        tree, checks, data.layout, arguments, code.names, categories, fingerprint(draws), code
+    )
+
+
+def _checked(tree: DataTree, also: dict[str, Any], effective: Floats) -> Diagnostics:
+    posterior: Dataset = tree["posterior"].to_dataset().assign(also)
+    groups = {
+        "posterior": posterior.drop_vars(LEVEL_DIMS, errors="ignore"),
+        "sample_stats": tree["sample_stats"].to_dataset(),
+    }
+    diagnostics = Diagnostics.of(DataTree.from_dict(groups), float(np.median(effective)))
+    tree.attrs["diagnostics"] = str(diagnostics)
     if not diagnostics.converged:
         warnings.warn(str(diagnostics), ConvergenceWarning, stacklevel=2)
-    return Sampled(trace, predictive, diagnostics, prior is not None and not prior.proper)
+    return diagnostics
 
 
-def draw_variables(
-    model: pm.Model, data: TrainingData, settings: Settings, rng: np.random.Generator
-) -> tuple[dict[str, Floats], Dataset]:
-    """(chain, draw, ...) arrays of the model's reported variables, and the sampler's statistics."""
-    flat = FlatModel.of(model, _reported(model))
+def _flattened(model: pm.Model, data: TrainingData, settings: Settings) -> FlatModel:
+    """Refuses a model that is too large, or wrong at its starting point."""
+    flat = FlatModel.of(model, _reported(model) | set(data.notes.arguments.values()))
     if len(flat.start) > MAX_PARAMETERS:
+        censored = np.count_nonzero(data.rows.censored)
+        among = f", one for each of {censored:,} censored values among them" * bool(censored)
         raise InputError(
-            f"The model has {len(flat.start):,} parameters, over the limit of {MAX_PARAMETERS:,} "
-            f"for NUTS. {SMALLER}"
+            f"The model has {len(flat.start):,} parameters{among}, over the limit of "
+            f"{MAX_PARAMETERS:,} for NUTS. {SMALLER}"
         )
     finite, first = flat.at(flat.start)
     if not finite:
         gaps = " `data.X` has missing values, which `data.observe` integrates out."
         raise InputError(
-            "The model's log density is not finite at its starting point. Check that every "
-            f"covariance is positive definite there.{gaps if np.isnan(data.X).any() else ''}"
+            "The model's log density is not finite at its starting point. Check that it allows "
+            "every value in the rows, and that every covariance is positive definite there."
+            + gaps
+            * (data.rows.has_gaps and "observe" not in data.notes.used)
         )
     require_shapes({name: np.shape(value) for name, value in first.items()}, data)
-    _require_room_for(len(flat.start) + sum(map(np.size, first.values())), settings)
-    variables, statistics = run_nuts(backend_for(model, flat, settings.backend), settings, rng)
+    draws, each = (
+        settings.chains * settings.draws,
+        len(flat.start) + sum(map(np.size, first.values())),
+    )
     if data.notes.draw_rest:
-        variables |= data.notes.draw_rest(variables, rng)
-    return variables, statistics
+        each += data.n_classes * data.n_features**2
+    require_room(draws * each, f"{draws:,} NUTS draws", f"Ask for fewer. {SMALLER}")
+    return flat
 
 
 def _reported(model: pm.Model) -> set[str]:
@@ -105,17 +158,3 @@ def _reported(model: pm.Model) -> set[str]:
     free = {v.name for v in model.free_RVs if not v.name.startswith(UNREPORTED)}
     derived = {v.name for v in model.deterministics}
     return free | {name for name in derived if name[0] != "_" or name.startswith(INTEGRATED)}
-
-
-def _require_room_for(numbers_per_draw: int, settings: Settings) -> None:
-    draws = settings.chains * settings.draws
-    require_room(draws * numbers_per_draw, f"{draws:,} NUTS draws", f"Ask for fewer. {SMALLER}")
-
-
-def _typical_effective_draws(
-    draws: ClassDraws, predictive: ClassDraws, rng: np.random.Generator
-) -> float:
-    """The median for new rows. Training rows would flatter it, as every draw fits them."""
-    mean = draws.averaged()
-    labels = rng.choice(mean.mu.shape[1], 100, p=mean.class_prior[0] / mean.class_prior.sum())
-    return float(np.median(effective_draws(predictive, mean.simulate(np.array(0), labels, rng))))

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from bayes_pp.core.errors import InputError, listing, suggestion
 
+MAX_FEATURES = 100
+MAX_PARAMETERS = 10_000
 _SMALLEST = {"draws": 4, "tune": 10, "chains": 1, "maxdepth": 1}
 _CHOICES = {"adaptation": ("diag", "low_rank"), "backend": ("auto", "tape", "numba")}
 

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Mask
 from bayes_pp.densities.draws import patterns
+from bayes_pp.densities.gaussian.gaps import limits_of
 from bayes_pp.densities.gaussian.missing import available_statistics
 from bayes_pp.densities.gaussian.shrinkage import Spread
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics, rows_by_class
+from bayes_pp.mcmc.settings import MAX_PARAMETERS
 
 GROSS = 16.0  # squared: four times the median distance from the class mean
 
@@ -19,6 +22,7 @@ def standard_units(rows: Rows) -> tuple[Floats, Floats, Mask]:
 
     Gross outliers are left out: they would widen every prior that is stated in these units.
     """
+    rows = replace(rows, X=rows.at_limits, bounds=None)
     seen = ~np.isnan(rows.X)
     kept = np.ones(len(rows.y), dtype=bool)
     means, centre, variance = _moments(rows)
@@ -40,6 +44,21 @@ def standard_units(rows: Rows) -> tuple[Floats, Floats, Mask]:
     return centre, np.sqrt(variance), kept
 
 
+def with_censored_rows_repeated(rows: Rows) -> Rows:
+    """Each copy of a censored row has a value of its own, so a weight cannot stand for them."""
+    bounded = rows.censored.any(axis=1)
+    if rows.weights is None or not bounded.any():
+        return rows
+    if (rows.weights[bounded] % 1).any() or rows.weights[bounded].sum() > MAX_PARAMETERS:
+        raise InputError(
+            "NUTS needs the weights of rows with censored values to be whole numbers that sum to "
+            f"at most {MAX_PARAMETERS:,}. Use an exact model such as the default, 'stacked'."
+        )
+    copies = np.repeat(np.arange(len(rows)), np.where(bounded, rows.weights - 1, 0).astype(int))
+    once = replace(rows, weights=np.where(bounded, 1.0, rows.weights))
+    return once.take(np.r_[np.arange(len(rows)), copies])
+
+
 def _moments(rows: Rows) -> tuple[Floats, Floats, Floats]:
     """Class means, grand mean and the `auto` prior's variances, from the observed cells."""
     statistics = available_statistics(rows)
@@ -54,6 +73,8 @@ def rough_statistics(rows: Rows) -> ClassStatistics:
     Gaps are filled by regression. That only sets the sampler's coordinates; the likelihood never
     sees a filled value.
     """
+    if rows.bounds is not None:
+        rows = replace(rows, X=rows.at_limits - limits_of(rows.bounds)[1] / 2, bounds=None)
     rows = rows.take(~np.isnan(rows.X).all(axis=1))
     gaps = [(seen, own) for seen, own in patterns(rows.X) if not seen.all()]
     filled = np.nan_to_num(rows.X)

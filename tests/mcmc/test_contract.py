@@ -44,6 +44,13 @@ def in_batches(data, class_prior, mean, cov):
     pm.Normal("x", mean[y], 1, observed=X, total_size=len(data.y))
 
 
+def two_humps(data, class_prior, mean, cov):
+    data.declare(class_prior, mean, cov)
+    apart = pm.Normal("apart", shape=data.n_features)
+    humps = [data.log_density(mean + side * apart, cov) for side in (-1, 1)]
+    pm.Potential("x", pm.math.logaddexp(*humps)[np.arange(len(data.y)), data.y].sum())
+
+
 def with_variable(make):
     return spherical(lambda data, *parameters: (make(), data.observe(*parameters)))
 
@@ -60,6 +67,7 @@ BROKEN = {
     "'nu' means Student-t": with_variable(lambda: pm.Exponential("nu", 1)),
     "discrete 'z'": with_variable(lambda: pm.Bernoulli("z", 0.5)),
     "pm.Minibatch": spherical(in_batches),
+    "trained as one thing and predict as another": spherical(two_humps),
     "in standard units": spherical(unconverted),
 }
 

@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.differentiate import jacobian
+from scipy.integrate import quad
 
 from bayes_pp import BayesianDiscriminant, TrainingData
+from bayes_pp.core.observations import Observations
 from bayes_pp.densities.draws import ClassDraws
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.interpreted import interpreted
 from bayes_pp.mcmc.backends.taped import Taped
-from bayes_pp.mcmc.contract import checked_model
 from bayes_pp.mcmc.packing import pack
 from bayes_pp.mcmc.units import standard_units
 from bayes_pp.mcmc.whitened.wishart import inverse_wishart
@@ -93,15 +94,17 @@ def test_densities_from_draws_match_scipy(seed, size, heavy):
     cov = stats.wishart.rvs(size + 2, np.eye(size), 6, rng).reshape(3, 2, size, size)
     nu = rng.uniform(1, 20, (3, 2)) if heavy else None
     draws = ClassDraws(np.full((3, 2), 0.5), mu * units, cov * np.outer(units, units), nu)
-    found = draws.log_densities(X * units) + (~np.isnan(X) @ np.log(units))[:, None, None]
+    found = (
+        draws.log_densities(Observations(X * units)) + (~np.isnan(X) @ np.log(units))[:, None, None]
+    )
     for row, k, s in np.ndindex(found.shape):
         expected = marginal_logpdf(X[row], mu[s, k], cov[s, k], nu[s, k] if heavy else None)
         assert found[row, k, s] == pytest.approx(expected, abs=1e-8)
 
 
-def test_gaussian_rows_condense_to_a_size_of_their_own(gaussian_classes, as_rows):
-    rows = as_rows(*gaussian_classes(sizes=(5000, 900, 30)))
-    assert pack(rows, condense=True).points.shape == (3, 4, 3)
+def test_gaussian_rows_condense_to_a_size_of_their_own(gaussian_classes):
+    X, y = gaussian_classes(sizes=(5000, 900, 30))
+    assert pack(X, y, 3, condense=True).points.shape == (3, 4, 3)
 
 
 def test_standard_units_ignore_gross_outliers_but_not_rare_flags(gaussian_classes, as_rows):
@@ -129,30 +132,46 @@ def test_pymc_simulates_from_the_readable_model(model, iris):
 
 
 @pytest.mark.parametrize(
-    ("model", "prior", "gaps"),
-    [("naive", "auto", 0), ("lda", "reference", 0), ("student-t", "auto", 0.1)],
+    ("model", "prior", "gaps", "limit"),
+    [
+        ("naive", "auto", 0, -np.inf),
+        ("lda", "reference", 0, -np.inf),
+        ("student-t", "auto", 0.1, -1),
+        ("models/mixture.py", "auto", 0.1, -1),
+    ],
 )
 def test_the_readable_model_is_the_one_that_is_sampled(
-    model, prior, gaps, gaussian_classes, as_rows
+    model, prior, gaps, limit, gaussian_classes, monkeypatch, request
 ):
     X, y = gaussian_classes(gaps=gaps)
-    X = X * [1e-9, 1, 1e9] + [0, 1e3, 0]
-    conjugate = (
-        None
-        if gaps
-        else BayesianDiscriminant(model, prior)
-        .fit(X, y)
-        .fitted_.stack.density.source.conjugate_prior()
-    )
-    densities = []
+    table = (X * [1, 1e-9, 1e9] + [0, 0, 1e12]).astype(object)
+    table[X[:, 0] < limit, 0] = f"<{limit}"
+    source = request.config.rootpath / model if "/" in model else model
+    densities, original = [], TrainingData.of
     for condensed in (True, False):
-        data = TrainingData.of(as_rows(X, y), condensed)
-        flat = FlatModel.of(checked_model(model, data, conjugate))
-        point = np.random.default_rng(0).normal(size=len(flat.start))
-        densities.append(Taped(flat).density.player()(point))
-    (logp, gradient), (readable_logp, readable_gradient) = densities
+        monkeypatch.setattr(TrainingData, "of", lambda rows, c=condensed, **_: original(rows, c))
+        flat = FlatModel.of(BayesianDiscriminant(source, prior).to_pymc(table, y))
+        points = np.random.default_rng(0).normal(size=(2, len(flat.start))) / 2
+        densities.append(list(map(Taped(flat).density.player(), points)))
+    (first, gradient), (second, _) = densities[0]
+    (readable_first, readable_gradient), (readable_second, _) = densities[1]
     np.testing.assert_allclose(readable_gradient, gradient, atol=1e-7)
-    assert readable_logp == pytest.approx(logp - (~np.isnan(X) @ np.log(data.scale)).sum())
+    assert readable_first - readable_second == pytest.approx(first - second)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([None, 3.0]))
+def test_a_censored_value_counts_as_the_integral_over_its_range(seed, nu):
+    rng = np.random.default_rng(seed)
+    mu, cov, x = rng.normal(size=3), stats.wishart.rvs(6, np.eye(3), 1, rng), rng.normal(size=3)
+    x[1], side = np.nan, rng.integers(2)
+    bounds = np.tile([[[-np.inf]], [[np.inf]]], 3)
+    bounds[side, 0, 2], x[2] = x[2], np.nan
+    draws = ClassDraws(np.ones((1, 1)), mu[None, None], cov[None, None], nu and np.full((1, 1), nu))
+    expected = quad(
+        lambda z: np.exp(marginal_logpdf(np.r_[x[:2], z], mu, cov, nu)), *bounds[:, 0, 2]
+    )[0]
+    found = draws.log_densities(Observations(x[None], bounds=bounds))
+    assert np.exp(found.item()) == pytest.approx(expected, rel=1e-5, abs=1e-8)
 
 
 @pytest.mark.filterwarnings("error::pymc.exceptions.ImplicitFreezeWarning")

@@ -8,7 +8,8 @@ from scipy.special import softmax
 from sklearn.datasets import load_wine
 from xarray import DataTree
 
-from bayes_pp import BayesianDiscriminant
+from bayes_pp import BayesianDiscriminant, InputError, Prior, load
+from bayes_pp.core.observations import Observations
 from bayes_pp.densities.sampled import effective_draws
 from bayes_pp.mcmc import Diagnostics
 from benchmarks.calibration import data_sets, flagged_labels, outlier_pcc
@@ -22,10 +23,13 @@ def test_hierarchical_converges_on_penguins_and_integrates_correctly():
     assert classifier.diagnostics_.converged
     posterior, rows = classifier.fitted_.stack.density.source, X.to_numpy()[::5]
     plain = posterior.draws
-    joint = np.exp(plain.log_densities(rows)) * plain.class_prior.T
+    joint = np.exp(plain.log_densities(Observations(rows))) * plain.class_prior.T
     ratio_of_averages = joint.mean(axis=2) / joint.mean(axis=2).sum(axis=1, keepdims=True)
     np.testing.assert_allclose(classifier.predict_proba(X[::5]), ratio_of_averages, atol=0.01)
-    assert classifier.effective_draws(X[::5]).mean() > effective_draws(plain, rows).mean()
+    assert (
+        classifier.effective_draws(X[::5]).mean()
+        > effective_draws(plain, Observations(rows)).mean()
+    )
 
 
 def test_pooling_follows_the_rows(short_fit):
@@ -59,6 +63,40 @@ def test_research_models_classify_wine(name, short_fit, request):
     assert classifier.score(X[1::2], y[1::2]) > 0.92
 
 
+def test_the_pooled_models_take_the_users_prior(gaussian_classes, short_fit, tmp_path):
+    X, y = gaussian_classes(sizes=(5, 5), features=2)
+    prior = Prior([7, -7], [4.0, 900.0], 1e6, 1e6, class_counts={0: 1e4, 1: 1}, pooling=1e7, nu=0.5)
+    fitted = short_fit("student-t", X, y, prior=prior)
+    fitted.save(tmp_path / "model.nc")
+    assert (load(tmp_path / "model.nc").prior.pooling, fitted.prior_) == (1e7, "own")
+    mean = fitted.sample_posterior(120, 1)["posterior"].to_dataset().mean(("chain", "draw"))
+    np.testing.assert_allclose(mean["mu"], [[7, -7]] * 2, atol=0.05)
+    np.testing.assert_allclose(mean["cov"][0].to_numpy().diagonal(), [4, 900], rtol=0.02)
+    assert mean["class_prior"][0] > 0.99 and mean["nu"] < 2
+
+    partial = short_fit("hierarchical", X + 1e3, y, prior=Prior(pooling=1e6))
+    partial.save(tmp_path / "model.nc")
+    assert load(tmp_path / "model.nc").prior.mean is None
+    draws = partial.sample_posterior(120, 1)["posterior"]
+    np.testing.assert_allclose(draws["cov"][:, :, 0], draws["cov"][:, :, 1], rtol=0.05, atol=0.05)
+    assert abs(draws["mu"].mean() - 1e3) < 2
+
+
+@pytest.mark.parametrize(
+    ("model", "prior", "message"),
+    [
+        ("qda", Prior(pooling=3), "needs a mean and a covariance"),
+        ("hierarchical", Prior(nu=3), "for student-t"),
+        ("hierarchical", Prior(pooling=-1), "pooling must be a number above 0"),
+        ("hierarchical", Prior(mean_weight=3), "needs the mean"),
+        ("student-t", "reference", "sets its own priors"),
+    ],
+)
+def test_a_prior_setting_is_never_ignored(model, prior, message, iris):
+    with pytest.raises(InputError, match=message):
+        BayesianDiscriminant(model, prior).fit(*iris)
+
+
 def test_a_seed_reproduces_a_run_in_any_units(iris, short_fit):
     X, y = iris
     first = short_fit("hierarchical", X, y).predict_proba(X)
@@ -79,16 +117,16 @@ def test_degenerate_rows_give_probabilities(iris, short_fit):
 
 def test_interval_draws_average_to_the_prediction(heavy_tailed):
     classifier, X, _ = heavy_tailed
-    posterior = classifier.fitted_.stack.density.source
+    stack, rows, equal = classifier.fitted_.stack, Observations(X), np.full(3, 1 / 3)
     assert classifier.diagnostics_.converged
-    for prior, setting in ((None, "estimated"), (np.full(3, 1 / 3), "equal")):
-        drawn = posterior.probability_draws(X, prior, 4000, 0)
+    for setting in ("estimated", "equal"):
+        asked = equal, setting == "estimated", 4000, 0
+        drawn = stack.density.probability_draws(rows, *asked)
         expected = classifier.with_class_prior(setting).predict_proba(X)
         np.testing.assert_allclose(drawn.mean(axis=0).T, expected, atol=0.01)
-        np.testing.assert_allclose(
-            posterior.probability_draws(X[5:6], prior, 4000, 0), drawn[..., 5:6]
-        )
-    np.testing.assert_allclose(classifier.predict_proba(X[:1])[0], posterior.class_probabilities)
+        alone = stack.density.probability_draws(rows.take(slice(5, 6)), *asked)
+        np.testing.assert_allclose(alone, drawn[..., 5:6])
+    np.testing.assert_allclose(classifier.predict_proba(X[:1])[0], stack.class_probabilities)
     np.testing.assert_allclose(
         softmax(classifier.predict_log_proba(X), axis=1), classifier.predict_proba(X)
     )

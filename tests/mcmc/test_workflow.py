@@ -1,9 +1,13 @@
+import re
+
 import arviz as az
 import numpy as np
+import pymc as pm
 import pytest
 from scipy import stats
 
 from bayes_pp import BayesianDiscriminant, InputError, Prior
+from bayes_pp.mcmc.backends.interpreted import interpreted
 
 pytestmark = pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 PRIOR = Prior(mean=0.0, covariance=[1.0, 4.0, 9.0], mean_weight=0.25, covariance_weight=20)
@@ -80,6 +84,47 @@ def test_label_noise_scores_the_recorded_labels(iris, short_fit, request):
     tree = classifier.log_likelihood(X, y)
     wrong_by_chance = np.log(tree["posterior"]["error_rate"] / 2)
     np.testing.assert_allclose(tree["log_likelihood"]["y"][..., 0], wrong_by_chance, atol=1e-6)
+
+
+def test_every_standard_call_works_on_the_pymc_model(iris, short_fit, request):
+    X, y = iris[0][::5, :2], iris[1][::5]
+    for source in ("hierarchical", request.config.rootpath / "models" / "lkj.py"):
+        classifier = short_fit(source, X, y)
+        with pm.Model():  # an open block of the caller's stays out of it
+            model, tree = classifier.to_pymc(X, y), classifier.sample_posterior(4, 1)
+        fixed = {"class_prior": np.array([1.0, 0, 0])}
+        with interpreted():
+            pm.compute_log_likelihood(tree, model=model.copy(), progressbar=False)
+            pm.stats.compute_log_prior(tree, model=model, progressbar=False)
+            assert not pm.draw(pm.do(model, fixed)["y"]).any()
+            assert len(pm.observe(model, fixed).free_RVs) == len(model.free_RVs) - 1
+        assert "class_prior -> y" in model.to_graphviz().source
+        ours = classifier.log_likelihood(X, y, "joint", draws=4)
+        np.testing.assert_allclose(
+            sum(tree["log_likelihood"].values()), ours["log_likelihood"]["y"]
+        )
+        assert set(ours["log_prior"]) == set(tree["log_prior"])
+
+
+def test_prior_sensitivity_finds_a_prior_that_fights_the_rows(gaussian_classes):
+    X, y = gaussian_classes(sizes=(30, 30), features=1)
+    weak, stubborn = (
+        az.psense_summary(
+            BayesianDiscriminant("lda", prior, random_state=0)
+            .fit(X, y)
+            .log_likelihood(X, y, "joint"),
+            var_names="mu",
+        )["prior"]
+        for prior in ("auto", Prior(mean=4.0, covariance=1.0, mean_weight=30))
+    )
+    assert weak.max() < 0.05 < stubborn.min()
+
+
+def test_the_summary_keeps_its_digits(iris):
+    summary = (
+        BayesianDiscriminant("lda", random_state=0).fit(iris[0] + 185, iris[1]).summary(["mu"])
+    )
+    assert re.search(r"190\.0\d+ +0\.07\d+ +189\.8\d+ +190\.1\d+", str(summary))
 
 
 def test_refusals(iris):

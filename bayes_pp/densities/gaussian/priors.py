@@ -1,7 +1,7 @@
 """The user's own prior."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,20 +37,43 @@ class Prior:
     features : names, optional
         The order of the features above, if it is not that of the training columns. A pandas
         Series or DataFrame is matched by its own names.
+    pooling, nu : number, optional
+        For `hierarchical` and `student-t`: the prior median of `pooling` and the prior mean of
+        `nu`. There `covariance` is the shared one, and it and `mean` may be left out.
     """
 
-    mean: ArrayLike | Mapping[Any, ArrayLike]
-    covariance: ArrayLike | Mapping[Any, ArrayLike]
+    mean: ArrayLike | Mapping[Any, ArrayLike] | None = None
+    covariance: ArrayLike | Mapping[Any, ArrayLike] | None = None
     mean_weight: float | Mapping[Any, float] = 1.0
     covariance_weight: float | Mapping[Any, float] = 1.0
     class_counts: float | Mapping[Any, float] = 1.0
     features: Sequence[str] | None = None
+    pooling: float | None = None
+    nu: float | None = None
+
+    def conjugate_part(self) -> "Prior":
+        """For `hierarchical` and `student-t`: with stand-ins for what is left to the default."""
+        for name in ("pooling", "nu"):
+            if getattr(self, name) is not None:
+                _weight(getattr(self, name), f"The prior's {name}")
+        for name in ("mean", "covariance"):
+            if getattr(self, name) is None and not np.array_equal(
+                getattr(self, f"{name}_weight"), 1
+            ):
+                raise InputError(f"The prior's {name}_weight needs the {name} that it weighs.")
+        mean, covariance = (1.0 if one is None else one for one in (self.mean, self.covariance))
+        return replace(self, mean=mean, covariance=covariance, pooling=None, nu=None)
 
 
 def explicit_prior(
     prior: Prior, structure: Structure, classes: Sequence[Any], features: Sequence[str]
 ) -> NormalWishart:
     """Check a user's prior against the training classes and features."""
+    if prior.mean is None or prior.covariance is None or (prior.pooling, prior.nu) != (None, None):
+        raise InputError(
+            f"The prior of {structure} needs a mean and a covariance, and takes no pooling or nu. "
+            "Those are for hierarchical and student-t."
+        )
 
     def per_class(field: str, read: Callable[[Any, str], Floats]) -> Floats:
         value, what = getattr(prior, field), f"The prior's {field}"
@@ -63,7 +86,9 @@ def explicit_prior(
                 [read(value, what)] * (1 if _is_shared(field, structure) else len(classes))
             )
         if _is_shared(field, structure):
-            raise InputError(f"lda has one covariance for all classes, so give one {field}.")
+            raise InputError(
+                f"This model expects one covariance for all classes, so give one {field}."
+            )
         return np.array([read(one, what) for one in by_class(value, classes, what)])
 
     def vector(value: Any, what: str, axes: tuple[int, ...] = (1,)) -> Floats:

@@ -117,12 +117,9 @@ class FlatModel:
         """Differentiate and simplify, with the data left as inputs."""
         point = pt.vector("point", shape=self.start.shape)
         inputs = [point, *(variable.type() for variable in self.data)]
-        ends = np.cumsum([prod(shape) for shape in self.shapes]).tolist()
-        pieces = [
-            point[end - prod(shape) : end].reshape(shape)
-            for end, shape in zip(ends, self.shapes, strict=True)
-        ]
-        swaps = dict(zip(self.values + self.data, pieces + inputs[1:], strict=True))
+        swaps = dict(
+            zip(self.values + self.data, pieces(point, self.shapes) + inputs[1:], strict=True)
+        )
 
         def simplified(outputs: list[Tensor]) -> Any:
             outputs = graph_replace(outputs, swaps, strict=False)
@@ -137,6 +134,13 @@ class FlatModel:
 
 
 _FORMS: deque[tuple[FlatModel, dict[str, Any]]] = deque(maxlen=8)
+
+
+def pieces(point: Tensor, shapes: list[tuple[int, ...]]) -> list[Tensor]:
+    """A flat vector as arrays of these shapes."""
+    ends = np.cumsum([prod(shape) for shape in shapes]).tolist()
+    bounds = zip(ends, shapes, strict=True)
+    return [point[end - prod(shape) : end].reshape(shape) for end, shape in bounds]
 
 
 def _require_no_noise(function: Any) -> None:

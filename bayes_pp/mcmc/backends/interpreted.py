@@ -16,6 +16,8 @@ _MODE = Mode(
     VMLinker(use_cloop=False, c_thunks=False),
     RewriteDatabaseQuery(["fast_run"], exclude=_FOR_COMPILERS),
 )
+# For a graph that runs once or twice: only what keeps its arithmetic from overflowing.
+SPARINGLY = Mode(_MODE.linker, RewriteDatabaseQuery(["fast_compile", "stabilize"]))
 _FLAGS_IN_USE = threading.RLock()  # PyTensor's flags are shared by all threads
 
 

@@ -25,7 +25,10 @@ class Taped:
 
     def __init__(self, flat: FlatModel) -> None:
         self.start, self.names = flat.start, list(flat.reported)
-        self.density, self.report = (_checked_tape(one, flat) for one in flat.functions)
+        elsewhere = flat.start + np.random.default_rng(0).uniform(-0.1, 0.1, len(flat.start))
+        self.density, self.report = (
+            _checked_tape(one, flat.start, elsewhere, flat.numbers) for one in flat.functions
+        )
 
     @property
     def gains_from_threads(self) -> bool:
@@ -60,13 +63,22 @@ class Taped:
         return logp
 
 
+def fastest(function: Any, point: Floats, elsewhere: Floats) -> Callable[[Floats], list[Floats]]:
+    """A PyTensor function of one point, from a tape if that can be done."""
+    try:
+        return _checked_tape(function, point, elsewhere, []).player()
+    except Unrecordable:
+        return function
+
+
 @interpreted()
 @np.errstate(all="ignore")
-def _checked_tape(function: Any, flat: FlatModel) -> Tape:
-    """Record the function, and hold the tape against it at a point where it was not recorded."""
-    tape = Tape(function.maker.fgraph, [flat.start, *flat.numbers])
-    point = flat.start + np.random.default_rng(0).uniform(-0.1, 0.1, len(flat.start))
-    for played, expected in zip(tape.player()(point), function(point, *flat.numbers), strict=True):
+def _checked_tape(function: Any, point: Floats, elsewhere: Floats, numbers: list) -> Tape:
+    """Record the function at one point, and hold the tape against it at another."""
+    shared = [variable.get_value() for variable in function.get_shared()]
+    tape = Tape(function.maker.fgraph, [point, *numbers, *shared])
+    found = tape.player()(elsewhere), function(elsewhere, *numbers)
+    for played, expected in zip(*found, strict=True):
         if not np.isfinite(expected).all():
             continue
         size = np.abs(expected).max(initial=0)

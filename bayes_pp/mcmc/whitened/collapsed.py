@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 from scipy.linalg.blas import dtrsm
 
 from bayes_pp.core.blocks import row_blocks
@@ -26,12 +25,11 @@ def observe_collapsed(
     size = data.n_features
     dof_after, scale_after = dof + data.held(added.dof), scale + data.held(added.scale)
     before, after = log_normaliser(dof, scale, size), log_normaliser(dof_after, scale_after, size)
-    labels = data.held(data.rows.class_counts) * pt.log(class_prior)
-    pm.Potential("likelihood", (labels + before - after).sum())
+    data.observe_labels(class_prior)
+    pm.Potential("likelihood", (before - after).sum())
     tails = dof_after - size + 1
     widening = (data.held(1 + 1 / added.mean_weight) / tails)[:, None, None]
     data.predict_with(data.held(added.mean), widening * scale_after, tails)
-    data.notes.used |= {"weights", "likelihood"}
     data.notes.draw_rest = partial(_means_and_covariances, added.mean_weight)
 
 

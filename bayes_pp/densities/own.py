@@ -1,0 +1,228 @@
+"""Classes whose density a user wrote. Its code is never saved, only the names of its functions."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+import numpy as np
+from scipy.special import logsumexp
+
+from bayes_pp.core.density import Description, Parameters
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.observations import Observations, by_pattern
+from bayes_pp.core.state import Saved
+from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.densities.categorical import Categorical
+from bayes_pp.densities.diagnostics import Diagnostics
+from bayes_pp.densities.draws import MATRIX_NUMBERS, Draws, Tile, flattened
+from bayes_pp.densities.sampled import FromDraws
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+MOST_DRAWS = 1000  # behind a prediction
+IMPOSSIBLE = -700.0  # stands for the log of zero, so that a row which no class allows is undecided
+_MEMBERS = 40, 100  # draws, and rows of a class from each, against which a row is judged typical
+
+
+@dataclass(frozen=True)
+class Layout(Saved, kind="layout"):
+    """The features as a model function saw them."""
+
+    STATE = {
+        "names": (),
+        "is_category": ("feature",),
+        "centre": ("measurement",),
+        "scale": ("measurement",),
+        "classes": (),
+    }
+
+    names: tuple[str, ...]
+    is_category: Mask
+    centre: Floats
+    scale: Floats
+    classes: int
+
+    @property
+    def measured(self) -> Integers:
+        return np.flatnonzero(~self.is_category)
+
+
+class Code(Protocol):
+    def log_densities(
+        self, layout: Layout, rows: Observations, y: Integers, draws: Parameters
+    ) -> Floats:
+        """(row, draw) of the measurements, given the classes `y` and the categories."""
+
+    def simulated(
+        self, layout: Layout, X: Floats, y: Integers, draw: Parameters, rng: np.random.Generator
+    ) -> Floats:
+        """(row, measurement), given the classes `y` and the categories in `X`."""
+
+
+@dataclass(frozen=True)
+class OwnDraws(Draws):
+    """Draws of the density of the measurements, which takes rows with their categories."""
+
+    values: Parameters
+    layout: Layout
+    code: Code
+
+    def take(self, draws: Integers | slice) -> Self:
+        values = {name: one[draws] for name, one in self.values.items()}
+        return replace(self, class_prior=self.class_prior[draws], values=values)
+
+    def of_classes(self, rows: Observations, y: Integers) -> Floats:
+        """(row, draw)."""
+        return self.code.log_densities(self.layout, rows, y, self.values)
+
+    def tiles(self, rows: Observations) -> Iterator[Tile]:
+        classes, step = self.layout.classes, 4 * MATRIX_NUMBERS // self.class_prior.size + 1
+        for start in range(0, len(rows), step):
+            own = np.arange(start, min(start + step, len(rows)))
+            found = self.of_classes(
+                rows.take(own.repeat(classes)), np.tile(range(classes), len(own))
+            )
+            if not (found < np.inf).all():
+                raise InputError("The model's log_density is not a number for some of these rows.")
+            found = found.reshape(len(own), classes, -1)
+            floor = np.nan_to_num(found.max(axis=(1, 2)), neginf=0)[:, None] + IMPOSSIBLE
+            for k in range(classes):
+                yield Tile(k, own, slice(None), np.where(found[:, k] > -np.inf, found[:, k], floor))
+
+    def simulated(self, X: Floats, draw: Integers, y: Integers, rng: np.random.Generator) -> Floats:
+        """(draw, row, measurement), given (draw, row) classes and the categories in `X`."""
+        each = ({name: stored[one] for name, stored in self.values.items()} for one in draw)
+        given = zip(X, y, each, strict=True)
+        return np.array([self.code.simulated(self.layout, *one, rng) for one in given])
+
+
+@dataclass(frozen=True)
+class Own(FromDraws, kind="own"):
+    """The user's density of the measurements given the categories, times that of the categories."""
+
+    STATE = dict.fromkeys(
+        ("tree", "checks", "layout", "arguments", "functions", "categories"), ()
+    ) | {"fingerprint": ("probe",)}
+
+    tree: "DataTree"
+    checks: Diagnostics
+    layout: Layout
+    arguments: dict[str, str]  # of the functions, each with its variable in the posterior
+    functions: tuple[str, ...]  # the names of log_density and, if there is one, of simulate
+    categories: Categorical | None
+    fingerprint: Floats  # what the code gave for made-up rows when it was fitted
+    code: Code | None = field(default=None, repr=False)
+
+    def with_code(self, code: Code) -> Self:
+        """For a model that was loaded. Code that gives other densities is refused."""
+        runnable = replace(self, code=code)
+        try:
+            found = fingerprint(runnable.draws)
+        except (TypeError, ValueError, IndexError) as error:
+            raise InputError(
+                f"This is not the code that the model was fitted with: {error}"
+            ) from error
+        if not np.allclose(found, self.fingerprint, rtol=1e-6, atol=1e-6, equal_nan=True):
+            raise InputError(
+                f"This {self.functions[0]} is not the one that the model was fitted with: it gives "
+                "other densities. Use the model file as it was then, or fit again."
+            )
+        return runnable
+
+    def draws_in(self, variables: Mapping[Any, Any]) -> OwnDraws:
+        assert self.code is not None
+        return own_draws(variables, self.arguments, self.layout, self.code)
+
+    @cached_property
+    def draws(self) -> OwnDraws:
+        return self.draws_in(self.tree["posterior"].data_vars)
+
+    @property
+    def predictive(self) -> OwnDraws:
+        return self.draws.thinned(MOST_DRAWS)
+
+    @property
+    def plugged_in(self) -> OwnDraws:
+        """The likeliest draw: the means of parts that trade places would describe neither."""
+        return self.draws.take(np.array([np.argmax(self.tree["sample_stats"]["logp"].to_numpy())]))
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return 1, self.layout.classes, len(self.layout.names)
+
+    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        given = super().log_density(rows, plug_in)
+        return given + self.categories.log_density(self._levels(rows)) if self.categories else given
+
+    def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
+        X = np.full((*labels.shape, self.shape[2]), np.nan)
+        if self.categories:
+            X[..., self.layout.is_category] = self.categories.simulate(labels, rng)
+        draw = rng.integers(len(self.draws), size=len(labels))
+        X[..., self.layout.measured] = self.draws.simulated(X, draw, labels, rng)
+        return X
+
+    def describe(self) -> list[Description]:
+        return [{"kind": "a density of your own, sampled by NUTS"}]
+
+    def variance(self, rows: Observations) -> Floats:
+        given = super().variance(rows)
+        return given + self.categories.variance(self._levels(rows)) if self.categories else given
+
+    def probability_draws(self, *asked: Any) -> Floats | None:
+        return None if self.categories else super().probability_draws(*asked)
+
+    def tail(self, rows: Observations) -> Floats:
+        """The share of simulated new members with a lower density."""
+        classes = self.layout.classes
+        result = np.empty((classes, len(rows)))
+        few, members = self.draws.thinned(20), self._members
+        for own, seen in by_pattern(np.isnan(rows.X)):
+            asked = np.concatenate([members, np.tile(rows.X[own], (classes, 1, 1))], axis=1)
+            hidden = ~np.isin(range(self.shape[2]), seen)
+            alike = Observations(np.concatenate(asked)).hiding(hidden)
+            y = np.arange(classes).repeat(asked.shape[1])
+            scores = logsumexp(few.of_classes(alike, y), axis=1)
+            if self.categories:
+                scores += self.categories.log_density(self._levels(alike))[0, y, range(len(y))]
+            for k, found in enumerate(scores.reshape(classes, -1).round(9)):
+                usual, size = np.sort(found[: -len(own)]), members.shape[1]
+                result[k, own] = usual.searchsorted(found[size:], side="right") / size
+        return result
+
+    def is_beyond(self, rows: Observations, tail: float) -> Mask:
+        if len(self.functions) == 2:
+            return super().is_beyond(rows, tail)
+        warnings.warn(
+            "No row can be flagged as atypical: the model has no `simulate`.", stacklevel=1
+        )
+        return np.zeros((self.layout.classes, len(rows)), dtype=bool)
+
+    @cached_property
+    def _members(self) -> Floats:
+        """(class, row, feature)."""
+        rng, classes = np.random.default_rng(0), range(self.layout.classes)
+        return np.array([np.concatenate(self.simulate(np.full(_MEMBERS, k), rng)) for k in classes])
+
+    def _levels(self, rows: Observations) -> Observations:
+        return rows.select(np.flatnonzero(self.layout.is_category))
+
+
+def own_draws(
+    variables: Mapping[Any, Any], arguments: dict[str, str], layout: Layout, code: Code
+) -> OwnDraws:
+    """From arrays whose first axes are chain and draw."""
+    values = {name: flattened(variables[variable]) for name, variable in arguments.items()}
+    return OwnDraws(flattened(variables["class_prior"]), values, layout, code)
+
+
+def fingerprint(draws: OwnDraws) -> Floats:
+    """Log densities of three made-up rows, of the first levels, under every class and two draws."""
+    layout, few = draws.layout, draws.thinned(2)
+    X = np.zeros((3, len(layout.names)))
+    X[:, layout.measured] = layout.centre + np.outer([0, 0.5, 1], layout.scale)
+    rows = Observations(X.repeat(layout.classes, axis=0))
+    return few.of_classes(rows, np.tile(range(layout.classes), 3)).ravel()

@@ -1,0 +1,103 @@
+"""The observed variables of the model that `to_pymc` returns: row by row, in the data's units."""
+
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayes_pp.core.observations import Rows
+from bayes_pp.core.types import Floats
+from bayes_pp.densities.own import Layout
+from bayes_pp.mcmc.density import Spread, Tensor, log_density
+from bayes_pp.mcmc.own.code import UserCode
+from bayes_pp.mcmc.own.rows import ClassRows
+
+_DIMS = ("row", "feature")
+
+
+def observe_labels(rows: Rows, class_prior: Tensor) -> None:
+    if rows.weights is None:
+        pm.Categorical("y", class_prior, observed=rows.y, dims="row")
+        return
+    pm.CustomDist(
+        "y",
+        class_prior,
+        dist=lambda p, size: pm.Categorical.dist(p, size=size),
+        logp=lambda y, p: rows.frequencies * pm.logp(pm.Categorical.dist(p), y),
+        signature="(k)->()",
+        class_name="WeightedCategorical",
+        observed=rows.y,
+        dims="row",
+    )
+
+
+def observe_gaussians(
+    rows: Rows, mu: Tensor, cov: Tensor, nu: Tensor | None, depths: Tensor | None, scale: Floats
+) -> None:
+    """`depths`, in units of `scale`, move the censored values from their limits."""
+    size, seen = len(rows.features), ~np.isnan(rows.at_limits)
+    family = pm.MvNormal if nu is None else pm.MvStudentT
+    given = {"mu": mu[rows.y], "chol": pt.linalg.cholesky(cov)[rows.y]}
+    if nu is not None:
+        given["nu"] = nu[rows.y] if nu.ndim else nu
+    if rows.weights is None and not rows.has_gaps:
+        family("x", **given, observed=rows.X, dims=_DIMS)
+        return
+
+    def draw(_: Tensor, *values_and_size: Tensor) -> Tensor:
+        return family.dist(**dict(zip(given, values_and_size, strict=False)))
+
+    def logp(x: Tensor, depth: Tensor, mu: Tensor, chol: Tensor, nu: Tensor = None) -> Tensor:
+        spread = Spread.of_cov(chol @ chol.mT, size).of_seen(seen.astype(float), size)
+        residuals = ((x + depth * scale - mu) * seen)[:, None]
+        density = log_density(residuals, spread, seen.sum(axis=1), nu)[:, 0]
+        return rows.frequencies * density + abs(depth).sum(axis=-1) + rows.censored @ np.log(scale)
+
+    pm.CustomDist(
+        "x",
+        np.zeros(seen.shape) if depths is None else depths,
+        *given.values(),
+        dist=draw,
+        logp=logp,
+        signature="(d),(d),(d,d)" + ",()" * (nu is not None) + "->(d)",
+        class_name=f"Weighted{family.__name__}",
+        observed=_shown(rows),
+        dims=_DIMS,
+    )
+
+
+def observe_own(
+    table: Rows, layout: Layout, rows: ClassRows, code: UserCode, given: dict[str, Tensor]
+) -> None:
+    def random(_: Floats, *values: Floats, rng: np.random.Generator, size: object) -> Floats:
+        draw = dict(zip(given, values, strict=True))
+        return code.simulated(layout, table.X, table.y, draw, rng)
+
+    def logp(x: Tensor, depths: Tensor, *values: Tensor) -> Tensor:
+        scored = replace(rows, symbols=x, depths=None if rows.depths is None else depths)
+        return table.frequencies * scored.scored(
+            code.log_density, dict(zip(given, values, strict=True))
+        )
+
+    axes = (f"a{number}" for number in count())
+    cores = [f"({','.join(next(axes) for _ in range(value.ndim))})" for value in given.values()]
+    pm.CustomDist(
+        "x",
+        np.zeros(rows.cells.X.shape) if rows.depths is None else rows.depths,
+        *given.values(),
+        random=random,
+        logp=logp,
+        signature=f"(n,d),{','.join(cores)}->(n,d)",
+        class_name=getattr(code.log_density, "__name__", "OwnDensity"),
+        observed=_shown(table.select(layout.measured)),
+        dims=_DIMS,
+    )
+
+
+def _shown(rows: Rows) -> Floats:
+    """PyMC would turn each NaN into a parameter, so a gap holds a zero that the density ignores."""
+    if rows.has_gaps:
+        pm.Data("x_is_observed", ~np.isnan(rows.X), dims=_DIMS)
+    return np.nan_to_num(rows.at_limits)

@@ -1,0 +1,1 @@
+"""A class density that a user writes as a function of rows."""
