@@ -181,8 +181,7 @@ class BayesianDiscriminant(ClassifierMixin, BaseEstimator):
     def members_(self) -> list[dict[str, Any]]:
         """The weight and settings of each member of the stack; empty for a single model."""
         stack = self.fitted_.stack
-        described = zip(stack.weights.tolist(), stack.density.describe(), strict=True)
-        return [{"weight": weight} | one for weight, one in described if stack.describer]
+        return stack.describe() if stack.describer else []
 
     def describe(self) -> str:
         """One line on the model, prior, rule and engine that ran."""

@@ -68,7 +68,7 @@ class Forest(Density, kind="forest"):
 
     def describe(self) -> list[Description]:
         kind = {"kind": "thresholds on single features (trees)", "model": "forest"}
-        return [kind | {"power": power} for power in self.powers.tolist()]
+        return [kind | {"sharpness": power} for power in self.powers.tolist()]
 
     def take(self, members: Integers) -> Self:
         return replace(self, powers=self.powers[members])

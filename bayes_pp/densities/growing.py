@@ -12,7 +12,7 @@ from bayes_pp.densities.mixture import FEWEST_ROWS
 TREES = 32
 _CUTS = 24  # tried at each node
 _PARENT_ROWS = 1.0  # what a box's parent is worth to its class shares
-_POWERS = np.array([1.0, 2.0])
+_POWERS = np.array([1.0, 2.0, 3.5])
 _OFF_CENTRE = 0.5 + 1 / 97  # a rounded value never falls on the threshold, whatever its units
 
 

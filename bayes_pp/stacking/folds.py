@@ -22,6 +22,7 @@ class Deal:
 
     rows: Rows
     units: Integers  # (row,) a group, or else a distinct row with its copies
+    whole: bool = True  # False for a sample
 
     @classmethod
     def of(cls, rows: Rows, groups: Integers | None) -> Self:
@@ -34,16 +35,17 @@ class Deal:
             # Such rows are independent cases. Leaving all out would leave only their rivals.
             parts = np.clip(weights.round(), 1, FOLDS).astype(int)
             examples, weights = examples.repeat(parts), (weights / parts).repeat(parts)
-        chosen = evenly(rows.y[examples], MOST_ROWS)
-        examples, weights = examples[chosen], weights[chosen]
+        chosen = _evenly(rows.y[examples], MOST_ROWS)
+        whole, examples, weights = len(chosen) == len(examples), examples[chosen], weights[chosen]
         dealt = replace(rows.take(examples), weights=None if (weights == 1).all() else weights)
-        return cls(dealt, np.arange(len(dealt)) if groups is None else groups[examples])
+        return cls(dealt, np.arange(len(dealt)) if groups is None else groups[examples], whole)
 
-    def take(self, rows: Integers) -> Self:
+    def sample(self, most: int) -> "Deal":
+        chosen = _evenly(self.rows.y, most)
         return (
             self
-            if len(rows) == len(self.rows)
-            else type(self)(self.rows.take(rows), self.units[rows])
+            if len(self.rows) <= most
+            else Deal(self.rows.take(chosen), self.units[chosen], False)
         )
 
     def folds(
@@ -74,7 +76,7 @@ class Deal:
         return [own for own in units if len(own) > 1]
 
 
-def evenly(y: Integers, most: int) -> Integers:
+def _evenly(y: Integers, most: int) -> Integers:
     """About `most` evenly spaced positions in the sorted `y`; small classes stay whole."""
     if len(y) <= most:
         return np.arange(len(y))

@@ -12,8 +12,6 @@ from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Seed
 from bayes_pp.stacking.stack import Stack
 
-DISAGREEMENT = 1.0  # the multiple of a member's distance from the stack that joins its own margin
-
 
 @dataclass(frozen=True)
 class Intervals:
@@ -75,8 +73,10 @@ def _margins(stack: Stack, rows: Observations, learned: bool, prob: float) -> Fl
     Each member has a normal margin from its own parameters. On either side, the margins are
     measured from the pooled value, so that disagreement between the members widens them.
     """
-    each = normalise(stack.density.log_density(rows), stack.class_probabilities[:, None])
+    each = normalise(stack.member_likelihoods(rows), stack.class_probabilities[:, None])
     variance = stack.density.variance(rows)
+    if stack.powers is not None:
+        variance *= stack.powers[:, None, None] ** 2
     # The other classes count by their shares of the rest. The likeliest stands apart, for accuracy.
     likeliest = np.arange(each.shape[1])[:, None] == each.argmax(axis=1)[:, None]
     others = np.where(likeliest, 0, each + 1e-100)
@@ -87,10 +87,11 @@ def _margins(stack: Stack, rows: Observations, learned: bool, prob: float) -> Fl
         parts.sum(axis=1, keepdims=True) / rest**2,
         (total - parts) / np.maximum(1 - each, 0.5) ** 2,
     )
-    margin = ndtri((1 + prob) / 2) * np.sqrt(np.maximum(variance, 0))
+    width = ndtri((1 + prob) / 2)
+    margin = width * np.sqrt(np.maximum(variance, 0))
     sides, pooled = np.array([-1.0, 1.0])[:, None, None], np.tensordot(stack.weights, each, 1)
     apart, squares = (
-        DISAGREEMENT * (_log_odds(each) - _log_odds(pooled)),
+        width * (_log_odds(each) - _log_odds(pooled)),
         np.empty((2, *pooled.shape)),
     )
     for square, side, own, whole in zip(

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from bayes_pp.core.blocks import map_blocks, row_blocks
-from bayes_pp.core.density import Density, normalise
+from bayes_pp.core.density import Density
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
@@ -20,7 +20,7 @@ from bayes_pp.densities.together import Together
 from bayes_pp.densities.unshown import guarded
 from bayes_pp.stacking import members
 from bayes_pp.stacking.calibration import calibration_curve
-from bayes_pp.stacking.folds import FOLDS, Deal, evenly
+from bayes_pp.stacking.folds import FOLDS, Deal
 from bayes_pp.stacking.stack import Stack
 from bayes_pp.stacking.weights import HeldOut, weigh
 
@@ -38,70 +38,67 @@ class Scored:
 
 def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     """The default model, of features that all vary."""
-    classes, measured = len(rows.labels), int((rows.level_counts == 0).sum())
     deal, counts = Deal.of(rows, groups), rows.class_counts
+    classes, measured = len(counts), int((rows.level_counts == 0).sum())
     size = min(measured, len(deal.rows) + classes)
     require_room(
         20 * classes * size**2,
         f"A stack over {classes:,} classes in {size:,} dimensions",
         f"Use one model, such as {option('model', 'lda')}, or fewer features.",
     )
-    places = evenly(deal.rows.y, min(SAMPLE, 400_000 // classes))
-    sample, folds = deal.take(places), list(deal.folds(FOLDS))
-    in_sample = [(kept[places], held[places]) for kept, held in folds]
-    scored = np.zeros(len(places), dtype=bool) | np.any([held for _, held in in_sample], axis=0)
-
     settings = members.PLAIN_WIDE if measured > 10 * len(deal.rows) else members.PLAIN
     fit_plain = partial(members.plain_members, settings=settings if measured else settings[:1])
-    whole = guarded(fit_plain(deal.rows if len(deal.rows) == len(rows) else _all(rows, deal)), rows)
-    if not scored.any():
+    plain = guarded(fit_plain(deal.rows if deal.whole else rows), rows)
+    even = np.full(plain.shape[0], 1 / plain.shape[0])
+    sample = deal.sample(min(SAMPLE, 400_000 // classes))
+    folds = [(kept, held) for kept, held in sample.folds(FOLDS) if held.any()]
+    if not folds:
         if groups is not None:
             warnings.warn(
                 "No class has two groups, so the stack's weights stay even.", stacklevel=2
             )
-        even, last = (
-            np.full(whole.shape[0], 1 / whole.shape[0]),
-            np.array([min(members.CAUTIOUS, whole.shape[0] - 1)]),
-        )
-        return Stack(whole, even, counts, counts + CLASS_COUNT, describer=whole.take(last))
+        cautious = plain.take(np.array([len(even) - 1]))
+        return Stack(plain, even, counts, counts + CLASS_COUNT, describer=cautious)
 
-    training = [(kept, held) for (kept, _), (_, held) in zip(folds, in_sample, strict=True)]
-    held_out, by_fold = _cross_fitted(fit_plain, deal.rows, sample.rows, training)
-    parts = [Scored(whole, held_out, np.full(whole.shape[0], PLAIN_WEIGHT / whole.shape[0]))]
+    wider = [(~np.isin(deal.units, sample.units[~kept]), held) for kept, held in folds]
+    held_out, plain_by_fold = _cross_fitted(fit_plain, deal.rows, sample.rows, wider)
+    parts = [Scored(plain, held_out, PLAIN_WEIGHT * even)]
     if classes <= MOST_CLASSES and rows.X.shape[1]:
-        parts += [_flexible(sample.rows, in_sample), _forest(sample)]
+        parts += [_flexible(sample.rows, folds), _forest(sample)]
 
-    # A scored row stands for its share of its class, and all for as much as a sample that size.
-    y, weights = sample.rows.y[scored], sample.rows.frequencies[scored]
-    stands_for = (counts / np.maximum(sample.rows.class_counts, 1e-300))[y]
-    frequencies = weights * stands_for / stands_for.min()
-    log_densities = np.concatenate([part.held_out[..., scored] for part in parts])
-    fit = log_densities[: whole.shape[0], y, np.arange(len(y))] @ weights
-    describer = np.array([np.argmax(fit > fit.max() - 1e-3)])  # the labels say little about that
-    class_prior = (counts + CLASS_COUNT) / (counts + CLASS_COUNT).sum()
-    held = HeldOut(normalise(log_densities, class_prior[:, None]), y, frequencies, class_prior)
+    scored = np.any([held for _, held in folds], axis=0)
+    held, fit = _held_out(parts, sample.rows, scored, counts)
     prior = np.concatenate([part.prior for part in parts])
-    member_weights, temperature = weigh(held, prior, fit, len(deal.rows))
-
-    tails = np.ones(len(places))
-    for density, (_, at) in zip(by_fold, in_sample, strict=True):
+    weights, powers, temperature = weigh(held, prior, fit, len(deal.rows))
+    describer = np.array([np.argmax(fit > fit.max() - 1e-3)])  # the labels say little about that
+    tails = np.ones(len(scored))
+    for density, (_, at) in zip(plain_by_fold, folds, strict=True):
         own = sample.rows.take(at)
-        tails[at] = density.take(describer).tail(own.unlabelled)[own.y, np.arange(len(own))]
-    kept = np.flatnonzero(member_weights)
+        by_class = density.take(describer).tail(own.unlabelled)
+        # A row is judged against its own class, but flagged only if unlike every class.
+        tails[at] = np.sqrt(by_class[own.y, np.arange(len(own))]) * np.sqrt(by_class.max(axis=0))
     return Stack(
-        Together(tuple(part.density for part in parts)).take(kept),
-        member_weights[kept],
+        Together(tuple(part.density for part in parts)).take(np.flatnonzero(weights)),
+        weights[weights > 0],
         counts,
         counts + CLASS_COUNT,
         temperature,
-        whole.take(describer),
-        calibration_curve(tails[scored], frequencies),
+        plain.take(describer),
+        calibration_curve(tails[scored], held.frequencies),
+        powers[weights > 0],
     )
 
 
-def _all(rows: Rows, deal: Deal) -> Rows:
-    """All the rows. The deal holds them with their copies merged, unless it is a sample."""
-    return deal.rows if np.isclose(deal.rows.frequencies.sum(), rows.frequencies.sum()) else rows
+def _held_out(
+    parts: list[Scored], sample: Rows, scored: Mask, counts: Floats
+) -> tuple[HeldOut, Floats]:
+    """All members' held-out scores, and the plain ones' total log density of the features."""
+    y, weights = sample.y[scored], sample.frequencies[scored]
+    log_densities = np.concatenate([part.held_out[..., scored] for part in parts])
+    fit = log_densities[: len(parts[0].prior), y, np.arange(len(y))] @ weights
+    stands_for = (counts / sample.class_counts)[y]  # a large class is only sampled
+    class_prior = (counts + CLASS_COUNT) / (counts + CLASS_COUNT).sum()
+    return HeldOut(log_densities, y, weights * stands_for / stands_for.min(), class_prior), fit
 
 
 def _cross_fitted(
@@ -112,11 +109,7 @@ def _cross_fitted(
     def refitted(fold: tuple[Mask, Mask]) -> tuple[Density, Floats]:
         kept, held = rows.take(fold[0]), sample.unlabelled.take(fold[1])
         density = guarded(fit(kept), kept)
-        blocks = (
-            row_blocks(len(held), density.numbers_per_row, at_least=16)
-            if len(held) > 100
-            else [slice(None)]
-        )
+        blocks = row_blocks(len(held), density.numbers_per_row, at_least=16)
         return density, np.concatenate(
             [density.log_density(held.take(at)) for at in blocks], axis=2
         )
@@ -129,10 +122,9 @@ def _cross_fitted(
 
 
 def _flexible(rows: Rows, folds: list[tuple[Mask, Mask]]) -> Scored:
-    prior: list[Floats] = []
-    density = guarded(members.flexible_members(rows, prior), rows)
+    density = guarded(members.flexible_members(rows), rows)
     held_out = _cross_fitted(members.flexible_members, rows, rows, folds)[0]
-    return Scored(density, held_out, np.concatenate(prior))
+    return Scored(density, held_out, members.prior_weights(density))
 
 
 def _forest(sample: Deal) -> Scored:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayes_pp.core.density import Density
+from bayes_pp.core.density import Density, Wrapper
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.density import Gaussians
@@ -27,21 +27,19 @@ MOST_FEATURES = 100  # in a view
 _BINARY_VARIANCE = 0.2  # so that a rare level is not taken for a precise measurement
 
 
-def per_class(shrinkage: float) -> list[Setting]:
-    """Widened members give softer probabilities, which pays when classes are not Gaussian."""
-    settings = [(1, 1, False), (10, 1, False), (300, 1, False), (30, 1, True), (10, 3, False)]
-    return [("qda", shrinkage, *setting) for setting in settings]
+def per_class(shrinkage: float, strengths: tuple[float, ...] = (1, 10, 300)) -> list[Setting]:
+    """At each strength, and once more with room for each class to have its own size."""
+    plain: list[Setting] = [("qda", shrinkage, strength, 1.0, False) for strength in strengths]
+    return [*plain, ("qda", shrinkage, 30, 1.0, True)]
 
 
-def shared(odds: Floats, widening: float = 1) -> list[Setting]:
-    return [("lda", 1.0, strength, widening, False) for strength in odds]
+def shared(odds: Floats) -> list[Setting]:
+    return [("lda", 1.0, strength, 1.0, False) for strength in odds]
 
 
-INDEPENDENT: list[Setting] = [("naive", 1.0, 3, 1, False), ("naive", 1.0, 30, 3, False)]
-PLAIN_WIDE = [*shared(ODDS), *shared(ODDS[[2, 5]], 3), *shared(ODDS[[3, 5]], 10)]
-PLAIN = [*per_class(0.001), *per_class(0.3), *PLAIN_WIDE, ("naive", 1.0, 10, 1, False)]
-
-CAUTIOUS = 9  # in either list, a member to describe the features when no row can be held out
+INDEPENDENT: list[Setting] = [("naive", 1.0, 10, 1.0, False), ("naive", 1.0, 2, 1.0, False)]
+PLAIN_WIDE = [*shared(ODDS), INDEPENDENT[0]]
+PLAIN = [*per_class(0.001), *per_class(0.3, (10,)), *PLAIN_WIDE]
 
 
 def gaussians(
@@ -111,17 +109,17 @@ class View:
 
 # A new kind of member is one more line. Each line has the same share of the prior weight.
 FLEXIBLE: list[Callable[[View], Density]] = [
-    lambda view: view.gaussians([*shared(ODDS[1:]), *INDEPENDENT]),
+    lambda view: view.gaussians(shared(ODDS[1:])),
+    lambda view: view.gaussians(INDEPENDENT),
     lambda view: view.gaussians(per_class(0.1), share=0.1),
     lambda view: view.gaussians(per_class(0.1), share=0.33),
     lambda view: view.mixture(4, share=0.33),
-    lambda view: view.mixture(10, share=0.5),
-    lambda view: view.mixture(6),
+    lambda view: Together((view.mixture(10, share=0.5), view.mixture(6))),
 ]
 
 
-def flexible_members(rows: Rows, weights: list[Floats] | None = None) -> Density:
-    """The members of FLEXIBLE. Their prior weights are appended to `weights`."""
+def flexible_members(rows: Rows) -> Density:
+    """The members of FLEXIBLE, as one density of the rows' own features."""
 
     def fit(coded: Rows) -> Density:
         if coded.X.shape[1] > MOST_FEATURES:
@@ -132,12 +130,18 @@ def flexible_members(rows: Rows, weights: list[Floats] | None = None) -> Density
         lowest, highest = np.fmin.reduce(X), np.fmax.reduce(X)
         binary = ~((lowest < X) & (highest > X)).any(axis=0)
         view = View(warped(coded, *warp), binary * _BINARY_VARIANCE * (highest - lowest) ** 2)
-        parts = tuple(member(view) for member in FLEXIBLE)
-        if weights is not None:
-            weights.extend(np.full(part.shape[0], 1 / part.shape[0]) for part in parts)
-        return Warp(Together(parts), *warp)
+        return Warp(Together(tuple(member(view) for member in FLEXIBLE)), *warp)
 
     return as_indicators(rows, lambda coded: on_varying(coded, fit))
+
+
+def prior_weights(flexible: Density) -> Floats:
+    """1 for each line of FLEXIBLE, spread over its members."""
+    if isinstance(flexible, Wrapper):
+        return prior_weights(flexible.inner)
+    assert isinstance(flexible, Together)
+    sizes = np.array([line.shape[0] for line in flexible.parts])
+    return (1 / sizes).repeat(sizes)
 
 
 def as_indicators(rows: Rows, fit: Callable[[Rows], Density]) -> Density:

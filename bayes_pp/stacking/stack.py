@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax, logsumexp
 
-from bayes_pp.core.density import Density, normalise
+from bayes_pp.core.density import Density, Description, normalise
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
@@ -25,6 +25,7 @@ class Stack(Saved, kind="stack"):
         "temperature": (),
         "describer": (),
         "calibration": ("scale", "knot"),
+        "powers": ("member",),
     }
 
     density: Density
@@ -34,6 +35,7 @@ class Stack(Saved, kind="stack"):
     temperature: float = 1.0  # the power of the pooled likelihood
     describer: Density | None = None  # the member that best fits the features; None if there is one
     calibration: Floats | None = None  # of the describer's tail probabilities
+    powers: Floats | None = None  # of each member's own likelihood; None means 1
 
     @property
     def class_probabilities(self) -> Floats:
@@ -44,6 +46,13 @@ class Stack(Saved, kind="stack"):
         """The one density that stands for the features: weights judge only the labels."""
         return self.density if self.describer is None else self.describer
 
+    def member_likelihoods(self, rows: Observations, plug_in: bool = False) -> Floats:
+        """(member, class, row) log likelihoods."""
+        log_density = self.density.log_density(rows, plug_in)
+        if self.powers is not None:
+            log_density *= self.powers[:, None, None]
+        return log_density
+
     def log_likelihood(self, rows: Observations, plug_in: bool = False) -> Floats:
         """(class, row), up to a term that is common to the classes.
 
@@ -51,7 +60,7 @@ class Stack(Saved, kind="stack"):
         again leaves a likelihood, to which Bayes' rule applies any other prior.
         """
         log_density, prior = (
-            self.density.log_density(rows, plug_in),
+            self.member_likelihoods(rows, plug_in),
             self.class_probabilities[:, None],
         )
         if len(self.weights) == 1:
@@ -62,7 +71,7 @@ class Stack(Saved, kind="stack"):
         pooled = np.log(np.maximum(pooled, 1e-300, out=pooled), out=pooled)
         if len(remote):  # their probabilities underflow
             logs = log_softmax(
-                self.density.log_density(rows.take(remote), plug_in) + np.log(prior), 1
+                self.member_likelihoods(rows.take(remote), plug_in) + np.log(prior), 1
             )
             pooled[:, remote] = logsumexp(logs, axis=0, b=self.weights[:, None, None])
         return self.temperature * (pooled - np.log(prior))
@@ -87,6 +96,11 @@ class Stack(Saved, kind="stack"):
     def is_atypical(self, rows: Observations, level: float) -> Mask:
         """(class, row) whether the atypicality exceeds `level`."""
         return self.feature_model.is_beyond(rows, uncalibrated(1 - level, self.calibration))
+
+    def describe(self) -> list[Description]:
+        powers = np.ones(len(self.weights)) if self.powers is None else self.powers
+        members = zip(self.weights.tolist(), powers.tolist(), self.density.describe(), strict=True)
+        return [{"weight": weight, "power": power} | one for weight, power, one in members]
 
     def marginal(self, features: Integers) -> Self:
         """The stack for some features, whose positions ascend, with the others integrated out."""

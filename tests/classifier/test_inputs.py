@@ -8,6 +8,8 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
+from sklearn.metrics import accuracy_score
 
 from bayes_pp import BayesianDiscriminant, InputError, Prior
 
@@ -188,3 +190,40 @@ def test_costs_move_the_threshold_and_abstention_declines(gaussian_classes):
     assert unsure.any()
     assert [label is None for label in decided] == unsure.tolist()
     assert classifier.score(X, labels) == np.mean(~unsure & ((ill > 0.5) == (y == 0)))
+
+
+@pytest.mark.parametrize("model", ["qda", "stacked"])
+def test_another_class_prior_follows_bayes_rule_in_intervals_too(gaussian_classes, model):
+    X, y = gaussian_classes((30, 20))
+    even = BayesianDiscriminant(model, class_prior="equal").fit(X, y)
+    rare = even.with_class_prior({0: 0.99, 1: 0.01})
+    questions = ["predict_proba", "predict_proba_interval"][: 1 + (model == "stacked")]
+    for question in questions:
+        before, after = (getattr(one, question)(X)[:, 1] for one in (even, rare))
+        np.testing.assert_allclose(after, before / (before + 99 * (1 - before)), atol=1e-9)
+
+
+@pytest.mark.parametrize("model", ["qda", "stacked"])
+def test_weights_that_sum_to_one_are_shares(gaussian_classes, model):
+    X, y = gaussian_classes()
+    plain, shares = (BayesianDiscriminant(model).fit(X, y, w) for w in (None, np.full(50, 0.02)))
+    np.testing.assert_allclose(shares.predict_proba(X), plain.predict_proba(X), atol=1e-9)
+    with pytest.raises(InputError, match="sums to 1"):
+        BayesianDiscriminant("qda").partial_fit(X, y, sample_weight=np.full(50, 0.02))
+
+
+def test_costs_never_hit_the_wrong_class_inside_an_ensemble(gaussian_classes):
+    X, y = gaussian_classes()
+    costly = BayesianDiscriminant("lda", costs={(1, 2): 50})
+    with pytest.raises(InputError, match="recodes the labels"):
+        VotingClassifier([("ours", costly)]).fit(X, y + 1)
+    voted = VotingClassifier([("ours", costly)]).fit(X, y).predict(X)
+    assert (voted == clone(costly).fit(X, y).predict(X)).all()
+    costly.set_params(costs={(1, 2): 50, (0, 0): 0})
+    assert (VotingClassifier([("ours", costly)]).fit(X, y + 1).predict(X) == voted + 1).all()
+
+
+def test_labels_keep_their_type_when_no_row_is_declined(gaussian_classes):
+    X, y = gaussian_classes()
+    decided = BayesianDiscriminant("lda", abstain_below=0.2).fit(X, y).predict(X)
+    assert accuracy_score(BayesianDiscriminant("lda").fit(X, y).predict(X), decided) == 1

@@ -18,7 +18,7 @@ def test_monotone_gaps_give_the_closed_form_estimates():
     rng, y = np.random.default_rng(0), np.arange(4000) % 2
     X = rng.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 4000)
     X[X[:, 0] > 0.3, 1] = np.nan  # at random given the first feature, but not completely
-    found = BayesianDiscriminant("qda", "reference").fit(X, y).posterior_.statistics
+    found = BayesianDiscriminant("qda", "reference").fit(X, y).fitted_.stack.density.statistics
     first, second = X[y == 0].T
     seen = ~np.isnan(second)
     line = np.polynomial.Polynomial.fit(first[seen], second[seen], 1)
@@ -65,9 +65,8 @@ def test_awkward_gaps_give_usable_probabilities(gaussian_classes, model):
     X, y = gaussian_classes((1, 4, 12), features=5, gaps=0.3)
     X[:, 0], X[y == 1, 1], X[0] = np.nan, np.nan, np.nan
     X[:, 2] = np.where(np.isnan(X[:, 2]), np.nan, 0.1)
-    with pytest.warns(UserWarning, match="Left out '1': missing from every row of some class"):
-        classifier = BayesianDiscriminant(model).fit(X, y)
-    assert classifier.features_used_ == ["3", "4"]
+    classifier = BayesianDiscriminant(model).fit(X, y)
+    assert classifier.features_used_ == ["1", "3", "4"]
     np.testing.assert_allclose(classifier.predict_proba(X).sum(axis=1), 1)
     np.testing.assert_allclose(classifier.predict_proba(X[:1]), [[0.1, 0.25, 0.65]])
 
@@ -119,3 +118,15 @@ def test_reference_needs_enough_observed_cells(iris):
 def test_partial_fit_refuses_gaps_by_name(gaussian_classes):
     with pytest.raises(InputError, match="complete rows"):
         BayesianDiscriminant("qda").partial_fit(*gaussian_classes(gaps=0.1))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_feature_that_one_class_lacks_still_separates_the_others(model):
+    rng, y = np.random.default_rng(0), np.arange(90) % 3
+    X = rng.normal(size=(90, 2)) + np.array([[0, -3], [0, 3], [2, 40]])[y]
+    X[y == 2, 1] = np.nan
+    classifier = BayesianDiscriminant(model).fit(X, y)
+    low, high, far, unknown = classifier.predict_proba([[2, -3], [2, 3], [2, 40], [2, np.nan]])
+    assert low[0] > 10 * low[1]
+    assert high[1] > 10 * high[0]
+    np.testing.assert_allclose([low[2], high[2], far[2]], unknown[2], atol=0.1)

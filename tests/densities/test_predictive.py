@@ -105,17 +105,19 @@ def test_auto_prior_is_as_documented(gaussian_classes):
 
 
 @pytest.mark.parametrize("features", [3, 20, 120])
-def test_stack_is_the_weighted_average_of_ordinary_members(gaussian_classes, features):
+def test_stack_is_the_tempered_average_of_its_members(gaussian_classes, features):
     X, y = gaussian_classes((6, 9, 12), features)
     new = gaussian_classes((2, 2, 2), features, seed=1)[0]
     new[:2, 1] = new[1, 2] = np.nan
-    stack = BayesianDiscriminant().fit(X, y)
-    mixed = 0
+    stack, mixed, prior = BayesianDiscriminant().fit(X, y), 0, np.array([7, 10, 13]) / 30
     for index, described in enumerate(stack.members_):
         member = stack.member(index)
-        refitted = BayesianDiscriminant(member.model, member.prior).fit(X, y)
-        mixed = mixed + described["weight"] * refitted.predict_proba(new)
-    np.testing.assert_allclose(stack.predict_proba(new), mixed, atol=1e-8)
+        if member.model != "stacked":
+            member = BayesianDiscriminant(member.model, member.prior).fit(X, y)
+        logs = described["power"] * (member.predict_log_proba(new) - np.log(prior))
+        mixed = mixed + described["weight"] * softmax(logs + np.log(prior), axis=1)
+    tempered = softmax(stack.fitted_.stack.temperature * np.log(mixed / prior) + np.log(prior), 1)
+    np.testing.assert_allclose(stack.predict_proba(new), tempered, atol=1e-8)
 
 
 @pytest.mark.parametrize("rule", ["predictive", "plug-in"])

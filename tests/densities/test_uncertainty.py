@@ -6,6 +6,7 @@ from scipy import stats
 from scipy.special import expit, softmax
 
 from bayes_pp import BayesianDiscriminant, InputError, Prior
+from bayes_pp.core.observations import Observations
 
 SINGLE = ["qda", "lda", "naive"]
 
@@ -71,7 +72,8 @@ def test_probability_draws_average_to_the_predictive(gaussian_classes, model, fe
     X, y = gaussian_classes((7, 9, 14), features)
     new = gaussian_classes((1, 1, 1), features, seed=3)[0]
     classifier = BayesianDiscriminant(model).fit(X, y)
-    draws = classifier.posterior_.probability_draws(new, None, 4000, seed=0)
+    stack = classifier.fitted_.stack
+    draws = stack.density.probability_draws(Observations(new), stack.class_counts, True, 4000, 0)
     error = 4.5 * draws.std(axis=0).T / np.sqrt(4000) + 1e-3
     assert (abs(draws.mean(axis=0).T - classifier.predict_proba(new)) < error).all()
 
@@ -143,9 +145,9 @@ def test_stack_draws_mix_the_members_by_weight(iris):
     stack = BayesianDiscriminant(random_state=0).fit(*iris)
     tree, weights = stack.sample_posterior(), np.array([one["weight"] for one in stack.members_])
     members = flat(tree, "member")
-    assert (
-        stats.chisquare(np.bincount(members, minlength=len(weights)), 4000 * weights).pvalue > 0.001
-    )
+    weights *= [stack.member(index).model != "stacked" for index in range(len(weights))]
+    counts, plain = np.bincount(members, minlength=len(weights)), weights > 0
+    assert stats.chisquare(counts[plain], 4000 * weights[plain] / weights.sum()).pvalue > 0.001
     heaviest = int(weights.argmax())
     alone = flat(stack.member(heaviest).sample_posterior(), "cov")[:, 0, 2, 2]
     assert stats.ks_2samp(flat(tree, "cov")[members == heaviest, 0, 2, 2], alone).pvalue > 0.001
@@ -157,3 +159,29 @@ def test_draws_that_cannot_fit_are_refused(gaussian_classes):
     classifier = BayesianDiscriminant("qda").fit(X, np.arange(20) % 2)
     with pytest.raises(InputError, match="fewer draws"):
         classifier.sample_posterior()
+
+
+def test_atypicality_keeps_its_word_on_heavy_tails():
+    rng, flagged = np.random.default_rng(0), []
+    for _ in range(12):
+        y = np.arange(560) % 2
+        X = rng.standard_t(3, (560, 12)) * rng.lognormal(0, 0.5, (560, 1)) + y[:, None]
+        tails = BayesianDiscriminant().fit(X[:60], y[:60]).atypicality(X[60:])
+        flagged.append(np.mean(tails[np.arange(500), y[60:]] > 0.95))
+    assert 0.03 < np.mean(flagged) < 0.07
+
+
+def test_a_clear_row_has_a_narrow_interval(iris):
+    lower, upper = BayesianDiscriminant().fit(*iris).predict_proba_interval(iris[0][:5])[:, 0].T
+    assert lower.min() > 0.9
+    assert upper.max() <= 1
+
+
+@pytest.mark.parametrize("model", ["qda", "lda", "naive"])
+def test_the_variance_of_log_odds_is_near_that_of_draws(gaussian_classes, model):
+    X, y = gaussian_classes((40, 60))
+    classifier, rows = BayesianDiscriminant(model, random_state=0).fit(X, y), X[::9]
+    tree = classifier.sample_posterior(2000)
+    drawn = [np.diff(log_densities(tree, row)).std() for row in rows]
+    variance = classifier.fitted_.stack.density.variance(Observations(rows))[0].sum(axis=0)
+    np.testing.assert_allclose(np.sqrt(variance), drawn, rtol=0.3)

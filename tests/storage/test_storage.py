@@ -1,6 +1,8 @@
 import datetime
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import arviz
@@ -100,14 +102,15 @@ def test_a_wide_model_holds_no_training_row(gaussian_classes, tmp_path):
     X, y = gaussian_classes(features=110)
     BayesianDiscriminant("qda").fit(X, y).save(tmp_path / "model.nc")
     stored = xarray.load_datatree(tmp_path / "model.nc")["bayes_pp"]
-    axes, means = (stored[f"statistics_.{name}"].values for name in ("axes", "means"))
+    (wide, *_) = (node for node in stored.children.values() if "axes" in node)
+    axes, means = wide["axes"].values, wide["means"].values
     for candidates in (axes, axes + means[y]):
         assert abs(candidates[:, None] - X).max(axis=2).min() > 0.1
 
 
 def test_damaged_and_foreign_files_are_refused(saved, tmp_path):
     content, other = saved.read_bytes(), tmp_path / "other.nc"
-    scatter = load(saved).statistics_.scatter.tobytes()[:8]
+    scatter = load(saved).fitted_.statistics.scatter.tobytes()[:8]
     flipped = content.replace(scatter, bytes([scatter[0] ^ 1]) + scatter[1:])
     for bad in (b"", content[: len(content) // 2], flipped, b"a,b\n1,2\n", pickle.dumps([1])):
         other.write_bytes(bad)
@@ -122,8 +125,8 @@ def test_damaged_and_foreign_files_are_refused(saved, tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
     with h5py.File(saved, "r+") as file:
-        file.attrs["bayes_pp_format"] = 2
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
+        file.attrs["bayes_pp_format"] = 3
+    with pytest.raises(InputError, match=r"format version 3.*Upgrade"):
         load(saved)
 
 
@@ -142,11 +145,67 @@ def test_a_full_disk_leaves_the_old_file_whole(saved, iris, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["stacked", "own_prior", "wide", "nuts"])
-def test_format_1_keeps_opening(name):
+def test_format_1_keeps_opening(name, tmp_path):
     """These files stand for users' saved models: never write them again."""
     expected = json.loads((FIXTURES / "expected.json").read_text())[name]
     classifier = load(FIXTURES / f"{name}.nc")
-    rows = pd.DataFrame(expected["rows"], columns=classifier.columns_, dtype=float)
+    rows = pd.DataFrame(expected["rows"], columns=classifier.fitted_.schema.names, dtype=float)
     assert classifier.predict(rows).tolist() == expected["labels"]
     np.testing.assert_allclose(classifier.predict_proba(rows), expected["probabilities"], atol=1e-9)
     np.testing.assert_allclose(classifier.atypicality(rows), expected["atypicality"], atol=1e-9)
+    lower, upper = np.moveaxis(classifier.predict_proba_interval(rows), -1, 0)
+    assert (lower - 1e-9 <= expected["probabilities"]).all()
+    assert (expected["probabilities"] <= upper + 1e-9).all()
+    assert "class_label" in classifier.sample_posterior(10, 2)["posterior"]["mu"].dims
+    classifier.save(tmp_path / "again.nc")
+    assert answers(load(tmp_path / "again.nc"), rows) == answers(classifier, rows)
+
+
+def test_format_1_takes_more_rows(iris):
+    classifier = load(FIXTURES / "own_prior.nc")
+    before = classifier.fitted_.statistics
+    new = pd.DataFrame(iris[0][:7, :2], columns=classifier.feature_names_in_)
+    after = classifier.partial_fit(new, ["setosa"] * 7).fitted_.statistics
+    np.testing.assert_allclose(after.counts - before.counts, [7, 0, 0])
+    total = before.counts[0] * before.means[0] + new.sum().to_numpy()
+    np.testing.assert_allclose(after.means[0], total / after.counts[0])
+
+
+def test_a_file_does_not_depend_on_the_constants_of_its_release(iris, tmp_path, monkeypatch):
+    classifier = BayesianDiscriminant().fit(*iris)
+    classifier.save(tmp_path / "model.nc")
+    expected = classifier.predict_proba(iris[0])
+    for name in ("MEAN_WEIGHT", "CLASS_COUNT"):
+        monkeypatch.setattr(f"bayes_pp.densities.gaussian.shrinkage.{name}", 5.0)
+    assert (load(tmp_path / "model.nc").predict_proba(iris[0]) == expected).all()
+
+
+def test_a_model_saved_again_is_never_read_stale(saved, iris):
+    with xarray.open_datatree(saved, engine="h5netcdf"):
+        load(saved)
+        BayesianDiscriminant("naive").fit(*iris).save(saved)
+        assert load(saved).model_ == "naive"
+
+
+DAMAGE = """
+import sys, pathlib, numpy, bayes_pp
+source, other = map(pathlib.Path, sys.argv[1:])
+content, rows = source.read_bytes(), numpy.full((1, bayes_pp.load(source).n_features_in_), 4.0)
+expected, refused = bayes_pp.load(source).predict_proba(rows), 0
+for start in range(0, len(content), 512):
+    other.write_bytes(content[:start] + bytes(len(content[start:][:512])) + content[start + 512:])
+    try:
+        assert (bayes_pp.load(other).predict_proba(rows) == expected).all(), start
+    except bayes_pp.InputError:
+        refused += 1
+assert refused > 10
+"""
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_damage_to_any_block_is_refused_or_harmless(iris, tmp_path, version):
+    """In a process of its own, since HDF5 can spin without heeding signals."""
+    BayesianDiscriminant("lda").fit(iris[0][:100, :1], iris[1][:100]).save(tmp_path / "model.nc")
+    source = FIXTURES / "nuts.nc" if version == 1 else tmp_path / "model.nc"
+    command = [sys.executable, "-W", "ignore", "-c", DAMAGE, source, tmp_path / "other.nc"]
+    subprocess.run(command, check=True, timeout=120)

@@ -1,8 +1,8 @@
-from dataclasses import replace
+"""How the default model weights its members."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from bayes_pp.densities.gaussian.stacking import stacking_weights
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -12,42 +12,27 @@ from sklearn.metrics import log_loss
 
 from bayes_pp import BayesianDiscriminant
 from bayes_pp.core.observations import Rows
-from bayes_pp.densities.gaussian.held_out import held_out_log_density
-from bayes_pp.densities.gaussian.statistics import class_statistics
-from bayes_pp.stacking.folds import row_ranks
+from bayes_pp.core.ordering import row_ranks
+from bayes_pp.stacking.weights import PSEUDO_ROWS, stacking_weights
 
 
 def weight_of(stack, words):
     return sum(weight for kind, weight in stack.stack_summary().items() if words in kind)
 
 
-def test_downdates_equal_refitting_at_a_frozen_scale(gaussian_classes):
-    X, y = gaussian_classes((5, 7, 9))
-    weights = np.random.default_rng(0).integers(1, 4, len(y)).astype(float)
-    stack = BayesianDiscriminant().fit(X, y, weights).posterior_
-    rows, spread = Rows(X, y, weights, stack.labels, stack.features), stack.priors.spread
-    held_out = np.concatenate(
-        [
-            held_out_log_density(family, X, y, weights, recipe.pooled_share(spread))[0]
-            for family, recipe in zip(stack.families, stack.priors.recipes, strict=True)
-        ]
-    )
-    for row in range(0, len(y), 4):
-        others = class_statistics(rows.take(np.arange(len(y)) != row))
-        refitted = replace(stack, statistics=others).log_density(X[[row]], plug_in=False)
-        # The prior mean's thousandth of a row tilts the downdate's direction that little.
-        np.testing.assert_allclose(held_out[..., row], refitted[..., 0], atol=2e-3)
-
-
 def test_weights_maximise_the_penalised_log_score():
     rng = np.random.default_rng(0)
     probabilities, frequencies = rng.beta(2, 1, (6, 40)), rng.integers(1, 4, 40)
 
+    prior = rng.dirichlet(np.ones(6))
+
     def loss(weights):
-        return -frequencies @ np.log(weights @ probabilities) - 2 * np.log(weights).mean()
+        return -frequencies @ np.log(weights @ probabilities) - PSEUDO_ROWS * prior @ np.log(
+            weights
+        )
 
     best = softmax(minimize(lambda logits: loss(softmax(logits)), np.zeros(6)).x)
-    np.testing.assert_allclose(stacking_weights(probabilities, frequencies), best, atol=2e-3)
+    np.testing.assert_allclose(stacking_weights(probabilities, frequencies, prior), best, atol=2e-3)
 
 
 @given(arrays(float, (12, 3), elements=st.sampled_from([0.0, 1.0, -2.5, np.nan])))
@@ -82,7 +67,7 @@ def test_weights_follow_the_truth():
     rng, y = np.random.default_rng(0), np.arange(400) % 2
     noise = rng.normal(size=(400, 4))
     unequal = BayesianDiscriminant().fit(noise * np.where(y[:, None], [3, 0.3, 1, 1], 1), y)
-    assert weight_of(unequal, "per-class") > 0.8
+    assert weight_of(unequal, "per-class") + weight_of(unequal, "independent") > 0.6
     narrow = noise[:, :1] + 0.02 * noise + np.outer(y, [0, 0.04, -0.04, 0])
     assert weight_of(BayesianDiscriminant().fit(narrow, y), "little shrinkage") > 0.8
     assert sum(unequal.stack_summary().values()) == pytest.approx(1)
@@ -108,7 +93,7 @@ def test_tall_data_keep_few_members_at_no_loss(gaussian_classes):
     stack, qda = (BayesianDiscriminant(model).fit(X[::2], y[::2]) for model in ("stacked", "qda"))
     assert len(stack.members_) < 12
     ours, true_model = (log_loss(y[1::2], one.predict_proba(X[1::2])) for one in (stack, qda))
-    assert ours < 1.02 * true_model
+    assert ours < 1.01 * true_model
 
 
 def test_another_prior_runs_one_model_and_says_so(iris):
@@ -116,3 +101,60 @@ def test_another_prior_runs_one_model_and_says_so(iris):
     assert classifier.describe() == "qda, reference prior, predictive rule, exact posterior"
     assert classifier.stack_summary() == {}
     assert not hasattr(classifier, "partial_fit")
+
+
+def holdout_loss(make, rows, model="stacked"):
+    (X, y), (new, truth) = make(rows), make(2000)
+    return log_loss(truth, BayesianDiscriminant(model).fit(X, y).predict_proba(new))
+
+
+@pytest.mark.parametrize(
+    ("shape", "words"), [("skewed", "skew"), ("corners", "clusters"), ("noisy", "telling|trees")]
+)
+def test_members_for_other_shapes_beat_one_gaussian(shape, words):
+    rng = np.random.default_rng(0)
+
+    def make(rows):
+        y, X = np.arange(rows) % 2, rng.normal(size=(rows, 150 if shape == "noisy" else 4))
+        if shape == "corners":
+            corner = rng.choice([-2, 2], (rows, 1))
+            X[:, :2] += corner * np.where(y[:, None], [1, 1], [1, -1]) + 4 * np.sign(X[:, 2:3])
+            return X[:, :2], y
+        X[:, :2] += 1.8 * y[:, None]
+        return np.exp(1.5 * X) if shape == "skewed" else X, y
+
+    assert holdout_loss(make, 120) < 0.8 * min(
+        holdout_loss(make, 120, one) for one in ("qda", "lda")
+    )
+    stack = BayesianDiscriminant().fit(*make(120))
+    assert sum(weight_of(stack, word) for word in words.split("|")) > 0.5
+
+
+def test_choosing_among_noise_earns_no_weight():
+    """Were the held-out rows to help choose the features, this would be confidently wrong."""
+    rng = np.random.default_rng(0)
+    make = lambda rows: (rng.normal(size=(rows, 400)), np.arange(rows) % 2)  # noqa: E731
+    assert np.mean([holdout_loss(make, 40) for _ in range(5)]) < 1.12 * np.log(2)
+
+
+def test_a_table_of_few_distinct_rows_recovers_its_interaction():
+    rng = np.random.default_rng(0)
+    cells, chance = rng.integers(2, size=(2, 800)), np.array([[0.15, 0.8], [0.7, 0.25]])
+    frame, y = pd.DataFrame(cells.T == 1, columns=["a", "b"]), rng.random(800) < chance[*cells]
+    found = BayesianDiscriminant().fit(frame, y).predict_proba(frame)[:, 1]
+    assert abs(found - chance[*cells]).max() < 0.1
+
+
+def test_a_rare_class_is_found_as_by_the_true_model():
+    found = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        y, truth = np.repeat([0, 1], [20_000, 20]), np.repeat([0, 1], [20_000, 2_000])
+        X, new = (rng.normal(size=(len(one), 4)) + 2.25 * one[:, None] for one in (y, truth))
+        for model in ("stacked", "lda"):
+            proba = BayesianDiscriminant(model).fit(X, y).predict_proba(new)
+            loss = log_loss(truth, proba, sample_weight=np.where(truth, 0.01, 1))
+            found.append((loss, np.mean(proba[truth == 1, 1] > 0.5)))
+    ours, true_model = np.reshape(found, (3, 2, 2)).mean(axis=0)
+    assert ours[0] < 1.03 * true_model[0]
+    assert ours[1] > true_model[1] - 0.03
