@@ -12,6 +12,7 @@ _HOMES = {
     "TrainingData": "mcmc",
     "compare": "evaluation",
     "evaluate": "evaluation",
+    "importance": "evaluation.features.importance",
     "learning_curve": "evaluation",
     "load": "classifier",
     "model_pcc": "evaluation",

@@ -26,3 +26,25 @@ def gaussian_classes():
         return X, y
 
     return make
+
+
+@pytest.fixture(scope="session")
+def mixed():
+    """Three classes, with categories, gaps, a detection limit and a feature of noise."""
+    import pandas as pd
+
+    rng, y = np.random.default_rng(3), np.arange(150) % 3
+    dose = np.exp(rng.normal(0.7 * y - 0.5, 0.7))
+    sites = np.where(rng.random(150) < 0.5, y, rng.integers(3, size=150))
+    X = pd.DataFrame(
+        {
+            "site": pd.Categorical.from_codes(sites, ["east", "north", "west"]),
+            "dose": pd.Series(dose, dtype=object).where(dose > 0.5, "<0.5"),
+            "size": rng.normal(100 + 20 * (y == 1), 10),
+            "smokes": rng.random(150) < 0.2 + 0.2 * y,
+            "noise": rng.normal(size=150),
+        }
+    )
+    X.loc[rng.random(150) < 0.1, "size"] = np.nan
+    X.loc[rng.random(150) < 0.1, "site"] = np.nan
+    return X, np.array(["a", "b", "c"])[y]

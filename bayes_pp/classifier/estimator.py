@@ -8,13 +8,15 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from bayes_pp.analysis.canonical import Canonical, canonical
+from bayes_pp.analysis.formula import Formula, linear_rule
 from bayes_pp.analysis.posterior import summarise
-from bayes_pp.classifier import decisions, saving
+from bayes_pp.classifier import decisions, explaining, saving
 from bayes_pp.classifier.choice import Choice
 from bayes_pp.classifier.features import column_names, positional_names
 from bayes_pp.classifier.fitted import Answer, Fitted, finite
@@ -37,7 +39,7 @@ from bayes_pp.stacking.intervals import Intervals
 if TYPE_CHECKING:
     import pymc
     from pandas import DataFrame
-    from xarray import DataTree
+    from xarray import DataArray, Dataset, DataTree
 
     from bayes_pp.classifier.workflow import Workflow
 
@@ -50,7 +52,7 @@ def _is_single_exact_model(classifier: "BayesianDiscriminant") -> bool:
     return True
 
 
-class BayesianDiscriminant(ClassifierMixin, BaseEstimator):
+class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     """Bayes' decision rule with posteriors over the class priors and the class densities.
 
     `rule`, `class_prior`, `costs` and `abstain_below` can be changed after fitting.
@@ -283,6 +285,52 @@ class BayesianDiscriminant(ClassifierMixin, BaseEstimator):
         """A copy that decides under other class probabilities, without refitting."""
         decisions.fixed_class_prior(class_prior, self.classes_)
         return copy.copy(self).set_params(class_prior=class_prior)
+
+    # Explanation
+
+    def transform(self, X: Any) -> Floats:
+        """(row, variate) canonical variates. A gap or limit stands at its expected value."""
+        return self._map_rows(X, self.fitted_.variates)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array(self.fitted_.variates.names, dtype=object)
+
+    def canonical(self, random_state: Seed = None) -> Canonical:
+        """The canonical variates' loadings and shares of the separation, with 95% intervals."""
+        return canonical(self.fitted_.variates, self.classes_, self._generator(random_state))
+
+    def coefficients(self, baseline: Any = None, random_state: Seed = None) -> Formula:
+        """The plug-in rule of `lda` in the data's units, with 95% intervals.
+
+        It gives the log odds of each class against `baseline`, by default the first class.
+        """
+        fitted, rng = self.fitted_, self._generator(random_state)
+        return linear_rule(fitted.moments, self.classes_, baseline, self._class_prior, rng)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """(feature,) the separation of the class means that is lost without each, for `RFE`."""
+        return explaining.among_all(self.fitted_, self.fitted_.variates.contributions())
+
+    def explain(self, X: Any, pairs: int | None = None) -> "Dataset":
+        """Each feature's weight of evidence for a row's likeliest class against the next.
+
+        `evidence` (row, feature), summed, plus `prior` is `log_odds` exactly. These are Shapley
+        values with absent features integrated out: exact for up to 10 features, and beyond that
+        from so many `pairs` of feature sets, with the standard `error`.
+        """
+        return explaining.explain(
+            self.fitted_, X, self.missing, self._class_prior, self._plug_in, pairs
+        )
+
+    def next_measurement(self, X: Any) -> "DataArray":
+        """(row, feature) bits that measuring each missing feature should tell about the class.
+
+        A feature that the row already has gets 0.
+        """
+        return explaining.next_measurement(
+            self.fitted_, X, self.missing, self._class_prior, self._plug_in
+        )
 
     # The Bayesian workflow. A stack is not one model of the features, so `member()` stands in.
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from bayes_pp.analysis.canonical import Variates
+from bayes_pp.analysis.moments import Moments
 from bayes_pp.analysis.posterior import posterior_tree
 from bayes_pp.classifier.features import observations
 from bayes_pp.classifier.training import checked_training
@@ -46,6 +49,14 @@ class Fitted:
     @property
     def levels(self) -> Levels:
         return tuple(self.schema.levels[position] for position in self.used.tolist())
+
+    @property
+    def moments(self) -> Moments:
+        return Moments(self.stack, tuple(self.features), self.levels)
+
+    @cached_property
+    def variates(self) -> Variates:
+        return Variates.of(self.moments)
 
     def observations(self, X: Any, missing: Any) -> Observations:
         """A whole table as the stack takes it."""

@@ -178,6 +178,31 @@ def score(
 
 
 @command
+def explain(
+    data: options.Data,
+    columns: Columns,
+    model: Model,
+    decisions: Decisions,
+    output: Output,
+    *,
+    cv: Annotated[str, flag("Test rows", "K|loo", "Folds of the cross-validation.")] = "10",
+    repeats: options.Repeats = 1,
+    jobs: options.Jobs = None,
+    rope: options.Rope = 0.01,
+    sampler: Sampler,
+    reading: Reading,
+) -> None:
+    """What separates the classes: each feature's worth, a shortlist, and canonical variates.
+
+    With --model lda, also the rule as a formula.
+    """
+    from bayes_pp.cli.explaining import explain_table
+
+    split = Split(cv=cv, repeats=repeats, jobs=jobs)
+    explain_table(data, columns, reading, split, model, sampler, decisions, output, rope)
+
+
+@command
 def fit(
     data: options.Data,
     *,
@@ -210,6 +235,12 @@ def predict(
     intervals: Annotated[
         bool, flag("Output", SWITCH, "Add a 95% interval to each probability.", "--intervals")
     ] = False,
+    explain: Annotated[
+        bool,
+        flag(
+            "Output", SWITCH, "Add each feature's evidence, and what to measure next.", "--explain"
+        ),
+    ] = False,
     keep_features: Annotated[
         bool, flag("Output", SWITCH, "Copy the feature columns too.", "--keep-features")
     ] = False,
@@ -231,7 +262,8 @@ def predict(
     """
     from bayes_pp.cli.predicting import predict_file
 
-    predict_file(model, code, new, features, reading, decisions, out, intervals, keep_features)
+    added = intervals, explain, keep_features
+    predict_file(model, code, new, features, reading, decisions, out, *added)
 
 
 def main() -> None:

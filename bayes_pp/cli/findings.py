@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -14,10 +14,13 @@ from bayes_pp.cli import terminal
 from bayes_pp.cli.options import Output
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, rows_needed
 
+if TYPE_CHECKING:
+    from bayes_pp.evaluation.features.result import Importance
+
 
 @dataclass
 class Findings:
-    result: Evaluation | Comparison
+    result: "Evaluation | Comparison | Importance"
     sources: Mapping[str, tuple[str, list[Any]]]  # each input's name, and the columns read from it
     label: str  # the column that is predicted
     provenance: Mapping[str, str] = field(default_factory=dict)
@@ -29,6 +32,7 @@ class Findings:
         if width is None:
             return
         result = self.result
+        assert isinstance(result, Evaluation | Comparison)
         pcc = (result[result.baseline] if isinstance(result, Comparison) else result).pcc
         # The interval's end nearer one half needs more rows than the estimate does.
         cautious = (

@@ -43,6 +43,10 @@ Width = Annotated[
 Curve = Annotated[
     bool, flag("Output", SWITCH, "Also the results as the training set grows.", "--learning-curve")
 ]
+Repeats = Annotated[int, flag("Test rows", "N", "Deal the folds N times.", min=1)]
+Jobs = Annotated[
+    int | None, flag("Test rows", "N", "Fits at a time. By default all cores, if that pays.")
+]
 Json = Annotated[bool, flag("Output", SWITCH, "Print one JSON object and nothing else.", "--json")]
 
 
@@ -146,10 +150,8 @@ class Split:
     cv: Annotated[
         str | None, flag("Test rows", "K|loo", "K-fold cross-validation, or leave one out.")
     ] = None
-    repeats: Annotated[int, flag("Test rows", "N", "Deal the folds N times.", min=1)] = 1
-    jobs: Annotated[
-        int | None, flag("Test rows", "N", "Fits at a time. By default all cores, if that pays.")
-    ] = None
+    repeats: Repeats = 1
+    jobs: Jobs = None
 
 
 @dataclass(frozen=True)

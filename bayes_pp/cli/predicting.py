@@ -34,6 +34,7 @@ def predict_file(
     decisions: Decisions,
     out: Path | None,
     intervals: bool,
+    explain: bool,
     keep_features: bool,
 ) -> None:
     out = None if out == Path("-") else out
@@ -42,7 +43,7 @@ def predict_file(
     fitted.set_params(**settings.decision_settings(decisions, fitted.classes_.tolist()))
     terminal.note(f"Model: {fitted.describe()}")
     known = split(renamed) or list(getattr(fitted, "feature_names_in_", []))
-    predictor = _Predictor(fitted, intervals)
+    predictor = _Predictor(fitted, intervals, explain)
     missing = [*gap_spellings(fitted.missing), *split(reading.missing)]
     hints = replace(Hints(**vars(reading)), missing=missing, expected=known)
     with open_grid(source, hints) as grid:
@@ -77,6 +78,7 @@ def _feature_columns(grid: Grid, features: list[str], wanted: int) -> list[str]:
 class _Predictor:
     fitted: BayesianDiscriminant
     intervals: bool
+    explain: bool
     decided: Counter[str | None] = field(default_factory=Counter)
     flagged: Counter[str] = field(default_factory=Counter)
 
@@ -111,6 +113,10 @@ class _Predictor:
             if bounds is not None:
                 added[f"lower_{label}"], added[f"upper_{label}"] = bounds[:, at].T
         added["atypical"] = atypical
+        if self.explain:
+            from bayes_pp.cli.explaining import explaining_columns
+
+            added |= explaining_columns(fitted, X)
         counts = np.bincount(codes + 1, minlength=len(labels) + 1).tolist()
         self.decided.update(dict(zip([None, *labels], counts, strict=True)))
         gaps = np.isnan(X.at_limits)

@@ -87,6 +87,11 @@ class Density(Saved, ABC):
         """Draws of the first member's variables in DIMS, if it has them in the data's units."""
         return None
 
+    def estimates(self) -> Parameters | None:
+        """The same variables as one draw: the values that `plug_in` puts in."""
+        drawn = self.parameters(1000, np.random.default_rng(0))
+        return drawn and {name: one.mean(axis=0, keepdims=True) for name, one in drawn.items()}
+
     def probability_draws(
         self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
     ) -> Floats | None:
@@ -176,9 +181,15 @@ class Marginal(Wrapper, kind="marginal"):
         return X[..., self.features]
 
     def parameters(self, draws: int, rng: np.random.Generator) -> Parameters | None:
-        drawn, kept = self.inner.parameters(draws, rng), self.features
-        if drawn is None:
-            return None
+        return self._narrowed(self.inner.parameters(draws, rng))
+
+    def estimates(self) -> Parameters | None:
+        return self._narrowed(self.inner.estimates())
+
+    def _narrowed(self, drawn: Parameters | None) -> Parameters | None:
+        if not drawn:
+            return drawn
+        kept = self.features
         return drawn | {"mu": drawn["mu"][..., kept], "cov": drawn["cov"][..., kept[:, None], kept]}
 
     def probability_draws(

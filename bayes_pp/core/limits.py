@@ -4,6 +4,7 @@ from bayes_pp.core.errors import InputError
 
 MAX_CLASSES = 1_000
 MAX_LEVELS = 100  # of one category
+MAX_EXPLAINED = 300  # features
 MAX_WEIGHT = 1e10  # rows, real or imagined; more would cost the Student-t density its accuracy
 MAX_ARRAY_BYTES = 2 * 10**9
 
@@ -22,6 +23,14 @@ def require_few_levels(name: str, levels: int) -> None:
         raise InputError(
             f"The category {name!r} has {levels:,} levels, over the limit of {MAX_LEVELS}. "
             "Join its rare levels, or leave it out."
+        )
+
+
+def require_few_features(features: int, what: str) -> None:
+    if features > MAX_EXPLAINED:
+        raise InputError(
+            f"{what} takes up to {MAX_EXPLAINED} features, and the classifier has {features:,}. "
+            "Fit it to fewer, such as the shortlist that importance gives."
         )
 
 

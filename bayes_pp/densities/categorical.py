@@ -64,6 +64,9 @@ class Categorical(Density, kind="categorical"):
         gammas = rng.standard_gamma(self.counts, (draws, *self.counts.shape))
         return {"level_probability": gammas / _totals(gammas, self.sizes)}
 
+    def estimates(self) -> Parameters:
+        return {"level_probability": self._shares[None]}
+
     @cached_property
     def _shares(self) -> Floats:
         return self.counts / _totals(self.counts, self.sizes)

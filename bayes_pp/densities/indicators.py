@@ -23,7 +23,7 @@ class Indicators(Wrapper, kind="indicators"):
         return (*self.inner.shape[:2], len(self.sizes))
 
     def inside(self, rows: Observations) -> Observations:
-        return _coded(rows, *self._columns)
+        return indicator_columns(rows, *self._columns)
 
     def outside(self, X: Floats) -> Floats:
         values = np.empty((*X.shape[:-1], len(self.sizes)))
@@ -54,7 +54,7 @@ def indicator_rows(rows: Rows) -> Rows:
         rows.features[owner] + (f"={rows.levels[owner][level]}" if level >= 0 else "")
         for owner, level in zip(owners.tolist(), levels.tolist(), strict=True)
     )
-    return replace(_coded(rows, owners, levels), features=names, levels=())
+    return replace(indicator_columns(rows, owners, levels), features=names, levels=())
 
 
 def _columns(sizes: Integers) -> tuple[Integers, Integers]:
@@ -65,7 +65,7 @@ def _columns(sizes: Integers) -> tuple[Integers, Integers]:
     return owners, np.where(sizes[owners] > 2, levels, -1)
 
 
-def _coded[T: Observations](rows: T, owners: Integers, levels: Integers) -> T:
+def indicator_columns[T: Observations](rows: T, owners: Integers, levels: Integers) -> T:
     X = rows.X.take(owners, axis=1)
     np.copyto(X, levels == X, where=(levels >= 0) & (X == X))
     return replace(rows, X=X, bounds=None if rows.bounds is None else rows.bounds[..., owners])

@@ -74,6 +74,10 @@ class Product(Density, kind="product"):
         first = self.first.parameters(draws, rng)
         return None if first is None else first | (self.second.parameters(draws, rng) or {})
 
+    def estimates(self) -> Parameters | None:
+        first = self.first.estimates()
+        return None if first is None else first | (self.second.estimates() or {})
+
     @property
     def source(self) -> Density:
         return self.first.source

@@ -53,6 +53,9 @@ class Unshown(Wrapper, kind="unshown"):
     def parameters(self, draws: int, rng: np.random.Generator) -> Parameters | None:
         return self.inner.parameters(draws, rng)
 
+    def estimates(self) -> Parameters | None:
+        return self.inner.estimates()
+
     @property
     def source(self) -> Density:
         return self.inner.source

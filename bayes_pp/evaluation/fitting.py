@@ -78,7 +78,7 @@ def _take(X: Any, rows: Integers, train: Integers, classifier: Any) -> Any:
     return _safe_indexing(part, train, axis=1) if pairwise else part
 
 
-def _fit(classifier: Any, sample: Sample, train: Integers, seed: int) -> Any:
+def fit_rows(classifier: Any, sample: Sample, train: Integers, seed: int) -> Any:
     fitted = seeded_clone(classifier, seed)
     X, y = _take(sample.X, train, train, fitted), sample.y[train]
     if sample.groups is None:
@@ -155,7 +155,7 @@ def _choose_threshold(
     scores = np.empty(len(train))
     for split in k_fold(sample.codes[train], units, folds, rng):
         inner = train[split.train(len(train))]
-        fitted = _fit(classifier, sample, inner, seed)
+        fitted = fit_rows(classifier, sample, inner, seed)
         proba = fitted.predict_proba(_take(sample.X, train[split.test], inner, fitted))
         scores[split.test] = proba @ [label == positive for label in fitted.classes_]
     is_positive = np.array([label == positive for label in sample.labels])
@@ -174,7 +174,7 @@ def fit_split(
 ) -> Outcome:
     """Fit a clone on the split's training rows alone; `keep` returns the clone too."""
     train = split.train(len(training.codes))
-    fitted = _fit(classifier, training, train, seed)
+    fitted = fit_rows(classifier, training, train, seed)
     X_test = _take(tested.X, split.test, train, fitted)
     proba = fitted.predict_proba(X_test) if hasattr(fitted, "predict_proba") else None
     rule, threshold = final_step(fitted), question.threshold

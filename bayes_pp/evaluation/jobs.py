@@ -4,14 +4,13 @@ import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.progress import track
+from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation import workers
 from bayes_pp.evaluation.fitting import Outcome, fit_leave_one_out, fit_split
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
@@ -34,8 +33,7 @@ class Runner:
     question: Question = field(default_factory=Question)
 
     def __post_init__(self) -> None:
-        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
-            raise InputError(f"n_jobs is {self.n_jobs!r}. Give a number of workers, or -1 for all.")
+        workers.check_jobs(self.n_jobs)
 
     def evaluate(self, classifier: Any, schedule: Schedule, title: str = "Fitting") -> Evaluation:
         outcomes = self._fit(classifier, schedule, title)
@@ -90,21 +88,30 @@ class Runner:
         return list(track(outcomes, len(jobs), title, self.progress and not single))
 
 
-def gather(schedule: Schedule, outcomes: list[Outcome], question: Question) -> Evaluation:
-    rows, first, labels = schedule.rows, outcomes[0], schedule.labels
+def held_out(schedule: Schedule, predicted: Integers, proba: Floats | None) -> Predictions:
+    rows = schedule.rows
     n_tested = np.count_nonzero(np.bincount(rows))
     independent = schedule.tested.groups is None and n_tested == len(rows)
-    probas = [each.proba for each in outcomes if each.proba is not None]
-    predictions = Predictions(
-        labels=labels,
+    return Predictions(
+        labels=schedule.labels,
         truth=schedule.truth,
-        predicted=np.concatenate([each.predicted for each in outcomes]),
-        proba=np.concatenate(probas) if len(probas) == len(outcomes) else None,
+        predicted=predicted,
+        proba=proba,
         rows=rows,
         units=None if independent else schedule.tested.units[rows],
         reuse=schedule.reuse,
         index=named_index(schedule.tested.X),
         fits=schedule.fits if len(schedule.splits) > 1 else None,
+    )
+
+
+def gather(schedule: Schedule, outcomes: list[Outcome], question: Question) -> Evaluation:
+    first, labels = outcomes[0], schedule.labels
+    probas = [each.proba for each in outcomes if each.proba is not None]
+    predictions = held_out(
+        schedule,
+        np.concatenate([each.predicted for each in outcomes]),
+        np.concatenate(probas) if len(probas) == len(outcomes) else None,
     )
     trained = np.zeros((len(outcomes), len(labels)), dtype=bool)
     for known, outcome in zip(trained, outcomes, strict=True):

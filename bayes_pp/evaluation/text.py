@@ -5,13 +5,10 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from bayes_pp.core.wording import printable
+
 TEXT_WIDTH = 100
 WARNING_STYLE = "border:2px solid #c0392b;padding:0 0.6em;font-weight:bold"
-
-
-def printable(item: object) -> str:
-    """`item` as one line of text, with control characters spelled out."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(item))
 
 
 def count(number: float, noun: str = "") -> str:
@@ -60,7 +57,7 @@ class Section:
         title: str = "",
         lines: Sequence[str] = (),
         table: TextTable | None = None,
-        kind: Literal["warning", "headline", "detail"] = "detail",
+        kind: Literal["warning", "headline", "detail", "listing"] = "detail",
     ) -> None:
         self.title = printable(title)
         self.lines = [printable(line) for line in lines]

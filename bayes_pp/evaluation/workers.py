@@ -5,6 +5,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Integral
 from pickle import PicklingError
 from typing import Any
 
@@ -12,11 +13,17 @@ from joblib import cpu_count
 from joblib.parallel import LokyBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.signals import end_with
 from bayes_pp.core.wording import names_flags, naming_flags
 
 WORTH_WORKERS = 4.0  # seconds that they must save, since they take two or three to start
 ALREADY_PARALLEL = 1.5  # CPU time over elapsed time
+
+
+def check_jobs(n_jobs: int | None) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of workers, or -1 for all.")
 
 
 def run[T](function: Callable[..., T], jobs: Sequence[tuple], n_jobs: int | None) -> Iterator[T]:

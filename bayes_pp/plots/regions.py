@@ -14,9 +14,8 @@ from scipy import ndimage
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.plots import style
-from bayes_pp.plots.marginal import Marginal
+from bayes_pp.plots.classes import jitter, labelled_rows
 from bayes_pp.plots.plane import Features, Plane
-from bayes_pp.plots.shapes import outlines
 from bayes_pp.plots.style import Entry, Target
 
 FINE, COARSE = 121, 41  # grid points a side, for the boundaries and for their band
@@ -43,14 +42,11 @@ def decision_regions(
     In the band, probabilities within `predict_proba_interval` lead to different decisions. Costs,
     the class prior and abstention apply. `features` are as in `ellipses`: the others are
     integrated out, so the picture is the decision for a row of which only these two were measured.
+    A category's levels are bands. With one feature, each class's probability is drawn along it.
     """
-    plane = Plane.of(classifier, X, y, features)
-    marginal = Marginal(classifier, plane.pair)
-    extent = plane.points
-    if len(extent) < 2 or not np.ptp(extent, axis=0).all():
-        extent = np.concatenate([extent, *outlines(marginal.shapes(), 0.95)[1]])
-    low, high = extent.min(axis=0), extent.max(axis=0)
-    box = np.array([low - 0.08 * (high - low), high + 0.08 * (high - low)])
+    plane = Plane.of(classifier, *labelled_rows(classifier, X, y), features)
+    if len(plane.features) == 1:
+        return _along_one(plane, ax)
     keys: list[Entry] = [
         (Line2D([], [], color=colour, linewidth=width, linestyle=dashes), f"{rule} boundary")
         for rule, (colour, width, dashes) in BOUNDARIES.items()
@@ -58,11 +54,31 @@ def decision_regions(
     keys.append((Patch(facecolor="#F6F3F1", edgecolor=style.MUTED, ls=":"), "pale: 95% band"))
     if classifier.abstain_below is not None:
         keys.append((Patch(facecolor="white", edgecolor=style.MUTED, hatch="////"), "declined"))
-    axes = plane.canvas(ax, [text for _, text in keys])
-    decided = {rule: _draw_rule(axes, classifier, marginal, box, rule) for rule in BOUNDARIES}
-    _draw_band(axes, classifier, marginal, box)
+    axes, box, (across, up) = plane.scatter.canvas(ax, keys), plane.box, plane.names
+    decided = {rule: _draw_rule(axes, plane, rule) for rule in BOUNDARIES}
+    _draw_band(axes, plane)
+    plane.name_levels(axes)
     axes.set(xlim=box[:, 0], ylim=box[:, 1])
-    return plane.finish(axes, "Decision regions", _middles(decided[classifier.rule], box), keys)
+    texts = plane.title("Decision regions"), across, up
+    return plane.scatter.finish(axes, texts, _middles(decided[classifier.rule], box), keys)
+
+
+def _along_one(plane: Plane, ax: Target) -> Axes:
+    """The probabilities with their intervals, above a strip of the rows for each class."""
+    classifier, scatter, (grid,) = plane.classifier, plane.scatter, _axes(plane.box, 4 * FINE)
+    proba, classes = plane.probabilities(grid[:, None], classifier.rule), len(classifier.classes_)
+    bounds = plane.intervals(grid[:, None], max(DRAWS // classes, FEWEST_DRAWS))
+    keys: list[Entry] = [(Patch(color=style.MUTED, alpha=0.2, lw=0), "95% interval")]
+    axes = scatter.canvas(ax, keys)
+    for code, (own, ends) in enumerate(zip(proba.T, bounds.transpose(1, 2, 0), strict=True)):
+        axes.plot(grid, own, color=style.colour(code), lw=1.6, gid="probability")
+        axes.fill_between(grid, *ends, color=style.colour(code), alpha=0.2, lw=0)
+    strips = -0.04 - 0.25 * (scatter.codes + 0.5 + jitter(len(scatter.codes), 1)) / classes
+    plane.name_levels(axes)
+    axes.set(xlim=plane.box[:, 0], yticks=np.linspace(0, 1, 5))
+    peaks = {code: np.array([grid[own.argmax()], own.max()]) for code, own in enumerate(proba.T)}
+    texts = plane.title("Class probabilities"), plane.names[0], "probability"
+    return scatter.at(np.column_stack([scatter.points, strips])).finish(axes, texts, peaks, keys)
 
 
 def _axes(box: Floats, size: int) -> Floats:
@@ -82,15 +98,11 @@ def _regrets(classifier: BayesianDiscriminant) -> Floats:
     return costs - costs.min(axis=1, keepdims=True)
 
 
-def _draw_band(
-    axes: Axes, classifier: BayesianDiscriminant, marginal: Marginal, box: Floats
-) -> None:
+def _draw_band(axes: Axes, plane: Plane) -> None:
     """Pale where no decision beats every other at the least favourable ends of the intervals."""
-    regrets = _regrets(classifier)
+    regrets, box = _regrets(plane.classifier), plane.box
     draws = max(DRAWS // len(regrets), FEWEST_DRAWS)
-    lower, upper = np.moveaxis(
-        _on_grid(partial(marginal.intervals, draws=draws), box, COARSE), -1, 0
-    )
+    lower, upper = np.moveaxis(_on_grid(partial(plane.intervals, draws=draws), box, COARSE), -1, 0)
     lead = np.full((COARSE, COARSE), -np.inf)
     for code in np.unique(((lower + upper) @ regrets).argmin(axis=-1)):
         saved = np.delete(regrets, code, axis=1) - regrets[:, [code]]  # (true class, rival)
@@ -103,12 +115,11 @@ def _draw_band(
         axes.contour(*grid, lead, [0], zorder=1.5, **edge)
 
 
-def _draw_rule(
-    axes: Axes, classifier: BayesianDiscriminant, marginal: Marginal, box: Floats, rule: str
-) -> Integers:
+def _draw_rule(axes: Axes, plane: Plane, rule: str) -> Integers:
     """Draw a rule's boundaries, and its regions if it is the one in use. Return its decisions."""
+    classifier, box = plane.classifier, plane.box
     own = rule == classifier.rule
-    proba = _on_grid(partial(marginal.probabilities, rule=rule), box, FINE)
+    proba = _on_grid(partial(plane.probabilities, rule=rule), box, FINE)
     # On the log scale even a sharp boundary is placed well between two grid points.
     risk = np.log(proba @ _regrets(classifier) + TINY)
     best, (least, second) = risk.argmin(axis=-1), np.moveaxis(np.sort(risk)[..., :2], -1, 0)

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from bayes_pp.core.errors import InputError
-from bayes_pp.evaluation.text import printable
+from bayes_pp.core.wording import printable
+from bayes_pp.plots.fonts import make_legible
 
 type Target = Axes | Figure | None  # a Figure must be empty, and is resized to fit the plot
 type Entry = tuple[Artist | tuple[Artist, ...], str]
@@ -90,6 +91,7 @@ def annotate(ax: Axes, title: str, x: str, y: str = "", converged: bool = True) 
     )
     ax.set_xlabel(x, color=INK, fontsize=SMALL + 1, **LITERAL)
     ax.set_ylabel(y, color=INK, fontsize=SMALL + 1, **LITERAL)
+    make_legible(ax)
     return ax
 
 
@@ -130,3 +132,4 @@ def legend(ax: Axes, entries: Sequence[Entry]) -> None:
     )
     for text in drawn.get_texts():
         text.set(**LITERAL)
+    make_legible(ax)

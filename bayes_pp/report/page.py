@@ -1,26 +1,31 @@
 """What the report says, and in which order."""
 
 import platform
+import re
 from collections.abc import Mapping
 from importlib import metadata, resources
 from os import PathLike
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
+from sklearn.utils import _safe_indexing
 
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.files import atomic_path
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, TextTable
+from bayes_pp.evaluation.features.description import Description
+from bayes_pp.evaluation.features.result import Importance
 from bayes_pp.evaluation.text import printable
 from bayes_pp.report import pictures
 from bayes_pp.report.pictures import rules_of
 
+TRAINED_ON = "training rows, which look further apart than new ones would"
 LIBRARIES = ("bayes-pp", "numpy", "scipy", "scikit-learn", "pandas", "arviz", "pymc", "nutpie")
 
 
 def write_report(
-    result: Evaluation | Comparison,
+    result: Evaluation | Comparison | Importance,
     path: str | PathLike[str],
     *,
     provenance: Mapping[str, str] | None = None,
@@ -31,12 +36,14 @@ def write_report(
     """Write one HTML page that runs no script and fetches nothing.
 
     `provenance` adds {name: text} lines, such as the data's source, to what repeats the run.
-    With `X` and `y`, a holdout's report plots the rows and the decision regions in two features.
+    With `X` and `y`, the report of a holdout or of `importance` plots the rows and the rule.
     `curve` adds a learning curve.
     """
-    if not isinstance(result, Evaluation | Comparison):
+    if not isinstance(result, Evaluation | Comparison | Importance):
         kind = type(result).__name__
-        raise InputError(f"A report needs the result of evaluate, score or compare; got {kind}.")
+        raise InputError(
+            f"A report needs the result of evaluate, score, compare or importance; got {kind}."
+        )
     if not isinstance(curve, LearningCurve | None):
         raise InputError(f"curve must come from learning_curve; got {type(curve).__name__}.")
     if (X is None) != (y is None):
@@ -46,24 +53,20 @@ def write_report(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     sections, growth = result.sections(full=True), curve.sections() if curve else []
-    rules = result.evaluations if isinstance(result, Comparison) else {}
+    (headline,) = _of_kind("headline", sections)
+    answer, *rest = re.split(r"(?<=\.) (?=[A-Z])", headline.lines[0], maxsplit=1)
     with atomic_path(path) as temporary:
         page = environment.from_string(source).render(
-            kind="Comparison" if rules else "Evaluation",
+            kind=type(result).__name__,
             warnings=_of_kind("warning", sections + growth),
-            headline=_of_kind("headline", sections)[0].lines,
-            overview=pictures.of_result(result),
+            answer=answer,
+            context=[*rest, *headline.lines[1:]],
             details=_of_kind("detail", sections),
-            rules={
-                printable(name): (rule.headline, _of_kind("detail", rule.sections(full=True)))
-                for name, rule in rules.items()
-            },
-            probabilities=pictures.of_probabilities(result),
-            classifier=pictures.of_classifier(result, X, y),
+            listings=_of_kind("listing", sections),
             curve=pictures.of_curve(curve) if curve else [],
             growth=_of_kind("headline", growth) + _of_kind("detail", growth),
-            diagnostics=_diagnostics(result),
             facts=_facts(result, provenance or {}),
+            **(_explained if isinstance(result, Importance) else _measured)(result, X, y),
         )
         temporary.write_text(page, encoding="utf-8")
 
@@ -72,8 +75,57 @@ def _of_kind(kind: str, sections: list[Section]) -> list[Section]:
     return [section for section in sections if section.kind == kind]
 
 
-def _diagnostics(result: Evaluation | Comparison) -> list[Section]:
+def _measured(result: Any, X: Any, y: Any) -> dict[str, Any]:
+    """The fitted rule is the last of ours. Cross-validation keeps none."""
     rules = rules_of(result)
+    ours = [
+        (printable(name), rule)
+        for name, rule in rules.items()
+        if isinstance(rule.classifier, BayesianDiscriminant)
+    ]
+    name, shown = "", dict[str, Any](classifier=[], description=[])
+    if ours:
+        name, rule = ours[-1]
+        shown = _fitted_rule(rule.classifier, *_held_out(rule, X, y))
+    return shown | {
+        "overview": pictures.of_result(result) + pictures.of_probabilities(result),
+        "rules": {
+            printable(name): (rule.headline, _of_kind("detail", rule.sections(full=True)))
+            for name, rule in rules.items()
+            if isinstance(result, Comparison)
+        },
+        "fitted": name,
+        "diagnostics": _diagnostics(rules, result.design.kind),
+    }
+
+
+def _explained(result: Any, X: Any, y: Any) -> dict[str, Any]:
+    return _fitted_rule(result.classifier, X, y, TRAINED_ON) | {
+        "overview": pictures.of_importance(result),
+        "rules": {},
+        "fitted": "",
+        "diagnostics": _diagnostics({"": result}, result.design.kind),
+    }
+
+
+def _held_out(rule: Evaluation, X: Any, y: Any) -> tuple[Any, Any, str]:
+    """Only the test rows, if they are among those given: the rule was made to part the others."""
+    rows, design = rule.predictions.rows, rule.design
+    if X is None or len(y) == len(rows) != design.n_train:
+        return X, y, "the rows given"
+    if len(y) != (design.n_train or 0) + len(rows):
+        return X, y, TRAINED_ON
+    return _safe_indexing(X, rows), _safe_indexing(y, rows), "the test rows"
+
+
+def _fitted_rule(classifier: Any, X: Any, y: Any, rows: str) -> dict[str, Any]:
+    return {
+        "classifier": pictures.of_classifier(classifier, X, y, rows),
+        "description": Description.of(classifier).sections(),
+    }
+
+
+def _diagnostics(rules: Mapping[str, Evaluation | Importance], kind: str) -> list[Section]:
     sampled = [
         (f"{name} {number}".strip(), found)
         for name, rule in rules.items()
@@ -94,7 +146,7 @@ def _diagnostics(result: Evaluation | Comparison) -> list[Section]:
     ]
     if rows:
         sections = [Section("Sampler", table=TextTable(header, rows))]
-    elif result.design.kind == "predictions":
+    elif kind == "predictions":
         sections = [Section(lines=["The predictions were given, so their fit was not checked."])]
     else:
         sections = [
@@ -111,7 +163,7 @@ def _diagnostics(result: Evaluation | Comparison) -> list[Section]:
     return sections
 
 
-def _facts(result: Evaluation | Comparison, provenance: Mapping[str, str]) -> dict[str, str]:
+def _facts(result: Any, provenance: Mapping[str, str]) -> dict[str, str]:
     rules, design = rules_of(result), result.design
     first = next(iter(rules.values()))
     own = {

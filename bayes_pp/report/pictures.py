@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from bayes_pp import plots
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve
-from bayes_pp.evaluation.text import printable
-from bayes_pp.plots.plane import MOST_NAMED, MOST_POINTS
+from bayes_pp.evaluation.features.result import Importance
+from bayes_pp.plots.classes import MOST_NAMED, MOST_POINTS
+from bayes_pp.plots.plane import measurements
 from bayes_pp.plots.style import WIDTH
 
 # Text stays text, so the browser's fonts show every script. Fixed ids make a rerun identical.
@@ -88,31 +89,30 @@ def of_probabilities(result: Evaluation | Comparison) -> list[Picture]:
     return found
 
 
-def of_classifier(result: Evaluation | Comparison, X: Any, y: Any) -> list[Picture]:
-    """Of the last rule that can be drawn. Cross-validation keeps no fitted rule."""
-    drawable = [
-        (name, rule.classifier)
-        for name, rule in rules_of(result).items()
-        if isinstance(rule.classifier, BayesianDiscriminant)
-        and len(rule.classifier.features_used_) > 1
-        and len(rule.classifier.classes_) <= MOST_NAMED
-    ]
-    if X is None or y is None or not drawable:
+def of_importance(result: Importance) -> list[Picture]:
+    caption = "Features that can stand in for each other share their credit."
+    return [picture(plots.importance, caption, result)] if result.features else []
+
+
+def of_classifier(classifier: BayesianDiscriminant, X: Any, y: Any, rows: str) -> list[Picture]:
+    """`rows` says which rows X and y are."""
+    size, described = len(classifier.features_used_), classifier.fitted_.moments.exist
+    if X is None or not size or not 1 < len(classifier.classes_) <= MOST_NAMED:
         return []
-    name, classifier = drawable[-1]
-    regions = f"The rule {printable(name)}. " if name else ""
-    if len(classifier.features_used_) > 2:
-        regions += "The other features are integrated out here; the scores above use all of them. "
-    regions += "In the pale band, the training rows leave the best decision in doubt."
-    rows = "the rows" if len(y) <= MOST_POINTS else f"up to {MOST_POINTS:,} random rows"
-    shapes = (
-        "The more the thin ellipses differ, the less is known. "
-        f"The points are {rows} that have both features, whether trained on or not."
-    )
-    return [
-        picture(plots.decision_regions, regions, classifier, X, y),
-        picture(plots.ellipses, shapes, classifier, X, y),
+    points = f"The points are {rows}" + f", at most {MOST_POINTS:,}" * (len(y) > MOST_POINTS)
+    regions = "In the pale band, the training rows leave the best decision in doubt."
+    if size > 2:
+        regions += " The other features are integrated out here; the scores use all of them."
+    found = [
+        picture(plots.decision_regions, regions if size > 1 else f"{points}.", classifier, X, y)
     ]
+    if size > 2 and described:
+        caption = f"The features, combined so as to part the class means most. {points}."
+        found.insert(0, picture(plots.canonical, caption, classifier, X, y))
+    elif len(measurements(classifier)) == 2 and described:
+        caption = f"The more the thin ellipses differ, the less is known. {points}."
+        found.append(picture(plots.ellipses, caption, classifier, X, y))
+    return found
 
 
 def of_curve(curve: LearningCurve) -> list[Picture]:

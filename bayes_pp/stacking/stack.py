@@ -80,13 +80,13 @@ class Stack(Saved, kind="stack"):
         self, rows: Observations, class_prior: Floats | None = None, plug_in: bool = False
     ) -> Floats:
         """(class, row)."""
-        return normalise(self.log_likelihood(rows, plug_in), self._prior(class_prior))
+        return normalise(self.log_likelihood(rows, plug_in), self.prior(class_prior))
 
     def log_probabilities(
         self, rows: Observations, class_prior: Floats | None = None, plug_in: bool = False
     ) -> Floats:
         with np.errstate(divide="ignore"):
-            joint = self.log_likelihood(rows, plug_in) + np.log(self._prior(class_prior))
+            joint = self.log_likelihood(rows, plug_in) + np.log(self.prior(class_prior))
         return log_softmax(joint, axis=0)
 
     def atypicality(self, rows: Observations) -> Floats:
@@ -118,5 +118,6 @@ class Stack(Saved, kind="stack"):
             else replace(alone, describer=self.describer, calibration=self.calibration)
         )
 
-    def _prior(self, class_prior: Floats | None) -> Floats:
+    def prior(self, class_prior: Floats | None) -> Floats:
+        """(class, 1)."""
         return (self.class_probabilities if class_prior is None else class_prior)[:, None]

@@ -1,11 +1,13 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from matplotlib.path import Path
 from scipy import stats
 
-from bayes_pp import BayesianDiscriminant, InputError, plots
+from bayes_pp import BayesianDiscriminant, InputError, importance, plots
+from bayes_pp.plots import regions
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -36,6 +38,15 @@ def with_gaps(points, pair, features):
     return rows
 
 
+def without_trees(classifier):
+    stack, smooth = classifier.fitted_.stack, copy.copy(classifier)
+    kept = np.flatnonzero([member["model"] != "forest" for member in classifier.members_])
+    weights = stack.weights[kept] / stack.weights[kept].sum()
+    stack = replace(stack, density=stack.density.take(kept), weights=weights)
+    smooth._fitted = replace(classifier.fitted_, stack=stack)
+    return smooth
+
+
 @pytest.mark.parametrize(
     ("model", "prior", "features"),
     [("stacked", "auto", 4), ("qda", "reference", 4), ("naive", "auto", 4), ("lda", "auto", 60)],
@@ -45,6 +56,7 @@ def test_boundaries_are_those_of_rows_with_the_other_features_missing(
 ):
     X, y = gaussian_classes((8, 25), features)
     classifier = BayesianDiscriminant(model, prior=prior, costs={(0, 1): 3}).fit(X, y)
+    classifier = without_trees(classifier) if classifier.members_ else classifier
     ax = plots.decision_regions(classifier, X, y, features=[3, 1])
     assert classifier.rule == "predictive"
     assert ax.get_title("left") == f"Decision regions, from 2 of {features} features"
@@ -52,6 +64,21 @@ def test_boundaries_are_those_of_rows_with_the_other_features_missing(
         rows = with_gaps(vertices(ax, rule), [3, 1], features)
         proba = copy.copy(classifier).set_params(rule=rule).predict_proba(rows)
         np.testing.assert_allclose(proba[:, 0], 1 / 4, atol=0.005)
+
+
+def test_where_trees_make_the_probability_jump_the_boundary_parts_two_decisions(gaussian_classes):
+    X, y = gaussian_classes((8, 25), 4)
+    classifier = BayesianDiscriminant(costs={(0, 1): 3}).fit(X, y)
+    assert any(member["model"] == "forest" for member in classifier.members_)
+    ax = plots.decision_regions(classifier, X, y, features=[3, 1])
+    low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
+    step = (high - low) / (regions.FINE - 1)
+    places = ((vertices(ax, "predictive") - low) / step).round(8)
+    one, other = (
+        classifier.predict(with_gaps(low + step * end(places), [3, 1], 4))
+        for end in (np.floor, np.ceil)
+    )
+    assert len(one) > 50 and (one != other).all()
 
 
 def test_regions_show_the_decisions_and_the_declined(gaussian_classes):
@@ -141,5 +168,62 @@ def test_wrong_features_and_rows_are_named(textbook, sepals):
     ]:
         with pytest.raises(InputError, match=message):
             plots.ellipses(textbook.classifier, **options)
-    with pytest.raises(InputError, match="two features"):
-        plots.decision_regions(BayesianDiscriminant("lda").fit(X.iloc[:, :1], y))
+
+
+@pytest.mark.parametrize(
+    "columns", [["dose"], ["site"], ["site", "smokes"], ["dose", "site"], None]
+)
+def test_any_kinds_of_feature_are_drawn(mixed, columns):
+    X, y = mixed[0][columns or mixed[0].columns], mixed[1]
+    classifier = BayesianDiscriminant().fit(X, y)
+    for plot in plots.canonical, plots.ellipses, plots.decision_regions:
+        ax = plot(classifier, X, y)
+        points = np.concatenate([rows.get_offsets() for rows in drawn(ax, "rows")])
+        assert np.isfinite(points).all() and len(points) > 0.7 * len(X)
+        assert plot(classifier).get_title("left") == ax.get_title("left") or columns is None
+
+
+def test_a_category_is_drawn_as_bands_with_its_own_decisions(mixed):
+    X, y = mixed[0][["site", "size"]].dropna(), mixed[1]
+    classifier = BayesianDiscriminant("lda").fit(X, y[X.index])
+    ax = plots.decision_regions(classifier, X, y[X.index])
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["east", "north", "west"]
+    points = np.column_stack([X["site"].cat.codes + 0.2, X["size"]])
+    shown = np.argmax([inside(region, points) for region in drawn(ax, "region")], axis=0)
+    assert np.mean(classifier.classes_[shown] == classifier.predict(X)) > 0.98
+
+
+def test_the_canonical_plot_shows_the_transformed_rows(gaussian_classes):
+    X, y = gaussian_classes((40, 40, 40, 40), 5)
+    classifier = BayesianDiscriminant("lda").fit(X, y)
+    ax = plots.canonical(classifier, X, y, variates=(3, 1))
+    for code, (rows, outline) in enumerate(
+        zip(drawn(ax, "rows"), drawn(ax, "outline"), strict=True)
+    ):
+        own = classifier.transform(X[y == code])[:, [2, 0]]
+        np.testing.assert_allclose(rows.get_offsets(), own)
+        assert 0.8 <= Path(outline.get_xydata()).contains_points(own).mean() < 1
+    with pytest.raises(InputError, match="from 1 to 3"):
+        plots.canonical(classifier, variates=(1, 4))
+
+
+def test_the_evidence_plot_ends_at_the_log_odds(mixed):
+    X, y = mixed
+    why = BayesianDiscriminant("lda").fit(X, y).explain(X)
+    row = int(np.flatnonzero((why["value"] != "").all("feature") & (X["dose"] == "<0.5").values)[0])
+    for most in 12, 2:
+        ax = plots.evidence(why, row, most=most)
+        *steps, total = ax.patches
+        assert steps[-1].get_x() + steps[-1].get_width() == pytest.approx(why["log_odds"][row])
+        assert total.get_width() == pytest.approx(why["log_odds"][row])
+    assert "dose < 0.5" in [
+        label.get_text() for label in plots.evidence(why, row).get_yticklabels()
+    ]
+
+
+def test_the_importance_plot_shows_the_results_figures(mixed):
+    result = importance(BayesianDiscriminant("lda"), *mixed, cv=3, random_state=0)
+    ax = plots.importance(result)
+    assert [line.get_xdata()[0] for line in drawn(ax, "credit")] == list(result.table["credit"])
+    bold = {one.get_text() for one in ax.get_yticklabels() if one.get_fontweight() == "bold"}
+    assert bold == set(result.shortlist)

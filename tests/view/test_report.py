@@ -8,7 +8,7 @@ import pytest
 from matplotlib import pyplot
 from sklearn.linear_model import LogisticRegression
 
-from bayes_pp import BayesianDiscriminant, InputError, compare, evaluate, score
+from bayes_pp import BayesianDiscriminant, InputError, compare, evaluate, importance, score
 from bayes_pp.report import pictures, write_report
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -47,7 +47,8 @@ def report(tmp_path):
 def assert_complete(page, result):
     for section in result.sections(full=True):
         rows = section.table.rows if section.table else []
-        assert {*section.lines, *(cell for row in rows for cell in row)} <= set(page.texts)
+        assert {cell for row in rows for cell in row} <= set(page.texts)
+        assert all(line in " ".join(page.texts) for line in section.lines)
 
 
 def test_an_evaluation(report, textbook, sepals):
@@ -67,7 +68,30 @@ def test_a_comparison_with_a_curve(report, comparison, curve):
     assert_complete(page, comparison)
     assert curve.headline in page.texts
     assert {"Paired difference in PCC", "Learning curve, with 95% intervals"} < set(page.images)
-    assert page.tags.count("details") == 4
+    assert page.tags.count("details") == 5 and page.tags[-1] in ("td", "p")
+    folded = next(at for at, text in enumerate(page.texts) if text.startswith("The rules disagree"))
+    parts = ["The numbers", "The pictures", "Learning curve", "To repeat this run"]
+    places = [*map(page.texts.index, parts), folded]
+    assert comparison.headline.startswith(page.texts[1]) and places == sorted(places)
+
+
+@pytest.mark.parametrize("columns", [["site", "smokes"], ["dose"], None])
+def test_any_table_gets_its_pictures_and_formula(report, mixed, columns):
+    X, y = mixed[0][columns or mixed[0].columns], mixed[1]
+    result = evaluate(BayesianDiscriminant("lda"), X, y, random_state=0)
+    page = report(result, X=X, y=y)
+    assert result.classifier.coefficients().lines[0] in page.texts
+    assert any(title.startswith(("Decision regions", "Class prob")) for title in page.images)
+    assert ("Canonical variates" in page.images) == (columns is None)
+
+
+def test_a_report_of_importance(report, mixed):
+    X, y = mixed
+    result = importance(BayesianDiscriminant("qda"), X, y, cv=3, random_state=0)
+    page = report(result, X=X, y=y)
+    assert_complete(page, result)
+    assert {"What each feature is worth", "Canonical variates"} < set(page.images)
+    assert "The rule as a formula" not in page.texts
 
 
 def test_labels_stay_text_and_nothing_is_fetched(report, odd_table):
@@ -100,7 +124,7 @@ def test_results_with_little_to_plot(report, sepals):
         evaluate(BayesianDiscriminant("lda"), X[["sepal_width"]], y, random_state=0),
     ]:
         page = report(result, X=X, y=y)
-        assert result.headline in page.texts and "Decision regions" not in page.images
+        assert result.headline in " ".join(page.texts) and "Decision regions" not in page.images
 
 
 def test_a_rerun_is_identical_and_a_failure_keeps_the_old_page(tmp_path, monkeypatch):

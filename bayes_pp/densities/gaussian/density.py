@@ -85,6 +85,13 @@ class Gaussians(Density, kind="gaussians"):
         require_room_for_draws(draws, *self.shape[1:])
         return self._posterior.draw(draws, rng) if draws else {}
 
+    def estimates(self) -> Parameters:
+        posterior, (_, classes, size) = self._posterior, self.shape
+        divisor = posterior.dof - self.conjugate_prior().proper * (posterior.matrix_size + 1)
+        cov = (posterior.scale.T / divisor).T
+        cov = cov[..., None] * np.eye(size) if cov.ndim == 2 else cov
+        return {"mu": posterior.mean[None], "cov": np.broadcast_to(cov, (1, classes, size, size))}
+
     def probability_draws(
         self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
     ) -> Floats | None:

@@ -91,4 +91,4 @@ def _disagreements(result: Contest, full: bool) -> Section:
     table = TextTable(
         ["row (from 0)" if index is None else index.name, "truth", *result.evaluations], rows
     )
-    return Section(f"The rules disagree on {count(total, 'row')}", more, table)
+    return Section(f"The rules disagree on {count(total, 'row')}", more, table, "listing")

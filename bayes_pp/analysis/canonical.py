@@ -1,0 +1,152 @@
+"""Canonical variates: the directions that part the class means most, against the spread within."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from bayes_pp.analysis.moments import Moments, with_interval
+from bayes_pp.core.limits import MAX_EXPLAINED
+from bayes_pp.core.observations import Observations
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.gaussian.gaps import condition_on_ranges, given_observed
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Variates:
+    """Each has mean 0 over all classes, and variance 1 within a class."""
+
+    moments: Moments  # of the features that are kept
+    kept: Integers  # all, or in a wide table those that separate best alone
+    separations: Floats | None  # (feature,) if they chose those
+    means: Floats  # (class, column)
+    within: Floats  # (column, column)
+    loadings: Floats  # (column, variate)
+    between: Floats  # (variate,) the variance of the class means
+
+    @classmethod
+    def of(cls, moments: Moments) -> Self:
+        kept, separations = np.arange(len(moments.features)), None
+        if len(kept) > MAX_EXPLAINED:
+            separations = moments.separations()
+            kept = np.sort(np.argsort(-separations, kind="stable")[:MAX_EXPLAINED])
+        moments = moments.marginal(kept)
+        means, within = moments.of(moments.estimates())
+        (loadings,), (between,) = _directions(means, within, moments.class_shares)
+        # The sign is free: the feature that counts most gets a positive loading.
+        standardised = loadings * np.sqrt(within[0].diagonal())[:, None]
+        leading = abs(standardised).round(9).argmax(axis=0)
+        loadings *= np.sign(loadings[leading, np.arange(len(between))])
+        return cls(moments, kept, separations, means[0], within[0], loadings, between)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"CV{number + 1}" for number in range(len(self.between))]
+
+    @property
+    def shares(self) -> Floats:
+        return _shares(self.between)
+
+    @property
+    def standardised(self) -> Floats:
+        """The loadings of features in standard deviations within a class."""
+        return self.loadings * np.sqrt(self.within.diagonal())[:, None]
+
+    @cached_property
+    def centre(self) -> Floats:
+        return self.moments.class_shares @ self.means
+
+    def __call__(self, rows: Observations) -> Floats:
+        """(row, variate). Gaps are filled without the classes, which would draw rows apart."""
+        coded = self.moments.coded(rows.select(self.kept))
+        X = coded.X - self.centre
+        if coded.has_gaps:
+            for given in given_observed(coded.X, self.centre[None], self._precision[None, None]):
+                expected, cells = given.mean, (given.rows, given.gaps)
+                if coded.bounds is not None:
+                    bounds = coded.bounds[:, *cells][:, :, None, None]
+                    expected = condition_on_ranges(expected, given.scale, bounds)[1]
+                X[cells] = expected[:, 0, 0] - self.centre[given.gaps]
+        return X @ self.loadings
+
+    def contributions(self) -> Floats:
+        """(feature,) how much the total of `between` falls without each.
+
+        In a wide table, where only the features that are kept have loadings, each one's own.
+        """
+        if self.separations is not None:
+            return self.separations
+        precision, owners = _inverse(self.within), self.moments.owners
+        weights, lost = self.loadings * np.sqrt(self.between), np.zeros(len(self.kept))
+        for feature in np.unique(owners):
+            own = np.flatnonzero(owners == feature)
+            solved = np.linalg.solve(precision[np.ix_(own, own)], weights[own])
+            lost[feature] = np.vdot(weights[own], solved)
+        return lost
+
+    @cached_property
+    def _precision(self) -> Floats:
+        """Of all classes together."""
+        offsets = self.means - self.centre
+        return _inverse(self.within + (offsets.T * self.moments.class_shares) @ offsets)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Canonical:
+    """Tables of the canonical variates. `lower` and `upper` bound 95% of the posterior."""
+
+    shares: "DataFrame"  # by variate: its share of the variance between the classes
+    # By variate and feature, in the data's units; also `standardised`, in standard deviations
+    # within a class, and the feature's `correlation` with the variate within a class.
+    loadings: "DataFrame"
+    centres: "DataFrame"  # (class, variate)
+
+    def __repr__(self) -> str:
+        parts = {"Shares": self.shares, "Loadings": self.loadings, "Class centres": self.centres}
+        return "\n\n".join(
+            f"{title}\n{table.to_string(float_format='{:.3g}'.format, max_rows=60)}"
+            for title, table in parts.items()
+        )
+
+
+def canonical(variates: Variates, classes: Sequence[Any], rng: np.random.Generator) -> Canonical:
+    from pandas import DataFrame, Index, MultiIndex
+
+    moments, fitted, within = variates.moments, variates.loadings, variates.within
+    batches = [_directions(*moments.of(one), moments.class_shares) for one in moments.draws(rng)]
+    loadings, between = map(np.concatenate, zip(*batches, strict=True))
+    loadings *= np.sign(np.vecdot(loadings.mT, fitted.T @ within))[:, None]
+    names, deviations = Index(variates.names, name="variate"), np.sqrt(within.diagonal())[:, None]
+    table = with_interval(fitted.T, loadings.mT) | {
+        "standardised": variates.standardised.T.ravel(),
+        "correlation": (within @ fitted / deviations).T.ravel(),
+    }
+    centres = (variates.means - variates.centre) @ fitted
+    return Canonical(
+        DataFrame(with_interval(variates.shares, _shares(between)), names),
+        DataFrame(table, MultiIndex.from_product([names, Index(moments.columns, name="feature")])),
+        DataFrame(centres, Index(classes, name="class_label"), names),
+    )
+
+
+def _directions(means: Floats, within: Floats, class_shares: Floats) -> tuple[Floats, Floats]:
+    """(draw, column, variate) loadings, and the (draw, variate) variances between classes."""
+    offsets = (means - (class_shares @ means)[:, None]) * np.sqrt(class_shares)[:, None]
+    root, count = np.linalg.cholesky(within), min(means.shape[1] - 1, means.shape[2])
+    axes, lengths, _ = np.linalg.svd(np.linalg.solve(root, offsets.mT), full_matrices=False)
+    return np.linalg.solve(root.mT, axes[..., :count]), lengths[:, :count] ** 2
+
+
+def _shares(between: Floats) -> Floats:
+    return between / between.sum(axis=-1, keepdims=True).clip(1e-300)
+
+
+def _inverse(covariance: Floats) -> Floats:
+    """Through the correlations, since the features' units may be far apart."""
+    units = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+    return np.linalg.inv(covariance / units) / units

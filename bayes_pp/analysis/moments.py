@@ -1,0 +1,134 @@
+"""The classes' means and their pooled covariance, with categories as columns of 0 and 1."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bayes_pp.core.blocks import row_blocks
+from bayes_pp.core.density import Parameters
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.observations import Levels, Observations
+from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.indicators import indicator_columns
+from bayes_pp.stacking.stack import Stack
+
+LEVEL = 0.95
+MOST_DRAWS, FEWEST_DRAWS = 4_000, 400
+_AT_A_TIME = 50  # features, where each is judged alone
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Of the member that describes the features. The measurements' columns come first.
+
+    A category has a column for each level but its first, against which the others are told.
+    """
+
+    stack: Stack
+    features: tuple[str, ...]
+    levels: Levels
+
+    @cached_property
+    def owners(self) -> Integers:
+        """(column,) the feature of each."""
+        return np.r_[np.flatnonzero(self._sizes == 0), self._level_owners[self._later]]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return [
+            self.features[owner] + (f"={self.levels[owner][level]}" if level > 0 else "")
+            for owner, level in zip(self.owners.tolist(), self._indicated.tolist(), strict=True)
+        ]
+
+    @property
+    def class_shares(self) -> Floats:
+        return self.stack.label_counts / self.stack.label_counts.sum()
+
+    @property
+    def exist(self) -> bool:
+        """False without features, or for a density of the user's that has no such parameters."""
+        model, rng = self.stack.feature_model, np.random.default_rng(0)
+        return bool(self.features) and model.parameters(0, rng) is not None
+
+    def coded(self, rows: Observations) -> Observations:
+        return indicator_columns(rows, self.owners, self._indicated)
+
+    def marginal(self, features: Integers) -> Self:
+        if len(features) == len(self.features):
+            return self
+        names, levels = zip(*((self.features[at], self.levels[at]) for at in features), strict=True)
+        return type(self)(self.stack.member().marginal(features), names, levels)
+
+    def estimates(self) -> Parameters:
+        if not self.features:
+            raise InputError("No feature varies in the training rows, so none tells the class.")
+        if (found := self.stack.feature_model.estimates()) is None:
+            raise InputError("This needs class means and covariances, and the model has none.")
+        return found
+
+    def draws(self, rng: np.random.Generator) -> Iterator[Parameters]:
+        """In batches; fewer of them as the features, and so their cost, grow."""
+        classes, size = len(self.class_shares), len(self.owners)
+        draws = int(np.clip(3e8 / (classes * size**3), FEWEST_DRAWS, MOST_DRAWS))
+        for block in row_blocks(draws, classes * size**2 // 8):
+            yield self.stack.feature_model.parameters(block.stop - block.start, rng) or {}
+
+    def of(self, drawn: Parameters) -> tuple[Floats, Floats]:
+        """(draw, class, column) means, and (draw, column, column) covariance within a class."""
+        means, within = drawn["mu"], np.einsum("k,skij->sij", self.class_shares, drawn["cov"])
+        if not self._sizes.any():
+            return means, within
+        shares, owners = drawn["level_probability"][..., self._later], self._level_owners
+        spread = -(shares.mT * self.class_shares) @ shares
+        spread *= owners[self._later] == owners[self._later, None]
+        np.einsum("sii->si", spread)[:] += self.class_shares @ shares
+        measured, added = means.shape[2], shares.shape[2]
+        within = np.pad(within, ((0, 0), (0, added), (0, added)))
+        within[:, measured:, measured:] = spread
+        return np.concatenate([means, shares], axis=2), within
+
+    def log_level_ratios(self, drawn: Parameters) -> tuple[Floats, Floats]:
+        """(draw, class, indicator) log shares against the first level's, and the sum of those."""
+        logs = np.log(drawn.get("level_probability", drawn["mu"][..., :0]).clip(1e-300))
+        firsts = logs[..., ~self._later]
+        against = logs - firsts.repeat(self._sizes[self._sizes > 0], axis=2)
+        return against[..., self._later], firsts.sum(axis=2)
+
+    def separations(self) -> Floats:
+        """(feature,) variance between the classes over that within, for each feature alone."""
+        found, shares = np.zeros(len(self.features)), self.class_shares
+        for start in range(0, len(found), _AT_A_TIME):
+            features = np.arange(start, min(start + _AT_A_TIME, len(found)))
+            part = self.marginal(features)
+            (means,), (within,) = part.of(part.estimates())
+            ratios = shares @ np.square(means - shares @ means) / within.diagonal()
+            np.add.at(found, features[part.owners], ratios)
+        return found
+
+    @cached_property
+    def _sizes(self) -> Integers:
+        return np.array([len(own) for own in self.levels], dtype=int)
+
+    @cached_property
+    def _level_owners(self) -> Integers:
+        return np.arange(len(self._sizes)).repeat(self._sizes)
+
+    @cached_property
+    def _later(self) -> np.ndarray:
+        """(level,) False for each category's first."""
+        return np.diff(self._level_owners, prepend=-1) == 0
+
+    @cached_property
+    def _indicated(self) -> Integers:
+        """(column,) the level, or -1 for a measurement."""
+        levels = [level for size in self._sizes.tolist() for level in range(1, size)]
+        return np.array([-1] * int((self._sizes == 0).sum()) + levels, dtype=int)
+
+
+def with_interval(estimate: Floats, draws: Floats) -> dict[str, Floats]:
+    """Flat columns for a table, with equal-tailed intervals."""
+    lower, upper = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+    return {"estimate": estimate.ravel(), "lower": lower.ravel(), "upper": upper.ravel()}

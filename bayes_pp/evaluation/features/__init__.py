@@ -1,0 +1,1 @@
+"""Which features matter: on held-out rows, and in a fitted rule."""

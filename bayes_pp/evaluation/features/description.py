@@ -1,0 +1,93 @@
+"""A fitted rule's canonical variates and formula, for the terminal, JSON and the report."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from bayes_pp.analysis.canonical import Canonical
+from bayes_pp.analysis.formula import Formula, is_linear
+from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.core.codes import json_label
+from bayes_pp.core.limits import MAX_EXPLAINED
+from bayes_pp.core.wording import counted
+from bayes_pp.evaluation.text import Section, TextTable
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+VARIATES, FEATURES, CLASSES = 3, 20, 12  # the most that are written out
+
+
+@dataclass(frozen=True)
+class Description:
+    canonical: Canonical | None  # None for a model without means and covariances
+    formula: Formula | None  # None for a rule that is not linear
+    features: int
+
+    @classmethod
+    def of(cls, classifier: BayesianDiscriminant, seed: int = 0) -> Self:
+        moments, size = classifier.fitted_.moments, len(classifier.features_used_)
+        if not moments.exist or len(classifier.classes_) < 2:
+            return cls(None, None, size)
+        linear = size <= MAX_EXPLAINED and is_linear(moments)
+        formula = classifier.coefficients(random_state=seed) if linear else None
+        return cls(classifier.canonical(seed), formula, size)
+
+    def sections(self) -> list[Section]:
+        return [
+            *([_variates(self.canonical, self.features)] if self.canonical else []),
+            *([_formula(self.formula)] if self.formula else []),
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        canonical, formula = self.canonical, self.formula
+        return {
+            "canonical": canonical and {name: _records(t) for name, t in vars(canonical).items()},
+            "formula": formula
+            and {
+                "baseline": json_label(formula.baseline),
+                "text": formula.lines,
+                "terms": _records(formula.table),
+            },
+        }
+
+
+def _variates(canonical: Canonical, features: int) -> Section:
+    shares, loadings = canonical.shares.iloc[:VARIATES], canonical.loadings
+    by_variate = [loadings.loc[name] for name in shares.index]
+    weight = sum(
+        share * one["standardised"] ** 2
+        for share, one in zip(shares["estimate"], by_variate, strict=True)
+    )
+    shown = weight.sort_values(ascending=False, kind="stable").index[:FEATURES]  # type: ignore[union-attr]
+    rows = [["share of the separation", *_cells(shares, ".1%")]] * (len(canonical.shares) > 1)
+    rows += zip(shown, *(_cells(one.loc[shown]) for one in by_variate), strict=True)  # type: ignore[arg-type]
+    lines = [
+        "The directions that part the class means most. Loadings are in the data's units, with 95% "
+        "intervals, and the features that weigh most come first."
+    ]
+    left = {"variate": len(canonical.shares) - len(shares), "term": len(by_variate[0]) - len(shown)}
+    if rest := [counted(count, noun) for noun, count in left.items() if count]:
+        lines.append(f"Not shown: {' and '.join(rest)}.")
+    if features > MAX_EXPLAINED:
+        lines.append(f"They are made of the {MAX_EXPLAINED} features that separate best alone.")
+    return Section("Canonical variates", lines, TextTable(["", *shares.index], rows))
+
+
+def _formula(formula: Formula) -> Section:
+    labels, terms = (formula.table.index.unique(level) for level in (0, 1))
+    columns = (_cells(formula.table.loc[label]) for label in labels[:CLASSES])
+    table = TextTable(["", *labels[:CLASSES]], zip(terms, *columns, strict=True))
+    lines = [*formula.lines[:CLASSES], formula.usage]
+    if rest := len(labels[CLASSES:]):
+        lines.append(f"Not shown: {counted(rest, 'class')}.")
+    return Section("The rule as a formula", lines, table)
+
+
+def _cells(table: "DataFrame", style: str = "z.3g") -> list[str]:
+    rows = table[["estimate", "lower", "upper"]].to_numpy().tolist()
+    return [f"{value:{style}} [{lower:{style}}, {upper:{style}}]" for value, lower, upper in rows]
+
+
+def _records(table: "DataFrame") -> list[dict[Any, Any]]:
+    records = table.reset_index().to_dict("records")
+    return [{name: json_label(value) for name, value in one.items()} for one in records]
