@@ -40,12 +40,17 @@ def _whole(package, item, label, leave_out="", rows=None):
     return X, np.unique(frame[label].to_numpy(str), return_inverse=True)[1]
 
 
+def _bodies(classes, size, separation):
+    """Like measurements of animals: correlated by overall size, nearly Gaussian, well apart."""
+    rng, y = np.random.default_rng([classes, size]), np.arange(900) % classes
+    common = rng.normal(size=(900, 2)) @ (rng.normal(size=(2, size)) + [[2], [0]])
+    own = rng.standard_t(12, (900, size)) * rng.lognormal(0, 0.2, (classes, size))[y]
+    return common + own + separation * rng.normal(size=(classes, size))[y], y
+
+
 def _made(kind):
-    """Correlated Gaussian classes, and two kinds that are not one Gaussian."""
+    """Classes that are not one Gaussian."""
     rng = np.random.default_rng(0)
-    if kind == "factors":
-        y, common = np.arange(900) % 3, rng.normal(size=(900, 2)) @ rng.normal(size=(2, 8))
-        return 4 * common + rng.normal(size=(900, 8)) + 1.5 * rng.normal(size=(3, 8))[y], y
     if kind == "moons":
         X, y = datasets.make_moons(1200, noise=0.25, random_state=0)
         return np.c_[X, rng.normal(size=(1200, 2))], y
@@ -114,7 +119,10 @@ NUMERIC_DEVELOPMENT = {
     "jays": lambda: _from_r("Stat2Data", "BlueJays", "KnownSex", ["Sex"]),
     "pottery": lambda: _from_r("heplots", "Pottery2", "Region", ["Kiln"]),
     "flavia": partial(_first_classes, 8, "modeldata", "leaf_id_flavia", "species"),
-    "factors": partial(_made, "factors"),
+    **{
+        f"bodies {shape}": partial(_bodies, *shape)
+        for shape in [(2, 4, 3), (3, 4, 3), (4, 5, 2.5), (3, 8, 1.5), (3, 12, 1.5), (2, 25, 0.8)]
+    },
     "moons": partial(_made, "moons"),
     "clusters": partial(_made, "clusters"),
 }  # fmt: skip

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit, ndtri
+from scipy.special import betaincinv, expit, logit, ndtri, softmax
 
 from bayes_pp.core.density import normalise
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Seed
-from bayes_pp.stacking.stack import Stack
+from bayes_pp.stacking.stack import Stack, pool
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,10 @@ def _margins(stack: Stack, rows: Observations, learned: bool, prob: float) -> Fl
     )
     width = ndtri((1 + prob) / 2)
     margin = width * np.sqrt(np.maximum(variance, 0))
-    sides, pooled = np.array([-1.0, 1.0])[:, None, None], np.tensordot(stack.weights, each, 1)
+    sides, pooled = (
+        np.array([-1.0, 1.0])[:, None, None],
+        softmax(pool(each, stack.weights, stack.root), axis=0),
+    )
     apart, squares = (
         width * (_log_odds(each) - _log_odds(pooled)),
         np.empty((2, *pooled.shape)),

@@ -22,7 +22,7 @@ from bayes_pp.stacking import members
 from bayes_pp.stacking.calibration import calibration_curve
 from bayes_pp.stacking.folds import FOLDS, Deal
 from bayes_pp.stacking.stack import Stack
-from bayes_pp.stacking.weights import HeldOut, weigh
+from bayes_pp.stacking.weights import ROOT, HeldOut, weigh
 
 SAMPLE = 6_000  # rows that are scored, and from which all but the plain members learn
 MOST_CLASSES = 100  # beyond this, only the plain members take part
@@ -86,6 +86,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
         plain.take(describer),
         calibration_curve(tails[scored], held.frequencies),
         powers[weights > 0],
+        ROOT,
     )
 
 

@@ -111,10 +111,8 @@ class View:
 FLEXIBLE: list[Callable[[View], Density]] = [
     lambda view: view.gaussians(shared(ODDS[1:])),
     lambda view: view.gaussians(INDEPENDENT),
-    lambda view: view.gaussians(per_class(0.1), share=0.1),
-    lambda view: view.gaussians(per_class(0.1), share=0.33),
-    lambda view: view.mixture(4, share=0.33),
-    lambda view: Together((view.mixture(10, share=0.5), view.mixture(6))),
+    lambda view: Together(tuple(view.gaussians(per_class(0.1), share) for share in (0.1, 0.33))),
+    lambda view: Together((view.mixture(4, 0.33), view.mixture(10, 0.5), view.mixture(6))),
 ]
 
 

@@ -26,6 +26,7 @@ class Stack(Saved, kind="stack"):
         "describer": (),
         "calibration": ("scale", "knot"),
         "powers": ("member",),
+        "root": (),
     }
 
     density: Density
@@ -36,6 +37,7 @@ class Stack(Saved, kind="stack"):
     describer: Density | None = None  # the member that best fits the features; None if there is one
     calibration: Floats | None = None  # of the describer's tail probabilities
     powers: Floats | None = None  # of each member's own likelihood; None means 1
+    root: float = 1.0  # the members' probabilities are averaged as this root of themselves
 
     @property
     def class_probabilities(self) -> Floats:
@@ -59,22 +61,19 @@ class Stack(Saved, kind="stack"):
         The members' probabilities are averaged under the training class prior. Dividing that out
         again leaves a likelihood, to which Bayes' rule applies any other prior.
         """
-        log_density, prior = (
+        logs, log_prior = (
             self.member_likelihoods(rows, plug_in),
-            self.class_probabilities[:, None],
+            np.log(self.class_probabilities)[:, None],
         )
         if len(self.weights) == 1:
-            return log_density[0] if self.temperature == 1 else self.temperature * log_density[0]
-        by_member = normalise(log_density, prior)
-        pooled = (self.weights @ by_member.reshape(len(by_member), -1)).reshape(len(prior), -1)
-        remote = np.flatnonzero(pooled.min(axis=0) < 1e-290)
-        pooled = np.log(np.maximum(pooled, 1e-300, out=pooled), out=pooled)
+            return logs[0] if self.temperature == 1 else self.temperature * logs[0]
+        pooled = pool(normalise(logs, self.class_probabilities[:, None]), self.weights, self.root)
+        remote = np.flatnonzero(pooled.min(axis=0) < -600)
         if len(remote):  # their probabilities underflow
-            logs = log_softmax(
-                self.member_likelihoods(rows.take(remote), plug_in) + np.log(prior), 1
-            )
-            pooled[:, remote] = logsumexp(logs, axis=0, b=self.weights[:, None, None])
-        return self.temperature * (pooled - np.log(prior))
+            logs = log_softmax(self.member_likelihoods(rows.take(remote), plug_in) + log_prior, 1)
+            weights = self.weights[:, None, None]
+            pooled[:, remote] = self.root * logsumexp(logs / self.root, axis=0, b=weights)
+        return self.temperature * (pooled - log_prior)
 
     def probabilities(
         self, rows: Observations, class_prior: Floats | None = None, plug_in: bool = False
@@ -121,3 +120,12 @@ class Stack(Saved, kind="stack"):
     def prior(self, class_prior: Floats | None) -> Floats:
         """(class, 1)."""
         return (self.class_probabilities if class_prior is None else class_prior)[:, None]
+
+
+def pool(probabilities: Floats, weights: Floats, root: float) -> Floats:
+    """The logarithm of the power mean of (member, class, row) probabilities.
+
+    Under a plain mean, one cautious member would keep every class from ever being ruled out.
+    """
+    roots = (probabilities ** (1 / root)).reshape(len(weights), -1)
+    return root * np.log(weights @ roots + 1e-300).reshape(probabilities.shape[1:])

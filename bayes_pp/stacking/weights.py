@@ -7,14 +7,17 @@ from scipy.special import softmax
 
 from bayes_pp.core.density import normalise
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.stacking.stack import pool
 
-PSEUDO_ROWS = 8.0  # what the prior weights are worth: small weights insure against confident errors
-TILT = 1.2  # how far the prior weights lean to members that score well alone
+PSEUDO_ROWS = 5.0  # what the prior weights are worth: small weights insure against confident errors
+TILT = 0.9  # how far the prior weights lean to members that predict labels well alone
+FIT_TILT = 0.1  # and among the plain ones, to those that fit the features
+ROOT = 2.0
 DROPPED = 0.05  # the lightest members, with this much weight in all, are not worth their time
 MANY_ROWS = 500
 # The logarithms of the powers that are tried, and the standard deviation of their normal prior.
-_MEMBER_POWERS = np.linspace(-1.5, 1, 6), 0.35
-_POOLED_POWERS = np.linspace(-1.2, 1.4, 27), 0.5
+_MEMBER_POWERS = np.linspace(-1.5, 1, 6), 0.3
+_POOLED_POWERS = np.linspace(-1.2, 1.4, 27), 0.4
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,9 @@ def weigh(held: HeldOut, prior: Floats, fit: Floats, rows: float) -> tuple[Float
     each = held.probabilities(powers[:, None, None] * held.log_densities)
     of_truth = held.of_truth(each)
     alone = np.log(of_truth + 0.02) @ frequencies * TILT / np.sqrt(frequencies.sum())
+    alone[: len(fit)] += np.log(0.2 + 0.8 * len(fit) * softmax(FIT_TILT * fit))
     weights = _thinned(stacking_weights(of_truth, frequencies, softmax(np.log(prior) + alone)))
-    pooled = np.log(np.tensordot(weights, each, 1) / held.class_prior[:, None] + 1e-300)
+    pooled = pool(each, weights, ROOT) - np.log(held.class_prior)[:, None]
     temperature = float(held.power(pooled, *_POOLED_POWERS))
     if rows >= MANY_ROWS:
         plain = _thinned(softmax(fit))

@@ -115,8 +115,10 @@ def test_stack_is_the_tempered_average_of_its_members(gaussian_classes, features
         if member.model != "stacked":
             member = BayesianDiscriminant(member.model, member.prior).fit(X, y)
         logs = described["power"] * (member.predict_log_proba(new) - np.log(prior))
-        mixed = mixed + described["weight"] * softmax(logs + np.log(prior), axis=1)
-    tempered = softmax(stack.fitted_.stack.temperature * np.log(mixed / prior) + np.log(prior), 1)
+        mixed = mixed + described["weight"] * softmax(logs + np.log(prior), axis=1) ** 0.5
+    tempered = softmax(
+        stack.fitted_.stack.temperature * np.log(mixed**2 / prior) + np.log(prior), 1
+    )
     np.testing.assert_allclose(stack.predict_proba(new), tempered, atol=1e-8)
 
 

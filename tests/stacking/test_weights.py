@@ -32,7 +32,9 @@ def test_weights_maximise_the_penalised_log_score():
         )
 
     best = softmax(minimize(lambda logits: loss(softmax(logits)), np.zeros(6)).x)
-    np.testing.assert_allclose(stacking_weights(probabilities, frequencies, prior), best, atol=2e-3)
+    np.testing.assert_allclose(
+        stacking_weights(probabilities, frequencies, prior, steps=500), best, atol=2e-3
+    )
 
 
 @given(arrays(float, (12, 3), elements=st.sampled_from([0.0, 1.0, -2.5, np.nan])))
@@ -74,17 +76,16 @@ def test_weights_follow_the_truth():
 
 
 def test_groups_keep_replicates_out_of_the_weights(gaussian_classes):
-    X, y = gaussian_classes((510, 510), features=12)
-    train = np.r_[0:10, 510:520].repeat(5)
-    replicates = X[train] + 0.02 * np.random.default_rng(0).normal(size=(100, 12))
-    test = np.setdiff1d(np.arange(len(y)), train)
-    leaky, grouped = (
-        log_loss(
-            y[test],
-            BayesianDiscriminant().fit(replicates, y[train], groups=groups).predict_proba(X[test]),
-        )
-        for groups in (None, train)
-    )
+    losses, train = [], np.r_[0:10, 510:520].repeat(5)
+    for seed in range(4):
+        X, y = gaussian_classes((510, 510), features=12, seed=seed)
+        replicates = X[train] + 0.02 * np.random.default_rng(0).normal(size=(100, 12))
+        test = np.setdiff1d(np.arange(len(y)), train)
+        fits = [
+            BayesianDiscriminant().fit(replicates, y[train], groups=one) for one in (None, train)
+        ]
+        losses.append([log_loss(y[test], one.predict_proba(X[test])) for one in fits])
+    leaky, grouped = np.mean(losses, axis=0)
     assert grouped < np.log(2) < leaky
 
 
