@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from bayes_pp.core.cells.numbers import Parsed
 
 FOLDS = 10
+RESTLESS = 1.3  # a chosen threshold varies more between samples than a fitted rule does
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,7 @@ def cross_fitted(
     for split in k_fold(held.truth, units, folds, np.random.default_rng(0)):
         others = split.train(len(scores))
         cuts[split.test] = choose(aim, scores[others], actual[others])
-    return replace(held, reuse=folds / (folds - 1)), cuts, overall
+    return replace(held, reuse=RESTLESS * folds / (folds - 1)), cuts, overall
 
 
 def for_each(setting: Any, names: list[str], what: str, default: Any = None) -> list[Any]:

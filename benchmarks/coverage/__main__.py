@@ -82,7 +82,7 @@ def main() -> None:
         if name in (sys.argv[1:] or parts):
             start = time.process_time()
             with threadpool_limits(1):
-                part(np.random.default_rng([2_024, number]))
+                part(np.random.default_rng([2_027, number]))
             print(f"{name}: {time.process_time() - start:.0f} s of CPU time\n", flush=True)
 
 

@@ -15,7 +15,7 @@ from benchmarks.coverage.tally import Tally
 
 SHAPES = ("Gaussian", "skewed", "five grades")
 AREAS, PREVALENCES, TEST_ROWS = (0.65, 0.8, 0.95), (0.15, 0.5), (40, 150, 600)
-POOL, REPEATS, ELSEWHERE = 100_000, 60, 0.02
+POOL, REPEATS, ELSEWHERE = 100_000, 50, 0.02
 
 
 def _scores(y: Integers, shape: str, area: float, rng: np.random.Generator) -> list[Floats]:

@@ -97,6 +97,14 @@ def test_a_sharp_rule_does_not_win_by_errors_that_are_not_in_the_sample():
     assert score(truth, rules).difference("sharp", "cautious", "log_loss").winner is None
 
 
+def test_a_label_that_both_rules_rule_out_hides_no_gain():
+    truth, wrong = np.zeros(100, int), np.arange(100) < 20
+    good = np.tile([0.95, 0.05, 1e-15], (100, 1))
+    poor = np.where(wrong[:, None], [0.1, 0.9, 1e-4], [0.95, 0.05, 1e-4])
+    result = score(truth, {"good": good, "poor": poor}, labels=[0, 1, 2])
+    assert result.difference("good", "poor", "log_loss").winner == "good"
+
+
 def test_an_extreme_difference_is_inside_its_interval():
     found = score([1] * 20, {"right": [1] * 20, "wrong": [0] * 20})
     assert found.difference("right", "wrong").upper == 1

@@ -49,9 +49,9 @@ def mean_loss(
     lowest, *high = (scales * (loss - centres) for loss, _ in prior)
     unseen = [lowest.min(), *map(np.max, high)]
     if shares is not None:
-        # A pseudo-row may be of any class, and counts as much as that class's rows do.
+        # A pseudo-row may be of any class, but most likely of one whose few rows weigh much.
         unseen[0] = -np.sqrt(np.average(lowest**2, weights=rows))
-        unseen[1:] = [np.sqrt(np.average(each**2, weights=shares)) for each in high]
+        unseen[1:] = [np.sqrt(np.average(each**2, weights=shares * scales)) for each in high]
     if np.ptp([*unseen, means.min(), means.max()]) <= 1e-12 * abs(mean):
         return Estimate(mean, withheld="every decision costs the same")
     values, counts = np.append(means, unseen), np.append(counts, [rows for _, rows in prior])
@@ -100,9 +100,15 @@ def log_losses(predictions: Predictions, proba: Floats) -> Floats:
     return surprise(_of_truth(predictions, proba))
 
 
+def has_few_errors(predictions: Predictions, *probas: Floats) -> bool:
+    """Whether too few units are misjudged, by any of `probas`, to show what an error costs."""
+    wrong = np.any([proba.argmax(axis=1) != predictions.truth for proba in probas], axis=0)
+    return bool(np.count_nonzero(predictions.by_unit(wrong.astype(float))) < FEWEST_ERRORS)
+
+
 def log_loss(predictions: Predictions, proba: Floats, shares: Floats | None) -> Estimate:
-    losses, wrong = log_losses(predictions, proba), proba.argmax(axis=1) != predictions.truth
-    if np.count_nonzero(predictions.by_unit(wrong.astype(float))) < FEWEST_ERRORS:
+    losses = log_losses(predictions, proba)
+    if has_few_errors(predictions, proba):
         reason = (
             f"errors dominate log loss, and there are fewer than {FEWEST_ERRORS} independent ones"
         )

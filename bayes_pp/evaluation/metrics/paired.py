@@ -8,7 +8,7 @@ import numpy as np
 from bayes_pp.core.codes import json_label
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation.metrics.estimates import LEVEL, Estimate, share_difference
-from bayes_pp.evaluation.metrics.losses import RowLoss, mean_loss
+from bayes_pp.evaluation.metrics.losses import UNSEEN, RowLoss, has_few_errors, mean_loss
 from bayes_pp.evaluation.metrics.names import LOWER_IS_BETTER, TITLES, capitalised
 from bayes_pp.evaluation.metrics.predictions import DIFFERENCE_SHARE, Predictions
 from bayes_pp.evaluation.text import percent
@@ -44,6 +44,10 @@ def loss_difference(
         return Estimate(0.0, withheld=IDENTICAL)
     gaps = possible[np.arange(len(possible)), held.truth]
     lowest, highest = (held.unit_means(end(possible, axis=1))[0] for end in (np.min, np.max))
+    if not has_few_errors(held, first, second):
+        # Enough errors show their size, and a label that both rules rule out is no risk to either.
+        reach = UNSEEN * np.abs(held.unit_means(gaps)[0]).max()
+        lowest, highest = lowest.clip(min=-reach), highest.clip(max=reach)
     # Rules that are sure of every test row may still part on a doubtful one.
     doubt = loss(np.full((1, 2), 0.5))[0, 0]
     # Where a group's rows differ, one odd row moves the group's mean that much less.

@@ -23,13 +23,17 @@ from bayes_pp.evaluation.metrics.names import (
     capitalised,
 )
 from bayes_pp.evaluation.metrics.paired import Difference
-from bayes_pp.evaluation.metrics.predictions import CLASS_SHARE, DIFFERENCE_SHARE
+from bayes_pp.evaluation.metrics.predictions import CLASS_SHARE, DIFFERENCE_SHARE, SCORE_SHARE
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.text import count
 
 DEFAULT_ROPE = 0.01
-SHIFTING = {"recall", "sensitivity", "specificity", "f1", "lr_positive", "lr_negative"}
+# The share of cross-validation's correction that each metric has on its own. In a difference it is
+# DIFFERENCE_SHARE: what shifts both rules' errors between the classes cancels.
+OWN_SHARES = dict.fromkeys(["balanced_accuracy", "pcc_at_prevalence"], SCORE_SHARE) | dict.fromkeys(
+    ["recall", "sensitivity", "specificity", "f1", "lr_positive", "lr_negative"], CLASS_SHARE
+)
 
 
 def check_rope(rope: float) -> None:
@@ -64,9 +68,8 @@ def _subtract(one: Evaluation, other: Evaluation, metric: str, label: Any) -> Es
         return paired.loss_difference(held[0], ROW_LOSSES[metric], first, second, one.shares)
     if metric == "expected_cost" and not _same_costs(one, other):
         return Estimate(None, withheld="the rules have no costs in common")
-    if metric in SHIFTING and held[0].fits is not None and not (one.aim or other.aim):
-        # The training rows' class shares shift both rules' errors alike, which cancels.
-        reuse = held[0].reuse * DIFFERENCE_SHARE / CLASS_SHARE
+    if metric in OWN_SHARES and held[0].fits is not None and not (one.aim or other.aim):
+        reuse = held[0].reuse * DIFFERENCE_SHARE / OWN_SHARES[metric]
         calm = (
             replace(each, predictions=replace(each.predictions, reuse=reuse))
             for each in (one, other)
