@@ -17,6 +17,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.draws import coordinates
 from bayes_pp.densities.gaussian.gaps import limits_of
 from bayes_pp.densities.own import Layout
+from bayes_pp.mcmc.censored import BEYOND_LIMIT, add_depths, add_depths_that_follow
 from bayes_pp.mcmc.density import Classes, Tensor, held
 from bayes_pp.mcmc.likelihood import all_log_densities, own_log_densities, total_log_density
 from bayes_pp.mcmc.observed import observe_gaussians, observe_labels, observe_own
@@ -25,8 +26,6 @@ from bayes_pp.mcmc.own.rows import ClassRows, in_training
 from bayes_pp.mcmc.units import standard_units, with_censored_rows_repeated
 
 INTEGRATED = "_integrated_"  # starts the names that `predict_with` adds
-BEYOND_LIMIT = "_beyond_limit"  # how far the censored values lie from their limits
-UNREPORTED = "_unreported_"  # starts those of free variables that `mu` and `cov` say again
 
 
 @dataclass
@@ -141,7 +140,7 @@ class TrainingData:
         classes = self._classes(mean, cov, nu)
         self._declare(class_prior, classes)
         self.observe_labels(class_prior)
-        model, depths = pm.modelcontext(None), self._depths()
+        model, depths = pm.modelcontext(None), self._depths(classes if self.condensed else None)
         if not self.condensed:
             nu = model.named_vars.get("nu")
             return observe_gaussians(self.rows, model["mu"], model["cov"], nu, depths, self.scale)
@@ -227,18 +226,17 @@ class TrainingData:
         """Numbers taken from the rows, in a form that lets other rows reuse the compiled model."""
         return held(values) if self.condensed else pt.as_tensor(np.asarray(values))
 
-    def _depths(self) -> Tensor | None:
-        """(row, feature): a censored value is a parameter, which lies this far from its limit.
-
-        Its exponential prior is only there for PyMC to simulate from: whoever scores the value
-        adds `abs(depths)`, which cancels it.
-        """
+    def _depths(self, following: Classes | None = None) -> Tensor | None:
+        """(row, feature) moves from the limits to the censored values."""
         if self.standardised.bounds is None:
             return None
         self.notes.used.add("limits")
         sides, model = limits_of(self.standardised.bounds)[1], pm.modelcontext(None)
         if BEYOND_LIMIT not in model.named_vars:
-            pm.Exponential(BEYOND_LIMIT, 1.0, shape=int(np.count_nonzero(sides)))
+            if following is None:
+                add_depths(self.standardised)
+            else:
+                add_depths_that_follow(self.standardised, following)
         places = (np.cumsum(sides != 0) - 1).reshape(sides.shape)
         return -self.held(sides) * model[BEYOND_LIMIT][self.held(places)]
 

@@ -14,6 +14,8 @@ from bayes_pp.mcmc.backends.interpreted import interpreted
 
 type Tensor = Any  # a PyTensor variable, or an array that stands for one
 
+UNREPORTED = "_unreported_"  # starts the names of free variables that a derived one says again
+
 
 def held(values: Any) -> Tensor:
     """Data that a compiled model can swap, which is how one compilation serves every fold."""

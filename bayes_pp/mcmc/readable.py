@@ -22,8 +22,9 @@ from bayes_pp.mcmc.backends.flat import pieces
 from bayes_pp.mcmc.backends.interpreted import interpreted
 from bayes_pp.mcmc.backends.taped import fastest
 from bayes_pp.mcmc.categories import observe_categories
+from bayes_pp.mcmc.censored import BEYOND_LIMIT
 from bayes_pp.mcmc.contract import PREDICTED_FROM, ModelFunction, checked_model, labelled
-from bayes_pp.mcmc.data import BEYOND_LIMIT, TrainingData
+from bayes_pp.mcmc.data import TrainingData
 
 
 @interpreted()

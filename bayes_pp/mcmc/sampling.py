@@ -23,8 +23,10 @@ from bayes_pp.mcmc.agreement import require_declared_likelihood, require_same_in
 from bayes_pp.mcmc.backends.choice import backend_for
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.nuts import run_nuts
+from bayes_pp.mcmc.censored import BEYOND_LIMIT
 from bayes_pp.mcmc.contract import ModelFunction, checked_model, labelled, require_shapes
-from bayes_pp.mcmc.data import INTEGRATED, UNREPORTED, TrainingData
+from bayes_pp.mcmc.data import INTEGRATED, TrainingData
+from bayes_pp.mcmc.density import UNREPORTED
 from bayes_pp.mcmc.settings import MAX_FEATURES, MAX_PARAMETERS, Settings
 
 SMALLER = "Use fewer features, or an exact model such as the default, 'stacked'."
@@ -157,4 +159,6 @@ def _reported(model: pm.Model) -> set[str]:
     """Free variables are kept whatever their name, as PyMC's predictive sampling needs them."""
     free = {v.name for v in model.free_RVs if not v.name.startswith(UNREPORTED)}
     derived = {v.name for v in model.deterministics}
-    return free | {name for name in derived if name[0] != "_" or name.startswith(INTEGRATED)}
+    return free | {
+        name for name in derived if name[0] != "_" or name.startswith((INTEGRATED, BEYOND_LIMIT))
+    }

@@ -8,8 +8,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
-from bayes_pp.mcmc.data import UNREPORTED, TrainingData
-from bayes_pp.mcmc.density import Tensor
+from bayes_pp.mcmc.data import TrainingData
+from bayes_pp.mcmc.density import UNREPORTED, Tensor
 
 
 @dataclass(frozen=True)
