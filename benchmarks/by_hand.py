@@ -76,10 +76,11 @@ def mixture(X, y, ends):
         pm.Categorical("y", pm.Dirichlet("class_prior", np.ones(y.max() + 1)), observed=y)
         for k in np.unique(y):
             mean = pm.Normal(f"mean{k}", ends[:, k], 2)
-            scale = pm.LogNormal(f"scale{k}", -0.5, 0.7, shape=(2, size))
+            scale = pm.LogNormal(f"scale{k}", -0.5, 0.7, shape=size)
+            scale = scale * pm.LogNormal(f"size{k}", 0, 0.2, shape=2)[:, None]
             root = scale[..., None] * pm.LKJCorr(f"root{k}", n=size, eta=2)
             parts = [pm.MvNormal.dist(mean[j], chol=root[j]) for j in range(2)]
-            share = pm.Dirichlet(f"share{k}", [4.0, 4.0])
+            share = pm.Dirichlet(f"share{k}", [8.0, 8.0])
             pm.Mixture(f"x{k}", share, parts, observed=X[y == k])
             pm.Deterministic(f"mu{k}", share @ mean)
     return model

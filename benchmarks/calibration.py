@@ -1,5 +1,6 @@
 """Evidence that the samplers are right: calibration, convergence, outliers and wrong labels."""
 
+import sys
 import warnings
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,7 @@ from bayes_pp.mcmc import ConvergenceWarning
 from bayes_pp.mcmc.builtin import hierarchical
 from benchmarks.publish import ROOT, publish, table
 
-PAGE = "docs/pymc.md"
+PAGE = "docs/calibration.md"
 CONJUGATE = ("qda", "lda", "naive")
 SAMPLED = {"hierarchical": hierarchical, "student-t": partial(hierarchical, heavy_tails=True)}
 BUILT_IN = (*CONJUGATE, *SAMPLED)
@@ -213,7 +214,11 @@ def label_table():
 
 
 if __name__ == "__main__":
-    publish(PAGE, "convergence", convergence_table())
-    publish(PAGE, "outliers", outlier_table())
-    publish(PAGE, "wrong-labels", label_table())
-    publish(PAGE, "calibration", calibration_table())
+    tables = {
+        "convergence": convergence_table,
+        "outliers": outlier_table,
+        "wrong-labels": label_table,
+        "calibration": calibration_table,
+    }
+    for name in sys.argv[1:] or tables:
+        publish(PAGE, name, tables[name]())

@@ -26,11 +26,13 @@ def model(data: TrainingData) -> pm.Model:
         class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="class_label")
         # The two parts can trade places, which changes no density. A leading underscore leaves
         # their parameters out of the convergence checks, which look at the rows' densities.
-        share = pm.Dirichlet("_share", [4.0, 4.0], dims=("class_label", "part"))
+        share = pm.Dirichlet("_share", [8.0, 8.0], dims=("class_label", "part"))
         mean = pm.Normal("_mean", data.held(ends(data)), 2, dims=by_part)
-        scale = pm.LogNormal("_scale", -0.5, 0.7, dims=by_part)
+        # The parts of a class have one shape and much the same size, so neither can collapse.
+        scale = pm.LogNormal("_scale", -0.5, 0.7, dims=("class_label", "feature"))
+        size = pm.LogNormal("_size", 0, 0.2, dims=("part", "class_label"))
         correlation_root = pm.LKJCorr("_root", n=data.n_features, eta=2, size=data.n_classes)
-        root = scale[..., None] * correlation_root
+        root = size[..., None, None] * scale[..., None] * correlation_root
         parameters = {"share": share, "mean": mean, "cov": root @ root.mT}
         data.observe_density(class_prior, log_density, simulate, **parameters)
     return mixture

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ from bayes_pp.mcmc.settings import MAX_FEATURES, MAX_PARAMETERS, Settings
 
 SMALLER = "Use fewer features, or an exact model such as the default, 'stacked'."
 WATCHED_ROWS = 100
+PACKAGE = str(Path(__file__).parents[1])  # a warning points at the caller outside it
 
 type Variables = dict[str, Floats]  # (chain, draw, ...)
 
@@ -121,7 +123,7 @@ def _checked(tree: DataTree, also: dict[str, Any], effective: Floats) -> Diagnos
     diagnostics = Diagnostics.of(DataTree.from_dict(groups), float(np.median(effective)))
     tree.attrs["diagnostics"] = str(diagnostics)
     if not diagnostics.converged:
-        warnings.warn(str(diagnostics), ConvergenceWarning, stacklevel=2)
+        warnings.warn(str(diagnostics), ConvergenceWarning, skip_file_prefixes=(PACKAGE,))
     return diagnostics
 
 
