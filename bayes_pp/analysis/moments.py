@@ -12,6 +12,7 @@ from bayes_pp.core.density import Parameters
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Levels, Observations
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.gaussian.conjugate import NormalWishart
 from bayes_pp.densities.indicators import indicator_columns
 from bayes_pp.stacking.stack import Stack
 
@@ -74,7 +75,11 @@ class Moments:
         classes, size = len(self.class_shares), len(self.owners)
         draws = int(np.clip(3e8 / (classes * size**3), FEWEST_DRAWS, MOST_DRAWS))
         for block in row_blocks(draws, classes * size**2 // 8):
-            yield self.stack.feature_model.parameters(block.stop - block.start, rng) or {}
+            count = block.stop - block.start
+            drawn = self.stack.feature_model.parameters(count, rng) or {}
+            if self.stack.describer is not None and drawn["mu"].size:
+                drawn["cov"] = self._pooled.draw(count, rng)["cov"]
+            yield drawn
 
     def of(self, drawn: Parameters) -> tuple[Floats, Floats]:
         """(draw, class, column) means, and (draw, column, column) covariance within a class."""
@@ -97,16 +102,31 @@ class Moments:
         against = logs - firsts.repeat(self._sizes[self._sizes > 0], axis=2)
         return against[..., self._later], firsts.sum(axis=2)
 
-    def separations(self) -> Floats:
-        """(feature,) variance between the classes over that within, for each feature alone."""
-        found, shares = np.zeros(len(self.features)), self.class_shares
-        for start in range(0, len(found), _AT_A_TIME):
-            features = np.arange(start, min(start + _AT_A_TIME, len(found)))
+    def each_alone(self) -> tuple[Floats, Floats, Integers]:
+        """(class, column) means, variances within a class and owners, for any number of columns."""
+        parts = []
+        for start in range(0, len(self.features), _AT_A_TIME):
+            features = np.arange(start, min(start + _AT_A_TIME, len(self.features)))
             part = self.marginal(features)
             (means,), (within,) = part.of(part.estimates())
-            ratios = shares @ np.square(means - shares @ means) / within.diagonal()
-            np.add.at(found, features[part.owners], ratios)
-        return found
+            parts.append((means, within.diagonal().copy(), features[part.owners]))
+        means, variances, owners = map(np.hstack, zip(*parts, strict=True))
+        return means, variances, owners
+
+    def separations(self) -> Floats:
+        """(feature,) variance between the classes over that within, for each feature alone."""
+        (means, variances, owners), shares = self.each_alone(), self.class_shares
+        ratios = shares @ np.square(means - shares @ means) / variances
+        return np.bincount(owners, ratios, len(self.features)).astype(float)
+
+    @cached_property
+    def _pooled(self) -> NormalWishart:
+        """The pooled covariance, known as well as the rows allow. A stack's member may have a
+        strong prior that was taken from those same rows, and so be too sure of it."""
+        found, counts = self.estimates(), self.stack.label_counts
+        (mu,), within = found["mu"], np.tensordot(self.class_shares, found["cov"][0], 1)
+        dof = np.array([max(counts.sum() - len(counts), 1.5 * len(within) + 2)])
+        return NormalWishart("lda", counts, mu, counts + 1, dof, dof * within[None])
 
     @cached_property
     def _sizes(self) -> Integers:

@@ -16,7 +16,7 @@ from bayes_pp.evaluation.metrics.predictions import Predictions
 from bayes_pp.evaluation.results.draws import Variable
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.results.wording import unconverged, with_interval
-from bayes_pp.evaluation.simulation import calibrated, class_shares, rehearse, simulate
+from bayes_pp.evaluation.simulation import calibrated, class_shares, effort, rehearse, simulate
 from bayes_pp.evaluation.splits.folds import require_count
 from bayes_pp.evaluation.splits.sample import Sample, match_columns
 from bayes_pp.evaluation.splits.schedule import integer_seed
@@ -24,7 +24,7 @@ from bayes_pp.evaluation.text import Section
 
 DRAWS = 400
 ROWS = 1_000
-DRAWS_PER_REHEARSAL = 10
+DRAWS_PER_REHEARSAL, FEWEST_REHEARSALS = 10, 10
 REPLICATES = 20_000
 
 
@@ -91,20 +91,23 @@ def model_pcc(
     y_test: Any = None,
     *,
     groups: Any = None,
-    draws: int = DRAWS,
-    rows: int = ROWS,
+    draws: int | None = None,
+    rows: int | None = None,
     random_state: Seed = None,
 ) -> ModelPCC:
     """The posterior of a fitted Bayesian rule's true PCC, assuming its model.
 
-    From each of `draws` posterior draws, about `rows` complete rows are simulated and classified
-    by the rule as it stands, and the optimism of judging a rule by its own training rows is taken
-    off. Rows that the rule was not trained on, if given, check the result.
+    From each of `draws` posterior draws, about `rows` rows are simulated and classified by the
+    rule as it stands, and the optimism of judging a rule by its own training rows is taken off.
+    They are 400 and 1,000, or down to a fifth of that with many features or with gaps.
+
+    Rows that the rule was not trained on, if given, check the result, and the simulated rows get
+    their gaps and limits.
     """
     require_posterior(classifier)
     check_is_fitted(classifier)
-    require_count(draws, "draws", 20)
-    require_count(rows, "rows", 20)
+    for name, count in ("draws", draws), ("rows", rows):
+        require_count(DRAWS if count is None else count, name, 20)
     if (X_test is None) != (y_test is None):
         raise InputError("Give both X_test and y_test, or neither.")
     held = None
@@ -116,7 +119,7 @@ def model_pcc(
         truth = recode(sample.codes, sample.labels, labels)
         predicted = decisions(classifier.predict(X_test), labels)
         held = Predictions(labels, truth, predicted, None, np.arange(len(truth)), sample.groups)
-    return check_against(classifier, held, integer_seed(random_state), draws, rows)
+    return check_against(classifier, held, X_test, integer_seed(random_state), draws, rows)
 
 
 def require_posterior(classifier: Any) -> None:
@@ -128,14 +131,25 @@ def require_posterior(classifier: Any) -> None:
 
 
 def check_against(
-    classifier: Any, held: Predictions | None, seed: int, draws: int = DRAWS, rows: int = ROWS
+    classifier: Any,
+    held: Predictions | None,
+    X_test: Any,
+    seed: int,
+    draws: int | None = None,
+    rows: int | None = None,
 ) -> ModelPCC:
     rule, rng = final_step(classifier), np.random.default_rng(seed)
     holdout = None if held is None else rates.pcc(held)
-    outcome = simulate(rule, draws, rows, rng)
+    like = None  # what a pipeline hands its last step is not known
+    if X_test is not None and rule is classifier:
+        like = rule.fitted_.observations(X_test, rule.missing)
+    share = effort(rule, like)
+    draws, rows = draws or round(DRAWS * share), rows or round(ROWS * share)
+    rehearsals = max(draws // DRAWS_PER_REHEARSAL, FEWEST_REHEARSALS)
+    outcome = simulate(rule, draws, rows, rng, like)
     if not outcome.answered.any():
         return ModelPCC(rates.NONE_ANSWERED, None, holdout, None, rule.diagnostics_)
-    errors = rehearse(rule, draws // DRAWS_PER_REHEARSAL, rows, rng)
+    errors = rehearse(rule, rehearsals, rows, rng)
     claimed = outcome.pcc(class_shares(rule, draws, rng))
     p_value = None
     if held is not None and held.answered.any():

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from sklearn.utils import _safe_indexing
+
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Seed
 from bayes_pp.evaluation.fitting import check_classifier
@@ -76,7 +78,8 @@ def evaluate(
         else Runner(1, False).evaluate(classifier, schedule)
     )
     try:
-        check = check_against(result.classifier, own.predictions, schedule.seed)
+        X_test = _safe_indexing(schedule.tested.X, schedule.rows)
+        check = check_against(result.classifier, own.predictions, X_test, schedule.seed)
     except Exception as error:  # The PCC stands without it.
         return replace(
             result, remarks=(*result.remarks, f"The model check failed: {reason(error)}")

@@ -1,5 +1,6 @@
 """Rows simulated from posterior draws, and how a fitted rule fares on them."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +9,13 @@ from scipy import special
 from sklearn.base import clone
 
 from bayes_pp.classifier.choice import exact_settings
+from bayes_pp.core.observations import NO_BOUNDS, Observations
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation.fitting import decisions
+from bayes_pp.evaluation.sober import Simulator
 
 NUMBERS_PER_BATCH = 2_000_000
+USUAL_FEATURES, GAP_COST, LEAST_EFFORT = 20, 20, 0.2
 REHEARSAL_DRAWS = 10
 MOST_REHEARSED_ROWS = 20_000  # with more training rows than this, optimism is negligible
 NEAREST_TO_CERTAIN = 5e-4
@@ -35,24 +39,52 @@ def class_shares(rule: Any, draws: int, rng: np.random.Generator) -> Floats:
     return rng.dirichlet(rule.fitted_.stack.class_counts, draws)
 
 
-def simulate(rule: Any, draws: int, rows: int, rng: np.random.Generator) -> Outcome:
-    """Let the rule classify about `rows` rows from each of `draws` posterior draws."""
-    sizes, model = _test_sizes(rule, rows), rule.fitted_.stack.feature_model
+def effort(rule: Any, like: Observations | None) -> float:
+    """The share of the usual draws, and of their rows, where each row costs more to classify."""
+    cost = len(rule.features_used_) * (GAP_COST if like is not None and like.has_gaps else 1)
+    return float(np.clip(np.sqrt(USUAL_FEATURES / max(cost, 1)), LEAST_EFFORT, 1))
+
+
+def simulate(
+    rule: Any, draws: int, rows: int, rng: np.random.Generator, like: Observations | None = None
+) -> Outcome:
+    """Let the rule classify about `rows` rows from each of `draws` posterior draws.
+
+    They get the gaps and limits of the rows `like`.
+    """
+    fitted, sizes, shares = rule.fitted_, _test_sizes(rule, rows), []
     truth = np.repeat(np.arange(len(sizes)), sizes)
     step = max(NUMBERS_PER_BATCH // (len(truth) * rule.n_features_in_), 1)
-    batches = (np.tile(truth, (min(step, draws - start), 1)) for start in range(0, draws, step))
-    shares = [_judged(rule, rule, model.simulate(labels, rng), sizes) for labels in batches]
+    simulated = Simulator.of(fitted.moments)
+    for start in range(0, draws, step):
+        labels = np.tile(truth, (min(step, draws - start), 1))
+        X = simulated(labels, rng).reshape(labels.size, -1)
+        seen = Observations(X) if like is None else _as_recorded(X, like, rng)
+        shares.append(_judged(rule, seen.placed(fitted.used, rule.n_features_in_), sizes))
     return Outcome(*np.concatenate(shares, axis=1))
+
+
+def _as_recorded(X: Floats, like: Observations, rng: np.random.Generator) -> Observations:
+    """With the gaps of random rows of `like`, and each feature's median limits there."""
+    if not like.has_gaps:
+        return Observations(X)
+    gaps = np.isnan(like.at_limits)[rng.integers(len(like), size=len(X))]
+    if like.bounds is None:
+        return Observations(X).hiding(gaps)
+    highest, lowest = np.ma.median(np.ma.masked_invalid(like.bounds), axis=1).filled(np.nan)
+    beyond = np.array([highest < X, lowest > X])
+    bounds = np.where(beyond, np.array([highest, lowest])[:, None], NO_BOUNDS)
+    bounds[0, beyond[1]] = -np.inf
+    return Observations(np.where(beyond.any(axis=0), np.nan, X), bounds=bounds).hiding(gaps)
 
 
 def _test_sizes(rule: Any, rows: int) -> Integers:
     return np.ceil(rows * rule.fitted_.stack.class_probabilities).astype(int).clip(min=20)
 
 
-def _judged(rule: Any, source: Any, X: Floats, sizes: Integers) -> Floats:
-    """(2, draw, class) shares right and answered, of (draw, row, feature) rows from `source`."""
-    truth = np.repeat(np.arange(len(sizes)), sizes)
-    said = rule.predict(source.fitted_.table(X.reshape(len(X) * len(truth), -1)))
+def _judged(rule: Any, table: Any, sizes: Integers) -> Floats:
+    """(2, draw, class) shares right and answered, of one draw's rows after another's."""
+    truth, said = np.repeat(np.arange(len(sizes)), sizes), rule.predict(table)
     decided = decisions(said, list(rule.classes_)).reshape(-1, len(truth))
     hits = np.stack([decided == truth, decided >= 0])
     return np.add.reduceat(hits, np.cumsum(sizes) - sizes, axis=2, dtype=int) / sizes
@@ -84,11 +116,14 @@ def rehearse(rule: Any, rehearsals: int, rows: int, rng: np.random.Generator) ->
     fresh = clone(rule).set_params(**exact_settings(rule.model_), missing=None)
     sizes, claimed, achieved = _test_sizes(rule, 2 * rows), [], []
     labels = np.concatenate([np.repeat(np.arange(len(sizes)), each) for each in (counts, sizes)])
+    simulated = Simulator.of(rule.fitted_.moments)
     for _ in range(rehearsals):
-        X = rule.fitted_.stack.feature_model.simulate(labels[None], rng)
-        fresh.fit(rule.fitted_.table(X[0, : counts.sum()]), np.repeat(rule.classes_, counts))
+        (X,) = simulated(labels[None], rng)
+        training, tested = map(rule.fitted_.table, np.split(X, [counts.sum()]))
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unseen levels
+            fresh.fit(training, np.repeat(rule.classes_, counts))
+            truth = Outcome(*_judged(fresh, tested, sizes))
         own = simulate(fresh, REHEARSAL_DRAWS, rows // 5, rng)
         claimed.append(own.pcc(class_shares(fresh, REHEARSAL_DRAWS, rng)))
-        truth = Outcome(*_judged(fresh, rule, X[:, counts.sum() :], sizes))
         achieved.append(truth.pcc(class_shares(rule, 1, rng)))
     return _probit(np.mean(claimed, axis=1)) - _probit(np.ravel(achieved))

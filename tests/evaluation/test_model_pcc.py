@@ -63,3 +63,21 @@ def test_evaluate_checks_a_pipeline_with_a_constant_column_reproducibly():
     assert list(result.summary().index) == ["pcc", "model_pcc"]
     with pytest.raises(InputError, match="holdout"):
         evaluate(piped, frame, y, check_model=True, cv=3)
+
+
+def test_the_simulated_rows_get_the_gaps_and_limits_of_the_test_rows():
+    rule = BayesianDiscriminant("lda").fit(*two_normals(2000, 0, gap=4))
+    X, y = two_normals(2000, 1, gap=4)
+    X = np.where(X > 0, ">0", X.astype(object))
+    X[:800] = np.nan
+    found = model_pcc(rule, X, y, draws=20, random_state=0)
+    # Half of one class is told apart, in the 60% of rows that have a value.
+    assert found.pcc.estimate == pytest.approx(0.4 * 0.5 + 0.6 * 0.75, abs=0.02) and found.agrees
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("columns", [["site", "smokes"], ["site", "dose", "size"]])
+def test_categories_are_simulated(mixed, columns):
+    X, y = mixed[0][columns], mixed[1]
+    rule = BayesianDiscriminant("lda").fit(X[::2], y[::2])
+    assert model_pcc(rule, X[1::2], y[1::2], draws=30, rows=200, random_state=0).agrees
