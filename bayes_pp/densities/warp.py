@@ -8,7 +8,7 @@ from bayes_pp.core.density import Density, Description, Wrapper, qualified
 from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Floats
 
-_SCALES = np.array([0.1, 0.3, 1.0, 3.0])  # times the typical distance from the anchor
+_SCALES = np.array([0.4, 1.2, 4.0])  # times the typical distance from the anchor
 _GAIN = 1.5  # in log likelihood, over no warp
 _MOST_ROWS = 500
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import betaincinv
 
 from bayes_pp.core.density import Density, Wrapper
 from bayes_pp.core.observations import Rows
@@ -68,6 +69,16 @@ class View:
 
     rows: Rows  # distinct and sorted by class
     floors: Floats  # (feature,) the least variance that a prior expects
+    candidates: int  # how many features these were chosen from
+
+    @property
+    def telling(self) -> float:
+        """The share of features that separate the classes better than noise would among so many."""
+        classes, rows = len(self.rows.labels), self.rows.frequencies.sum()
+        chance = betaincinv(
+            (classes - 1) / 2, max(rows - classes, 1) / 2, 1 - 0.1 / self.candidates
+        )
+        return float(np.mean(self._separation > chance))
 
     def gaussians(self, settings: list[Setting], share: float = 1) -> Density:
         """Of the `share` of the features that best separate the classes."""
@@ -97,11 +108,11 @@ class View:
         return shared_completion(self.rows, self.floors)
 
     @cached_property
-    def _ranking(self) -> Integers:
-        return _ranking(self.rows)
+    def _separation(self) -> Floats:
+        return _separation(self.rows)
 
     def _best(self, share: float, at_least: int = 1) -> Integers:
-        return np.sort(self._ranking[: max(round(share * len(self._ranking)), at_least)])
+        return _largest(self._separation, max(round(share * len(self.floors)), at_least))
 
     def _among_all(self, density: Density, chosen: Integers) -> Density:
         return subset(density, chosen, len(self.floors), "the most telling features")
@@ -111,6 +122,7 @@ class View:
 FLEXIBLE: list[Callable[[View], Density]] = [
     lambda view: view.gaussians(shared(ODDS[1:])),
     lambda view: view.gaussians(INDEPENDENT),
+    lambda view: view.gaussians([*per_class(0.02, (3,)), *shared(ODDS[[1, 3]])], view.telling),
     lambda view: Together(tuple(view.gaussians(per_class(0.1), share) for share in (0.1, 0.33))),
     lambda view: Together((view.mixture(4, 0.33), view.mixture(10, 0.5), view.mixture(6))),
 ]
@@ -119,15 +131,16 @@ FLEXIBLE: list[Callable[[View], Density]] = [
 def flexible_members(rows: Rows) -> Density:
     """The members of FLEXIBLE, as one density of the rows' own features."""
 
-    def fit(coded: Rows) -> Density:
+    def fit(coded: Rows, candidates: int = 0) -> Density:
         if coded.X.shape[1] > MOST_FEATURES:
-            best = np.sort(_ranking(coded)[:MOST_FEATURES])
-            return Subset(fit(coded.select(best)), best, coded.X.shape[1])
+            best = _largest(_separation(coded), MOST_FEATURES)
+            return Subset(fit(coded.select(best), coded.X.shape[1]), best, coded.X.shape[1])
         warp = choose_warp(coded)
         X = coded.at_limits
         lowest, highest = np.fmin.reduce(X), np.fmax.reduce(X)
         binary = ~((lowest < X) & (highest > X)).any(axis=0)
-        view = View(warped(coded, *warp), binary * _BINARY_VARIANCE * (highest - lowest) ** 2)
+        floors = binary * _BINARY_VARIANCE * (highest - lowest) ** 2
+        view = View(warped(coded, *warp), floors, candidates or len(floors))
         return Warp(Together(tuple(member(view) for member in FLEXIBLE)), *warp)
 
     return as_indicators(rows, lambda coded: on_varying(coded, fit))
@@ -153,8 +166,8 @@ def on_varying(rows: Rows, fit: Callable[[Rows], Density]) -> Density:
     return subset(fit(rows.select(varying)), varying, rows.X.shape[1])
 
 
-def _ranking(rows: Rows) -> Integers:
-    """The features by their share of variance between classes, largest first."""
+def _separation(rows: Rows) -> Floats:
+    """(feature,) the share of the variance that lies between the classes."""
     X = rows.at_limits
     seen, belongs = (
         ~np.isnan(X),
@@ -165,4 +178,8 @@ def _ranking(rows: Rows) -> Integers:
     between = (np.square(belongs @ centred) / np.maximum(counts, 1e-300)).sum(axis=0)
     # A feature with few values separates them by chance, so its gaps count against it.
     share = between / (rows.frequencies @ np.square(centred)) * counts.sum(axis=0) / belongs.sum()
-    return np.argsort(-share.round(8), kind="stable")
+    return share.round(8)
+
+
+def _largest(values: Floats, count: int) -> Integers:
+    return np.sort(np.argsort(-values, kind="stable")[:count])

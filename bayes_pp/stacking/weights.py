@@ -9,7 +9,7 @@ from bayes_pp.core.density import normalise
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.stacking.stack import pool
 
-PSEUDO_ROWS = 5.0  # what the prior weights are worth: small weights insure against confident errors
+PSEUDO_ROWS = 8.0  # what the prior weights are worth: small weights insure against confident errors
 TILT = 0.9  # how far the prior weights lean to members that predict labels well alone
 FIT_TILT = 0.1  # and among the plain ones, to those that fit the features
 ROOT = 2.0
@@ -17,7 +17,7 @@ DROPPED = 0.05  # the lightest members, with this much weight in all, are not wo
 MANY_ROWS = 500
 # The logarithms of the powers that are tried, and the standard deviation of their normal prior.
 _MEMBER_POWERS = np.linspace(-1.5, 1, 6), 0.3
-_POOLED_POWERS = np.linspace(-1.2, 1.4, 27), 0.4
+_POOLED_POWERS = np.linspace(-1.2, 1.4, 27), 0.33
 
 
 @dataclass(frozen=True)
