@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_array
 
+from bayes_pp.core.blocks import column_extreme
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.observations import NO_BOUNDS, Observations, Schema
 from bayes_pp.core.types import Floats, Integers
@@ -31,7 +32,7 @@ def training_observations(
     )
     if isinstance(table, np.ndarray):
         rows = Observations(_without_codes(table[kept].astype(float, copy=False), missing))
-        return replace(schema, floors=np.fmin.reduce(rows.X)), rows
+        return replace(schema, floors=column_extreme(np.fmin, rows.X)), rows
     table = table if isinstance(kept, slice) else table.iloc[kept]
     schema, table, positions = _learn_columns(table, schema, classes[kept], labels, missing)
     rows, floors = _read(table, schema, missing, positions)

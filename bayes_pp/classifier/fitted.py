@@ -103,7 +103,10 @@ class Fitted:
             blocks = row_blocks(len(rows), numbers_per_row, at_least=16 if threaded else 1)
             if results is None:
                 first = answered(blocks.pop(0))
-                results = np.empty((len(X) if sliced else len(rows), *first.shape[1:]), first.dtype)
+                shape = (len(X) if sliced else len(rows), *first.shape[1:])
+                results = np.empty_like(
+                    first, shape=shape
+                )  # in its layout, so that copying is quick
                 results[: len(first)] = first
             fill_blocks(results[start:], answered, blocks, threaded)
         assert results is not None

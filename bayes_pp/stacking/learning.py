@@ -24,7 +24,7 @@ from bayes_pp.stacking.folds import FOLDS, Deal
 from bayes_pp.stacking.stack import Stack
 from bayes_pp.stacking.weights import ROOT, HeldOut, weigh
 
-SAMPLE = 6_000  # rows that are scored, and from which all but the plain members learn
+SAMPLE = 5_000  # rows that are scored, and from which all but the plain members learn
 MOST_CLASSES = 100  # beyond this, only the plain members take part
 PLAIN_WEIGHT, FOREST_WEIGHT = 3.5, 2.0  # in the prior, where a line of FLEXIBLE has 1
 

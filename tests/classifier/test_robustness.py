@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 import tracemalloc
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import ThreadpoolController
 
 from bayes_pp import BayesianDiscriminant, InputError, Prior
 
@@ -164,3 +166,24 @@ result.summary(), result.classifier.sample_posterior(10)
 assert not {"pymc", "pytensor"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_prediction_leaves_the_thread_limit_alone_beside_other_threads(gaussian_classes):
+    X, y = gaussian_classes((30_000, 30_000), features=20)
+    classifier, done = BayesianDiscriminant("qda").fit(X, y), threading.Event()
+    blas = ThreadpoolController().select(user_api="blas")
+
+    def limit_and_restore():
+        while not done.wait(0.001):
+            with blas.limit(limits=1):
+                done.wait(0.003)
+
+    with blas.limit(limits=2):
+        other = threading.Thread(target=limit_and_restore)
+        other.start()
+        for _ in range(15):
+            classifier.predict_proba(X)
+        done.set()
+        other.join()
+        classifier.predict_proba(X)
+        assert {library["num_threads"] for library in blas.info()} == {2}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
@@ -129,9 +130,10 @@ class FullFamily:
 
     def _centred(self, X: Floats) -> Floats:
         """Rows around the origin, behind a column of ones that carries the class means."""
-        centred = np.empty((len(X), X.shape[1] + 1))
+        order: Any = "F" if X.shape[1] < 24 else "C"  # NumPy is slow along a short axis
+        centred = np.empty((len(X), X.shape[1] + 1), order=order)
         centred[:, 0] = 1
-        np.subtract(X, self._origin, out=centred[:, 1:])
+        np.subtract(X, self._origin, out=centred[:, 1:], order=order)
         return centred
 
     @cached_property

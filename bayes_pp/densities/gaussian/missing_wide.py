@@ -65,5 +65,5 @@ def _solved_without(row: int, gram: Floats, inverse: Floats, unseen: Floats) -> 
         solved -= np.outer(inverse[row] / inverse[row, row], solved[row])
         return np.linalg.solve(np.eye(gaps) - solved.T @ unseen, solved.T).T
     solved, seen = np.zeros_like(unseen), gram - unseen @ unseen.T
-    solved[others] = np.linalg.solve(seen[np.ix_(others, others)], unseen[others])
+    solved[others] = np.linalg.inv(seen[np.ix_(others, others)]) @ unseen[others]
     return solved

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayes_pp.core.blocks import column_extreme
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
@@ -34,7 +35,7 @@ def varying(statistics: Statistics, features: Sequence[str]) -> Mask:
 def features_that_vary(rows: Rows) -> Integers:
     """The same as `varying`, for rows of any kind."""
     X = rows.at_limits
-    lowest, highest = (ufunc.reduce(X, initial=np.nan) for ufunc in (np.fmin, np.fmax))
+    lowest, highest = column_extreme(np.fmin, X), column_extreme(np.fmax, X)
     if (np.fmax(-lowest, highest) > _LARGEST).any():
         require_usable_values(X, rows.features)
     return np.flatnonzero(_large_enough(highest - lowest, rows.features))
