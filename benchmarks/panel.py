@@ -43,7 +43,7 @@ def _whole(package, item, label, leave_out="", rows=None):
 def _bodies(classes, size, separation):
     """Like measurements of animals: correlated by overall size, nearly Gaussian, well apart."""
     rng, y = np.random.default_rng([classes, size]), np.arange(900) % classes
-    common = rng.normal(size=(900, 2)) @ (rng.normal(size=(2, size)) + [[2], [0]])
+    common = rng.normal(size=(900, 2)) @ (rng.normal(size=(2, size)) + np.array([[2], [0]]))
     own = rng.standard_t(12, (900, size)) * rng.lognormal(0, 0.2, (classes, size))[y]
     return common + own + separation * rng.normal(size=(classes, size))[y], y
 

@@ -1,6 +1,6 @@
 """Grow the trees of a `Forest`, all at once, a level at a time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.forest import Forest
 from bayes_pp.densities.mixture import FEWEST_ROWS
 
-TREES = 32
-_CUTS = 24  # tried at each node
+_CUTS = 32  # tried at each node
 _PARENT_ROWS = 1.0  # what a box's parent is worth to its class shares
 _POWERS = np.array([1.0, 2.0, 3.5])
 _OFF_CENTRE = 0.5 + 1 / 97  # a rounded value never falls on the threshold, whatever its units
@@ -29,9 +28,13 @@ class _Level(NamedTuple):
     tree: Integers
 
 
-def grow(rows: Rows, in_bag: Mask, rng: np.random.Generator) -> Forest:
-    """Tree t learns from the rows `in_bag[t]`. The rows are sorted by class."""
+def grow(rows: Rows, in_bag: Mask, chances: Floats, rng: np.random.Generator) -> Forest:
+    """Tree t learns from the rows `in_bag[t]`, which are sorted by class.
+
+    A feature is tried in proportion to its `chances`.
+    """
     values, signs, columns = _canonical(rows, rng)
+    odds = chances[columns].cumsum()
     ordered, ranks = np.sort(values, axis=0), _ranks(values)
     (node, row), tree = np.nonzero(in_bag), np.arange(len(in_bag))
     counts, reach, places = _class_counts(node, row, rows, len(tree)), np.ones(len(tree)), tree
@@ -45,9 +48,9 @@ def grow(rows: Rows, in_bag: Mask, rng: np.random.Generator) -> Forest:
             active = np.flatnonzero(tried[node])
             active = active[np.argsort(node[active].astype(np.uint16), kind="stable")]
             node, row = node[active], row[active]
-            feature[tried], rank[tried], splits[tried] = _best_cuts(
-                ranks, row, sizes[tried], rows, rng
-            )
+            candidates = np.searchsorted(odds, rng.uniform(0, odds[-1], (tried.sum(), _CUTS)))
+            found = _best_cuts(ranks, row, sizes[tried], candidates, rows, rng)
+            feature[tried], rank[tried], splits[tried] = found
         low, high = ordered[rank, feature], ordered[np.minimum(rank + 1, len(rows) - 1), feature]
         threshold = np.where(splits, signs[feature] * (low + _OFF_CENTRE * (high - low)), np.inf)
         first = 2 * (splits.cumsum() - 1)
@@ -59,7 +62,16 @@ def grow(rows: Rows, in_bag: Mask, rng: np.random.Generator) -> Forest:
         # Where the sign was turned, the two children are stored the other way round.
         swapped = np.arange(len(counts)) ^ (signs[feature[splits]] < 0).repeat(2)
         share_above[splits] = taken[swapped[1::2]]
-        level = columns[feature], threshold, first_child, share_above, shares, held, reach, tree
+        level: Any = (
+            columns[feature],
+            threshold,
+            first_child,
+            share_above,
+            shares,
+            held,
+            reach,
+            tree,
+        )
         levels.append(_Level(*(one[places] for one in level)))
         shares = counts + _PARENT_ROWS * shares[splits].repeat(2, axis=0)
         shares /= shares.sum(axis=1, keepdims=True)
@@ -78,14 +90,19 @@ def _assembled(levels: list[_Level], quantiles: Floats) -> Forest:
 
 
 def _best_cuts(
-    ranks: Integers, row: Integers, sizes: Integers, rows: Rows, rng: np.random.Generator
+    ranks: Integers,
+    row: Integers,
+    sizes: Integers,
+    features: Integers,
+    rows: Rows,
+    rng: np.random.Generator,
 ) -> tuple[Integers, Integers, Mask]:
     """Each node's feature and rank to cut at, by Gini's index, and whether any cut will do.
 
-    `row` holds the rows of one node after another, each node's by class.
+    `row` holds the rows of one node after another, each node's by class. `features` are each
+    node's candidates, and each is cut at the value of a random row.
     """
     nodes, size, starts = len(sizes), ranks.shape[1], sizes.cumsum() - sizes
-    features = rng.integers(size, size=(nodes, _CUTS), dtype=np.int32)
     examples = row[starts[:, None] + (rng.random((nodes, _CUTS)) * sizes[:, None]).astype(int)]
     cuts = ranks[examples, features]
     cells = features.repeat(sizes, axis=0) + (row * size)[:, None]

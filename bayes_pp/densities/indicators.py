@@ -44,12 +44,12 @@ class Indicators(Wrapper, kind="indicators"):
 
     @cached_property
     def _columns(self) -> tuple[Integers, Integers]:
-        return _columns(self.sizes)
+        return indicated(self.sizes)
 
 
 def indicator_rows(rows: Rows) -> Rows:
     """What the inner density of `Indicators` learns from."""
-    owners, levels = _columns(rows.level_counts)
+    owners, levels = indicated(rows.level_counts)
     names = tuple(
         rows.features[owner] + (f"={rows.levels[owner][level]}" if level >= 0 else "")
         for owner, level in zip(owners.tolist(), levels.tolist(), strict=True)
@@ -57,7 +57,7 @@ def indicator_rows(rows: Rows) -> Rows:
     return replace(indicator_columns(rows, owners, levels), features=names, levels=())
 
 
-def _columns(sizes: Integers) -> tuple[Integers, Integers]:
+def indicated(sizes: Integers) -> tuple[Integers, Integers]:
     """Each column's feature, and the level that it indicates; -1 if it is copied as it is."""
     widths = np.where(sizes > 2, sizes, 1)
     owners = np.repeat(np.arange(len(sizes)), widths)

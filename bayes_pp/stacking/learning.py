@@ -14,8 +14,8 @@ from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.core.wording import option
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
-from bayes_pp.densities.growing import TREES, grow
-from bayes_pp.densities.indicators import indicator_rows
+from bayes_pp.densities.growing import grow
+from bayes_pp.densities.indicators import indicated, indicator_rows
 from bayes_pp.densities.together import Together
 from bayes_pp.densities.unshown import guarded
 from bayes_pp.stacking import members
@@ -25,6 +25,7 @@ from bayes_pp.stacking.stack import Stack
 from bayes_pp.stacking.weights import ROOT, HeldOut, weigh
 
 SAMPLE = 5_000  # rows that are scored, and from which all but the plain members learn
+TREE_ROWS = 10_000  # trees times rows: few rows are cheap, and need more trees
 MOST_CLASSES = 100  # beyond this, only the plain members take part
 PLAIN_WEIGHT, FOREST_WEIGHT = 3.5, 2.0  # in the prior, where a line of FLEXIBLE has 1
 
@@ -131,9 +132,11 @@ def _flexible(rows: Rows, folds: list[tuple[Mask, Mask]]) -> Scored:
 def _forest(sample: Deal) -> Scored:
     """Each tree leaves out a quarter of the units, so the forest needs no refit."""
     rng, rows = np.random.default_rng(0), sample.rows
-    in_bag = np.array([kept for _ in range(TREES // 4) for kept, _ in sample.folds(4, rng)])
+    trees = int(np.clip(TREE_ROWS // len(rows), 32, 64))
+    in_bag = np.array([kept for _ in range(trees // 4) for kept, _ in sample.folds(4, rng)])
     coded = indicator_rows(rows) if rows.level_counts.any() else rows
-    forest = grow(coded, in_bag, rng)
+    owners = indicated(rows.level_counts)[0]  # many levels must not crowd out the rest
+    forest = grow(coded, in_bag, np.bincount(owners)[owners] ** -0.75, rng)
     unseen = ~in_bag | in_bag.all(axis=0)  # a row that every tree saw is never scored
     density = guarded(members.as_indicators(rows, lambda _: forest), rows)
     prior = np.full(forest.shape[0], FOREST_WEIGHT / forest.shape[0])

@@ -64,7 +64,7 @@ def weigh(held: HeldOut, prior: Floats, fit: Floats, rows: float) -> tuple[Float
         theirs = plain @ held.of_truth(held.probabilities(held.log_densities[: len(fit)].copy()))
         gains = np.log(held.of_truth(held.probabilities(temperature * pooled)) / theirs)
         noise = np.sqrt(np.square(gains - gains.mean()) @ frequencies**2)
-        if gains @ frequencies < min(np.log(rows / MANY_ROWS), 2.0) * min(noise, 3.0):
+        if gains @ frequencies < np.minimum(np.log(rows / MANY_ROWS), 2) * np.minimum(noise, 3):
             return np.pad(plain, (0, len(weights) - len(fit))), np.ones(len(weights)), 1.0
     return weights, powers, temperature
 
