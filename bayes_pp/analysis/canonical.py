@@ -121,9 +121,11 @@ def canonical(variates: Variates, classes: Sequence[Any], rng: np.random.Generat
     batches = [_directions(*moments.of(one), moments.class_shares) for one in moments.draws(rng)]
     loadings, between = map(np.concatenate, zip(*batches, strict=True))
     loadings *= np.sign(np.vecdot(loadings.mT, fitted.T @ within))[:, None]
-    # Chance adds to the separation in the estimate, and again in each draw: take the second off.
+    # Chance adds to the separation in the estimate, and again in each draw. How much of that is
+    # error is unknown, so the draws count both as they are and centred on the estimate.
     lengths = np.sqrt(between)
-    between = np.square((lengths - np.median(lengths, axis=0) + np.sqrt(variates.between)).clip(0))
+    centred = (lengths - np.median(lengths, axis=0) + np.sqrt(variates.between)).clip(0)
+    between = np.concatenate([between, centred**2])
     names, deviations = Index(variates.names, name="variate"), np.sqrt(within.diagonal())[:, None]
     table = with_interval(fitted.T, loadings.mT) | {
         "standardised": variates.standardised.T.ravel(),

@@ -7,7 +7,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayes_pp.evaluation.metrics.names import TITLES
-from benchmarks.coverage import diagnostic, grouped, holdout, model_based, noise, power, refitting
+from benchmarks.coverage import (
+    diagnostic,
+    explanation,
+    grouped,
+    holdout,
+    model_based,
+    noise,
+    power,
+    refitting,
+)
 from benchmarks.coverage.tally import HEADER, Tally
 from benchmarks.publish import publish, table
 
@@ -71,7 +80,23 @@ def verdicts(rng: np.random.Generator) -> None:
     publish(PAGE, "coverage-sharp", table(power.EQUAL_HEADER, equal))
 
 
-PARTS = holdouts, groups, cross_validation, model, diagnostic_tests, pure_noise, verdicts
+def explanations(rng: np.random.Generator) -> None:
+    tally = Tally()
+    explanation.parameters(tally, rng)
+    explanation.features(tally, rng)
+    _publish("explanation", tally)
+
+
+PARTS = (
+    holdouts,
+    groups,
+    cross_validation,
+    model,
+    diagnostic_tests,
+    pure_noise,
+    verdicts,
+    explanations,
+)
 
 
 def main() -> None:

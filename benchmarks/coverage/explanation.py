@@ -20,13 +20,10 @@ MODELS = {
 }
 # Classes, measurements, their neighbours' correlation, rows a class, and whether the table is real.
 SETTINGS = list(product((2, 4), (3, 8), (0.2, 0.8), (20, 80), (False, True)))
-REPEATS = 10
-IMPORTANCE = [
-    ("lda", 2, 60, 100),
-    ("lda", 3, 200, 100),
-    ("qda", 3, 90, 100),
-    ("stacked", 2, 100, 50),
-]
+REPEATS = 15
+# Models, classes and rows.
+IMPORTANCE = [*product(("lda", "qda"), (2, 3), (60, 200)), ("stacked", 2, 100)]
+SAMPLES = 60
 
 
 @dataclass(frozen=True)
@@ -99,9 +96,9 @@ def parameters(tally: Tally, rng: np.random.Generator) -> None:
 
 def features(tally: Tally, rng: np.random.Generator) -> None:
     """Cross-validation is unbiased for the method, so the truth is the mean over the samples."""
-    for model, classes, rows, samples in IMPORTANCE:
+    for model, classes, rows in IMPORTANCE:
         population, found = Population.random(classes, 3, 1, False, rng).at_pcc(0.8, rng), []
-        for _ in range(samples):
+        for _ in range(SAMPLES):
             y = population.training_labels(rows, rng, 6)
             X = population.rows(y, rng)
             X = np.column_stack([X, X[:, 0] + 0.3 * rng.normal(size=rows), rng.normal(size=rows)])
@@ -116,4 +113,4 @@ def features(tally: Tally, rng: np.random.Generator) -> None:
         for key in found[0]:
             truth = np.mean([figures[key].estimate or 0 for figures in found])
             for figures in found:
-                tally.check(key[0], (model, rows, key[1]), figures[key], float(truth))
+                tally.check(key[0], (model, classes, rows, key[1]), figures[key], float(truth))

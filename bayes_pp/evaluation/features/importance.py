@@ -20,7 +20,7 @@ from bayes_pp.evaluation.jobs import held_out
 from bayes_pp.evaluation.metrics import losses, rates
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.paired import pcc_difference
-from bayes_pp.evaluation.metrics.predictions import Predictions
+from bayes_pp.evaluation.metrics.predictions import DIFFERENCE_SHARE, SCORE_SHARE, Predictions
 from bayes_pp.evaluation.results.contest import DEFAULT_ROPE, check_rope
 from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
 
@@ -85,7 +85,7 @@ def _gathered(schedule: Schedule, folds: list[Fold], whole: Trial, rope: float) 
         for name in names
         if len(names) <= trials.MOST_RANKED or 2 * often[name] >= len(folds)
     }
-    short = whole.first(trials.shortest(listed.__getitem__, lengths, schedule.truth, rope))
+    short = whole.first(trials.shortest([(listed.__getitem__, schedule.truth)], lengths, rope))
     return Importance(
         features=dict(sorted(worth.items(), key=lambda item: -(item[1].credit.estimate or 0))),
         shortlist=[names[at] for at in short],
@@ -111,7 +111,10 @@ def _worth(schedule: Schedule, folds: list[Fold], ranked: Predictions, name: str
     """A fit in which the feature took no part loses nothing without it."""
     without = _held(schedule, joined(fold.without.get(name, fold.ranked) for fold in folds))
     credits = [fold.credits.get(name, np.zeros(len(fold.ranked.predicted))) for fold in folds]
-    return Worth(_mean(ranked, np.concatenate(credits)), *_lost(without, ranked))
+    # Both answers come from one fit, so their difference varies as little as one rule's score.
+    one_fit = replace(ranked, reuse=ranked.reuse * SCORE_SHARE / DIFFERENCE_SHARE)
+    lost = _rise(without, ranked), pcc_difference(one_fit, without)
+    return Worth(_mean(ranked, np.concatenate(credits)), *lost)
 
 
 def _mean(held: Predictions, gains: Floats) -> Estimate:
@@ -122,14 +125,15 @@ def _mean(held: Predictions, gains: Floats) -> Estimate:
     return replace(losses.mean_loss(held, gains, [(-reach, 0.5), (reach, 0.5)]), kind="eti")
 
 
-def _lost(fewer: Predictions, more: Predictions) -> tuple[Estimate, Estimate]:
-    """The rise in log loss and the fall in PCC."""
+def _rise(fewer: Predictions, more: Predictions) -> Estimate:
+    """Of the log loss."""
     assert fewer.proba is not None and more.proba is not None
     rise = losses.log_losses(fewer, fewer.proba) - losses.log_losses(more, more.proba)
-    return _mean(more, rise), pcc_difference(more, fewer)
+    return _mean(more, rise)
 
 
 def _performance(held: Predictions, everything: Predictions) -> Performance:
     assert held.proba is not None
     log_loss = losses.log_loss(held, held.proba, None)
-    return Performance(rates.pcc(held), log_loss, *_lost(held, everything))
+    lost = _rise(held, everything), pcc_difference(everything, held)
+    return Performance(rates.pcc(held), log_loss, *lost)

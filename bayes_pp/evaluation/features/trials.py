@@ -1,6 +1,6 @@
 """One fold: what a fit says of its held-out rows when it is shown only some features."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -27,6 +27,7 @@ from bayes_pp.stacking.learning import fit_stack
 MOST_RANKED = 50  # features in a fit; of more, those that separate best alone
 SIZES = (*range(7), 8, 10, 13, 17, 25, 35, MOST_RANKED)  # of the lists that are tried
 INNER_FOLDS = 5
+HOPELESS, FEWEST_ROWS = 2, 30  # standard errors behind, on so many rows
 PAIRS, PAIRS_PER_FEATURE = 64, 4  # each fold draws its own, so their errors average out
 
 
@@ -36,6 +37,9 @@ class Answers:
 
     proba: Floats  # (row, label)
     predicted: Integers
+
+
+type Listed = Callable[[int | None], Answers]  # by the length of the list
 
 
 @dataclass(frozen=True)
@@ -167,20 +171,27 @@ def lengths_below(features: int) -> list[int]:
 
 
 def shortest(
-    listed: Callable[[int | None], Answers], lengths: list[int], truth: Integers, rope: float
+    folds: Sequence[tuple[Listed, Integers]], lengths: list[int], rope: float
 ) -> int | None:
     """The least length that is behind all features by no more than `rope` or one standard error,
-    in both log loss and PCC. None if there is no such length."""
+    in both log loss and PCC. None if there is no such length. Each fold comes with its truth."""
 
-    def losses(answers: Answers) -> Floats:
+    def losses(listed: Listed, length: int | None, truth: Integers) -> Floats:
+        answers = listed(length)
         of_truth = answers.proba[np.arange(len(truth)), truth]
         return np.array([surprise(of_truth), answers.predicted != truth])
 
-    least = losses(listed(None))
+    least = [losses(listed, None, truth) for listed, truth in folds]
     for length in lengths:
-        behind = losses(listed(length)) - least
-        if (behind.mean(axis=1) <= np.maximum(rope, behind.std(axis=1) / len(truth) ** 0.5)).all():
-            return length
+        behind = np.empty((2, 0))
+        for (listed, truth), best in zip(folds, least, strict=True):
+            behind = np.hstack([behind, losses(listed, length, truth) - best])
+            mean, error = behind.mean(axis=1), behind.std(axis=1) / np.sqrt(behind.shape[1])
+            if behind.shape[1] >= FEWEST_ROWS and (mean > rope + HOPELESS * error).any():
+                break  # which spares the other folds' fits
+        else:
+            if (mean <= np.maximum(rope, error)).all():
+                return length
     return None
 
 
@@ -207,8 +218,7 @@ def _inner_length(
         Trial.of(quick, sample, train[split.train(len(train))], train[split.test], seed)
         for split in k_fold(sample.codes[train], units, count, rng)
     ]
-    truth = np.concatenate([trial.truth for trial in trials])
-    return shortest(lambda size: joined(one.listed(size) for one in trials), lengths, truth, rope)
+    return shortest([(trial.listed, trial.truth) for trial in trials], lengths, rope)
 
 
 def _renumbered(units: Integers) -> Integers:
