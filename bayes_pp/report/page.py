@@ -54,14 +54,16 @@ def write_report(
     )
     sections, growth = result.sections(full=True), curve.sections() if curve else []
     (headline,) = _of_kind("headline", sections)
-    answer, *rest = re.split(r"(?<=\.) (?=[A-Z])", headline.lines[0], maxsplit=1)
+    plain = {section.title for section in result.sections()}
+    details = _of_kind("detail", sections)
     with atomic_path(path) as temporary:
         page = environment.from_string(source).render(
             kind=type(result).__name__,
             warnings=_of_kind("warning", sections + growth),
-            answer=answer,
-            context=[*rest, *headline.lines[1:]],
-            details=_of_kind("detail", sections),
+            answer=re.split(r"(?<=[\]\w]{2}\.) (?=[A-Z][a-z]|[A-Z]{3})", headline.lines[0]),
+            context=headline.lines[1:],
+            details=[section for section in details if section.title in plain],
+            further=[section for section in details if section.title not in plain],
             listings=_of_kind("listing", sections),
             curve=pictures.of_curve(curve) if curve else [],
             growth=_of_kind("headline", growth) + _of_kind("detail", growth),
@@ -110,12 +112,13 @@ def _explained(result: Any, X: Any, y: Any) -> dict[str, Any]:
 
 def _held_out(rule: Evaluation, X: Any, y: Any) -> tuple[Any, Any, str]:
     """Only the test rows, if they are among those given: the rule was made to part the others."""
-    rows, design = rule.predictions.rows, rule.design
-    if X is None or len(y) == len(rows) != design.n_train:
-        return X, y, "the rows given"
-    if len(y) != (design.n_train or 0) + len(rows):
-        return X, y, TRAINED_ON
-    return _safe_indexing(X, rows), _safe_indexing(y, rows), "the test rows"
+    held = rule.predictions
+    if X is None or len(y) != (rule.design.n_train or 0) + len(held.rows):
+        return X, y, "the rows given; any that trained the rule look further apart than new ones"
+    labels = _safe_indexing(y, held.rows)
+    if list(labels) != [held.labels[code] for code in held.truth]:
+        return X, y, "the rows given, training rows among them"
+    return _safe_indexing(X, held.rows), labels, "the test rows"
 
 
 def _fitted_rule(classifier: Any, X: Any, y: Any, rows: str) -> dict[str, Any]:

@@ -68,7 +68,7 @@ def test_a_comparison_with_a_curve(report, comparison, curve):
     assert_complete(page, comparison)
     assert curve.headline in page.texts
     assert {"Paired difference in PCC", "Learning curve, with 95% intervals"} < set(page.images)
-    assert page.tags.count("details") == 5 and page.tags[-1] in ("td", "p")
+    assert page.tags.count("details") == 6 and page.tags[-1] in ("td", "p")
     folded = next(at for at, text in enumerate(page.texts) if text.startswith("The rules disagree"))
     parts = ["The numbers", "The pictures", "Learning curve", "To repeat this run"]
     places = [*map(page.texts.index, parts), folded]

@@ -1,5 +1,6 @@
 """A fitted rule's canonical variates and formula, for the terminal, JSON and the report."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -35,7 +36,7 @@ class Description:
     def sections(self) -> list[Section]:
         return [
             *([_variates(self.canonical, self.features)] if self.canonical else []),
-            *([_formula(self.formula)] if self.formula else []),
+            *(_formula(self.formula) if self.formula else []),
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -59,7 +60,7 @@ def _variates(canonical: Canonical, features: int) -> Section:
         for share, one in zip(shares["estimate"], by_variate, strict=True)
     )
     shown = weight.sort_values(ascending=False, kind="stable").index[:FEATURES]  # type: ignore[union-attr]
-    rows = [["share of the separation", *_cells(shares, ".1%")]] * (len(canonical.shares) > 1)
+    rows = [["% of the separation", *_cells(100 * shares)]] * (len(canonical.shares) > 1)
     rows += zip(shown, *(_cells(one.loc[shown]) for one in by_variate), strict=True)  # type: ignore[arg-type]
     lines = [
         "The directions that part the class means most. Loadings are in the data's units, with 95% "
@@ -73,19 +74,26 @@ def _variates(canonical: Canonical, features: int) -> Section:
     return Section("Canonical variates", lines, TextTable(["", *shares.index], rows))
 
 
-def _formula(formula: Formula) -> Section:
+def _formula(formula: Formula) -> list[Section]:
     labels, terms = (formula.table.index.unique(level) for level in (0, 1))
     columns = (_cells(formula.table.loc[label]) for label in labels[:CLASSES])
     table = TextTable(["", *labels[:CLASSES]], zip(terms, *columns, strict=True))
     lines = [*formula.lines[:CLASSES], formula.usage]
     if rest := len(labels[CLASSES:]):
         lines.append(f"Not shown: {counted(rest, 'class')}.")
-    return Section("The rule as a formula", lines, table)
+    return [
+        Section("The rule as a formula", lines),
+        Section("Its terms, with 95% intervals", table=table),
+    ]
 
 
-def _cells(table: "DataFrame", style: str = "z.3g") -> list[str]:
-    rows = table[["estimate", "lower", "upper"]].to_numpy().tolist()
-    return [f"{value:{style}} [{lower:{style}}, {upper:{style}}]" for value, lower, upper in rows]
+def _cells(table: "DataFrame") -> list[str]:
+    """Each with the decimals that give its interval's width two digits."""
+    cells = []
+    for row in table[["estimate", "lower", "upper"]].to_numpy().tolist():
+        places = 1 - math.floor(math.log10(row[2] - row[1] or 1))
+        cells.append("{} [{}, {}]".format(*(f"{one:z.{max(places, 0)}f}" for one in row)))
+    return cells
 
 
 def _records(table: "DataFrame") -> list[dict[Any, Any]]:
