@@ -157,9 +157,11 @@ def sizes(name):
     return (60, 300) if name in MIXED | MIXED_DEVELOPMENT else (10, 50)
 
 
-def split(name, size, seed):
+def split(name, size, seed, gaps=0.0):
     """X and y to train on, at most half of each class, then up to 1,000 other rows to test on."""
     X, y = data(name)
+    if gaps:
+        X = np.where(np.random.default_rng([seed, 1]).random(X.shape) < gaps, np.nan, X)
     counts, rng = np.bincount(y), np.random.default_rng(seed)
     if name in MIXED | MIXED_DEVELOPMENT:
         size = np.maximum(np.round(size * counts / len(y)).astype(int), 3)

@@ -66,11 +66,11 @@ def catboost(X, y, new):
 PEERS = {"logistic": logistic, "forest": forest, "SVM": svm, "CatBoost": catboost}
 
 
-def peer_losses(peer, name, size, seed):
+def peer_losses(peer, name, size, seed, gaps=0.0):
     """Log loss and error on one split."""
-    kept = CACHE / f"{peer} {name} {size} {seed}.json"
+    kept = CACHE / f"{peer} {name} {size} {seed}{' with gaps' * bool(gaps)}.json"
     if not kept.exists():
-        X, y, new, truth = split(name, size, seed)
+        X, y, new, truth = split(name, size, seed, gaps)
         X, new = pd.DataFrame(X), pd.DataFrame(new)
         with warnings.catch_warnings(action="ignore"):
             if peer != "CatBoost":

@@ -24,19 +24,20 @@ def own_losses(model, X, y, new, truth):
 
 
 @cache
-def mean_losses(rule, name, size):
+def mean_losses(rule, name, size, gaps=0.0):
     """Log loss and error, averaged over the splits. A failed fit of ours stops the run."""
+    splits = [(name, size, seed, gaps) for seed in (SEEDS[:3] if gaps else SEEDS)]
     if rule in PEERS:
-        return np.mean([peer_losses(rule, name, size, seed) for seed in SEEDS], axis=0)
-    return np.mean([own_losses(OURS[rule], *split(name, size, seed)) for seed in SEEDS], axis=0)
+        return np.mean([peer_losses(rule, *one) for one in splits], axis=0)
+    return np.mean([own_losses(OURS[rule], *split(*one)) for one in splits], axis=0)
 
 
-def against_best(rule, name):
+def against_best(rule, name, gaps=0.0):
     """(size, 2) log loss and error, each over the lowest that any peer has."""
-    best = [
-        np.min([mean_losses(peer, name, size) for peer in PEERS], axis=0) for size in sizes(name)
-    ]
-    return ratio(np.array([mean_losses(rule, name, size) for size in sizes(name)]), np.array(best))
+    ours, *theirs = (
+        [mean_losses(one, name, size, gaps) for size in sizes(name)] for one in (rule, *PEERS)
+    )
+    return ratio(np.array(ours), np.min(theirs, axis=0))
 
 
 def peers():
@@ -68,6 +69,17 @@ def peers():
             f"by data set, {title}",
             table(["data set", *columns, f"best peer at {counts[1]}"], rows),
         )
+
+
+def gaps():
+    found = np.array([against_best(DEFAULT, name, gaps=0.2).ravel() for name in NUMERIC])
+    rows = {
+        "geometric mean": np.exp(np.log(found).mean(axis=0)),
+        "worst data set": found.max(axis=0),
+    }
+    columns = [f"{what}, {size} a class" for size in (10, 50) for what in ("log loss", "error")]
+    cells = [[title, *(f"{value:.2f}" for value in values)] for title, values in rows.items()]
+    publish(PAGE, "gaps", table(["ratio", *columns], cells))
 
 
 def censored():
@@ -175,7 +187,7 @@ def _flagged(X, y, new):
     return np.mean(least > 0.95), np.mean(least > 0.999)
 
 
-PARTS = {one.__name__: one for one in (peers, censored, noise, many_rows, atypicality)}
+PARTS = {one.__name__: one for one in (peers, gaps, censored, noise, many_rows, atypicality)}
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", category=UserWarning)  # levels that a split never saw

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.metrics import classification_report
@@ -21,9 +22,11 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 
 from bayes_pp import BayesianDiscriminant, evaluate, score
-from benchmarks.panel import PANEL, split, tuned_scikit_learn
+from benchmarks.panel import MIXED, NUMERIC, sizes, split
+from benchmarks.peers import logistic, prepared
 from benchmarks.publish import publish, table
 
+PAGE = "docs/benchmarks.md"
 PEERS = {
     "qda": ("QDA (`eigen`)", partial(QuadraticDiscriminantAnalysis, solver="eigen")),
     "lda": ("LDA (`lsqr`)", partial(LinearDiscriminantAnalysis, solver="lsqr")),
@@ -45,15 +48,15 @@ def overlapping_classes(rows, features, classes, seed=0):
     return X, y
 
 
-def seconds(*jobs):
-    """The best time of each job, over at least three turns and two seconds."""
-    best, turns, started = np.full(len(jobs), np.inf), 0, time.perf_counter()
-    while turns < 3 or time.perf_counter() - started < 2:
+def seconds(*jobs, turns=3, at_least=1.0):
+    """The best time of each job, over that many turns and seconds."""
+    best, started = np.full(len(jobs), np.inf), time.perf_counter()
+    while turns > 0 or time.perf_counter() - started < at_least:
         for index, job in enumerate(jobs):
             start = time.perf_counter()
             job()
             best[index] = min(best[index], time.perf_counter() - start)
-        turns += 1
+        turns -= 1
     return best
 
 
@@ -70,126 +73,171 @@ def duration(value):
     return f"{value:.2f} s" if value >= 0.1 else f"{value * 1000:.2g} ms"
 
 
-def row(work, ours, peer_name, peer, target):
+def with_gaps(X, share=0.05):
+    return np.where(np.random.default_rng(0).random(X.shape) < share, np.nan, X)
+
+
+def row(work, ours, peer_name, peer):
     """`peer` is a job, or the seconds that it took elsewhere."""
     mine, theirs = seconds(ours, peer) if callable(peer) else (seconds(ours)[0], peer)
     speed = f"{theirs / mine:,.{2 if theirs < 10 * mine else 0}f}"
-    speed = speed if theirs / mine >= target else f"**{speed}**"
-    cells = [work, peer_name, duration(mine), duration(theirs), speed, f"{target:.3g}"]
+    cells = [work, peer_name, duration(mine), duration(theirs), speed]
     print(*cells, sep=" | ", file=sys.stderr)
     return [*cells, f"{peak_megabytes(ours):,.0f} MB"]
 
 
-def fit_and_predict(model, X, y, fit_target, predict_target, predicted=None):
+def fit_and_predict(model, X, y, predicted=None):
     name, make = PEERS.get(model, PEERS["qda"])
     ours, peer, new = BayesianDiscriminant(model), make(), X[:predicted]
     fits = partial(ours.fit, X, y), name, partial(peer.fit, X, y)
-    yield row(f"`{model}` fit, {len(X):,} x {X.shape[1]}", *fits, fit_target)
+    yield row(f"`{model}` fit, {len(X):,} x {X.shape[1]}", *fits)
     predictions = partial(ours.predict_proba, new), name, partial(peer.predict_proba, new)
-    yield row(f"`{model}` predict, {len(new):,} x {X.shape[1]}", *predictions, predict_target)
+    yield row(f"`{model}` predict, {len(new):,} x {X.shape[1]}", *predictions)
 
 
 def large_jobs():
     tall = overlapping_classes(1_000_000, 32, 10)
-    yield from fit_and_predict("qda", *tall, 2, 5)
-    yield from fit_and_predict("naive", *tall, 2, 2)
-    yield from fit_and_predict("lda", *tall, 2, 1)
-    yield from fit_and_predict("stacked", *tall, 1 / 3, 1 / 3, predicted=100_000)
-    yield from fit_and_predict("qda", *overlapping_classes(50_000, 256, 10), 2, 2)
+    for model in ("qda", "naive", "lda"):
+        yield from fit_and_predict(model, *tall)
+    yield from fit_and_predict("stacked", *tall, predicted=100_000)
+    yield from fit_and_predict("qda", *overlapping_classes(50_000, 256, 10))
     truth, predicted = tall[1], np.where(tall[0][:, 0] > 1, 0, tall[1])
     report = partial(classification_report, truth, predicted)
     scoring = lambda: score(truth, predicted).text(full=True)  # noqa: E731
-    yield row("full `score` of 1,000,000 labels", scoring, "`classification_report`", report, 1)
+    yield row("full `score` of 1,000,000 labels", scoring, "`classification_report`", report)
 
 
 def small_jobs():
     X, y = load_iris(return_X_y=True)
     (name, make), qda = PEERS["qda"], partial(BayesianDiscriminant, "qda")
     ours, peer = (lambda one=one: one().fit(X, y).predict_proba(X) for one in (qda, make))
-    yield row("`qda` fit and predict, iris", ours, name, peer, 1)
+    yield row("`qda` fit and predict, iris", ours, name, peer)
     ours, peer = (partial(one().fit(X, y).predict, X[:1]) for one in (qda, make))
-    yield row("`qda` predict, one row", ours, name, peer, 1)
+    yield row("`qda` predict, one row", ours, name, peer)
 
     X, y = overlapping_classes(2000, 20, 5)
-    fits = (
-        partial(BayesianDiscriminant().fit, X, y),
-        "the grid search",
-        partial(tuned_scikit_learn().fit, X, y),
-    )
-    yield row("`stacked` fit, 2,000 x 20", *fits, 10)
     textbook = qda(prior="reference", rule="plug-in")
     refitting = partial(cross_val_predict, make(), X, y, cv=LeaveOneOut())
     closed = partial(evaluate, textbook, X, y, cv="loo")
-    yield row(
-        "`evaluate` by leave-one-out, 2,000 x 20", closed, "`cross_val_predict`", refitting, 200
-    )
+    work = "`evaluate` of plug-in `qda`, reference prior, by leave-one-out, 2,000 x 20"
+    yield row(work, closed, "`cross_val_predict`", refitting)
     if shutil.which("Rscript"):
         with tempfile.TemporaryDirectory() as folder:
             np.savetxt(Path(folder, "rows.csv"), np.c_[y, X], delimiter=",")
             taken = subprocess.check_output(["Rscript", "-e", MASS, Path(folder, "rows.csv")])
         closed = partial(textbook.leave_one_out_proba, X, y)
-        yield row(
-            "leave-one-out probabilities, 2,000 x 20",
-            closed,
-            "MASS `qda(CV = TRUE)`",
-            float(taken),
-            2,
-        )
+        work = "its leave-one-out probabilities alone"
+        yield row(work, closed, "MASS `qda(CV = TRUE)`", float(taken))
 
 
-def closest_on_the_panel():
-    """The stack's fit against the grid search, on the data set where it gains least."""
-    jobs = {}
-    for name, load in PANEL.items():
-        X, y = load()
-        for size in (10, 50):
-            train = split(y, size, seed=0)[0]
-            rules = (BayesianDiscriminant(), tuned_scikit_learn())
-            jobs[f"{name}, {size} a class"] = [
-                partial(one.fit, X[train], y[train]) for one in rules
-            ]
-    closest = max(jobs, key=lambda name: np.divide(*seconds(*jobs[name])))
-    ours, peer = jobs[closest]
-    yield row(f"`stacked` fit, closest of the panel ({closest})", ours, "the grid search", peer, 1)
+def peers():
+    header = ["work", "peer", "ours", "peer's", "times as fast", "our memory"]
+    publish(PAGE, "speed", table(header, [*large_jobs(), *small_jobs()]))
+
+
+def shapes():
+    """How many times as fast as scikit-learn `qda` and `lda` predict, on other tall tables."""
+    rows = []
+    for shape in [(2_000_000, 4, 2), (1_000_000, 10, 3), (500_000, 16, 30), (300_000, 64, 2)]:
+        X, y = overlapping_classes(*shape)
+        rows.append([f"{len(X):,} x {shape[1]}", shape[2]])
+        for model in ("qda", "lda"):
+            fits = (
+                one.fit(X[:20_000], y[:20_000])
+                for one in (PEERS[model][1](), BayesianDiscriminant(model))
+            )
+            rows[-1].append(
+                f"{np.divide(*seconds(*(partial(one.predict_proba, X) for one in fits))):.2f}"
+            )
+    publish(PAGE, "shapes", table(["table", "classes", "`qda`", "`lda`"], rows))
+
+
+def _default(X, y, new):
+    return BayesianDiscriminant().fit(X, y).predict_proba(new)
+
+
+def _logistic(X, y, new):
+    X, new = pd.DataFrame(X), pd.DataFrame(new)
+    preparation = prepared().fit(X)
+    return logistic(preparation.transform(X), y, preparation.transform(new))
+
+
+def panel():
+    """Fit and predict, the default against cross-validated logistic regression."""
+    rows = []
+    for title, names in (("numeric", NUMERIC), ("mixed", MIXED)):
+        tables = {
+            f"{name}, {size}": split(name, size, 0)[:3] for name in names for size in sizes(name)
+        }
+        jobs = ([partial(rule, *one) for rule in (_default, _logistic)] for one in tables.values())
+        times = np.array([seconds(*pair, at_least=0) for pair in jobs])
+        ours, theirs = np.exp(np.log(times).mean(axis=0))
+        each = times[:, 1] / times[:, 0]
+        least = f"{each.min():.2f} ({list(tables)[each.argmin()]})"
+        rows.append([title, duration(ours), duration(theirs), f"{theirs / ours:.2f}", least])
+    publish(
+        PAGE, "panel speed", table(["panel", "ours", "logistic", "times as fast", "at least"], rows)
+    )
+
+
+def corners():
+    """Costlier requests to the default model, each beside the plain one."""
+    X, y = overlapping_classes(20_000, 30, 3)
+    jobs, fitted = (
+        {},
+        {rows: BayesianDiscriminant().fit(X[:rows], y[:rows]) for rows in (300, 10_000)},
+    )
+    for rows, one in fitted.items():
+        for words, new in (("", X[10_000:]), (", 5% gaps", with_gaps(X[10_000:]))):
+            pair = partial(one.predict_proba_interval, new), partial(one.predict_proba, new)
+            jobs[f"intervals of 10,000 x 30{words}, fitted to {rows:,} rows", "`predict_proba`"] = (
+                pair
+            )
+    wide, labels = np.random.default_rng(0).normal(size=(200, 20_000)), np.arange(200) % 4
+    wide[:, :50] += labels[:, None] / 2
+    pair = (partial(_default, one, labels, one) for one in (with_gaps(wide), wide))
+    jobs["fit and predict, 200 x 20,000, 5% gaps", "complete rows"] = pair
+    X, y = X[:300], y[:300]
+    censored = pd.DataFrame(X).mask(X < -1, "<-1")
+    coded = pd.DataFrame(X).apply(lambda one: pd.cut(one, 4).astype(str) if one.name < 10 else one)
+    for words, one in (
+        ("5% gaps", with_gaps(X)),
+        ("a sixth censored", censored),
+        ("10 categories", coded),
+    ):
+        pair = partial(_default, one, y, one), partial(_default, X, y, X)
+        jobs[f"fit and predict, 300 x 30, {words}", "complete measurements"] = pair
+    rows = []
+    for (work, beside), pair in jobs.items():
+        costly, plain = seconds(*pair, turns=2)
+        rows.append([work, duration(costly), beside, duration(plain), f"{costly / plain:.1f}"])
+    publish(PAGE, "corners", table(["work", "time", "beside", "its time", "times as long"], rows))
 
 
 def growth():
     """Time and memory at ten times the rows."""
     X, y = overlapping_classes(1_000_000, 32, 10, seed=1)
     qda, stack = (BayesianDiscriminant(model).fit(X[:490], y[:490]) for model in ("qda", "stacked"))
-    gappy = np.where(np.random.default_rng(0).random((100_000, 32)) < 0.2, np.nan, X[:100_000])
-    wide = overlapping_classes(200, 500, 4)[0].repeat(10, axis=1) + X.ravel()[:1_000_000].reshape(
-        200, -1
-    )
+    gappy = with_gaps(X[:100_000], 0.2)
     jobs = {
         "`stacked` fit": (100_000, lambda n: BayesianDiscriminant().fit(X[:n], y[:n])),
         "`qda` predict": (100_000, lambda n: qda.predict_proba(X[:n])),
-        "`stacked` predict, all members": (10_000, lambda n: stack.predict_proba(X[:n])),
+        "`stacked` predict, fitted to 490": (10_000, lambda n: stack.predict_proba(X[:n])),
         "`qda` predict, 20% missing": (10_000, lambda n: qda.predict_proba(gappy[:n])),
-        "`stacked` intervals": (200, lambda n: stack.predict_proba_interval(X[:n])),
+        "`stacked` intervals": (10_000, lambda n: stack.predict_proba_interval(X[:n])),
     }
-    for name, (rows, job) in jobs.items():
-        sizes = [partial(job, count) for count in (rows, 10 * rows)]
-        memory = (f"{peak_megabytes(one):.0f} MB" for one in sizes)
-        yield [f"{name}, {rows:,} rows", *map(duration, seconds(*sizes)), *memory]
-    job = lambda: BayesianDiscriminant().fit(wide, y[:200] % 4).predict_proba(wide)  # noqa: E731
-    yield [
-        "`stacked` fit and predict, 200 x 5,000",
-        duration(seconds(job)[0]),
-        "",
-        f"{peak_megabytes(job):.0f} MB",
-        "",
-    ]
-
-
-def main():
-    warnings.simplefilter("ignore")  # the grid search's failed candidates
-    header = ["work", "peer", "ours", "peer's", "times as fast", "target", "our memory"]
-    rows = [*large_jobs(), *small_jobs(), *closest_on_the_panel()]
-    publish("docs/benchmarks.md", "speed", table(header, rows))
+    rows = []
+    for name, (count, job) in jobs.items():
+        both = [partial(job, size) for size in (count, 10 * count)]
+        memory = (f"{peak_megabytes(one):.0f} MB" for one in both)
+        rows.append([f"{name}, {count:,} rows", *map(duration, seconds(*both, turns=2)), *memory])
     header = ["work", "time", "at 10 times the rows", "memory", "at 10 times the rows"]
-    publish("docs/benchmarks.md", "growth", table(header, growth()))
+    publish(PAGE, "growth", table(header, rows))
 
+
+PARTS = {one.__name__: one for one in (peers, shapes, panel, corners, growth)}
 
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore")  # the peers' convergence, and levels that a split never saw
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -136,7 +136,7 @@ def _forest(sample: Deal) -> Scored:
     in_bag = np.array([kept for _ in range(trees // 4) for kept, _ in sample.folds(4, rng)])
     coded = indicator_rows(rows) if rows.level_counts.any() else rows
     owners = indicated(rows.level_counts)[0]  # many levels must not crowd out the rest
-    forest = grow(coded, in_bag, np.bincount(owners)[owners] ** -0.75, rng)
+    forest = grow(coded, in_bag, np.float_power(np.bincount(owners)[owners], -0.75), rng)
     unseen = ~in_bag | in_bag.all(axis=0)  # a row that every tree saw is never scored
     density = guarded(members.as_indicators(rows, lambda _: forest), rows)
     prior = np.full(forest.shape[0], FOREST_WEIGHT / forest.shape[0])
