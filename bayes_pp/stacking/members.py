@@ -74,6 +74,8 @@ class View:
     @property
     def telling(self) -> float:
         """The share of features that separate the classes better than noise would among so many."""
+        if not self.candidates:
+            return 1
         classes, rows = len(self.rows.labels), self.rows.frequencies.sum()
         chance = betaincinv(
             (classes - 1) / 2, max(rows - classes, 1) / 2, 1 - 0.1 / self.candidates
