@@ -29,11 +29,26 @@ class Column:
         """A category by its type, whose levels are taken as they are."""
         return isinstance(self.cells.dtype, pd.CategoricalDtype) or self.cells.dtype.kind == "b"
 
+    @property
+    def is_judged(self) -> bool:
+        kind = self.cells.dtype
+        return isinstance(kind, pd.CategoricalDtype) and kind.categories.name == kinds.JUDGED
+
+    def levels(self) -> Levels:
+        return self._levels(self.cells)
+
     def judge(self, classes: Integers, labels: Sequence[Any]) -> Levels | str | None:
         """The levels of a category; or why it is left out; or None for a measurement."""
         cells = self.cells
         if cells.dtype.kind in "iu":
-            return "an identifier" if kinds.identifies(self.name, cells.nunique()) else None
+            distinct = len(cells.array.unique().dropna())
+            if kinds.identifies(self.name, distinct):
+                return "an identifier"
+            may_copy = distinct == len(labels)
+            return kinds.why_the_label(self.levels(), classes, labels) if may_copy else None
+        if self.is_judged:
+            levels = self.levels()
+            return self._limited(levels) if levels.counts else None
         if cells.dtype.kind in "Mm":
             return kinds.DATE
         is_tall = len(kinds.sampled(len(cells))) < len(cells)
@@ -47,7 +62,7 @@ class Column:
                 return None
             if reason := kinds.why_no_category(sample):
                 return reason
-        levels = self._levels(cells) if is_tall else sample
+        levels = self.levels() if is_tall else sample
         if self.is_declared:
             return kinds.why_not_as_declared(levels, classes, labels) or self._limited(levels)
         self._refuse_misspelt(levels, ())
@@ -103,6 +118,11 @@ class Column:
 def as_positions(levels: Levels, known: Sequence[str]) -> Floats:
     positions = levels.positions(known)
     return np.where(positions < 0, np.nan, positions)
+
+
+def as_judged(levels: Levels) -> pd.Categorical:
+    known = sorted(levels.counts)
+    return pd.Categorical.from_codes(levels.positions(known), pd.Index(known, name=kinds.JUDGED))
 
 
 def _as_text(levels: Levels) -> pa.ChunkedArray:

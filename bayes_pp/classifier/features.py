@@ -17,6 +17,7 @@ from bayes_pp.core.types import Floats, Integers
 if TYPE_CHECKING:  # plain arrays need neither pandas nor Arrow
     from pandas import DataFrame
 
+    from bayes_pp.core.cells.levels import Levels
     from bayes_pp.core.cells.numbers import Notation
 
 
@@ -162,35 +163,80 @@ def _without_codes(numbers: np.ndarray, missing: Any) -> np.ndarray:
     return np.where(np.isin(numbers, codes), np.nan, numbers)
 
 
+def _judged(
+    frame: "DataFrame", named: bool, classes: Integers, labels: Sequence[Any], missing: Any
+) -> "dict[int, Levels | None]":
+    """The columns that are features, by position, each with its levels if it is a category."""
+    from bayes_pp.classifier.columns import Column
+
+    kept: dict[int, Levels | None] = {}
+    left_out, notation = defaultdict(list), _notation(missing)
+    for at, (key, kind) in enumerate(frame.dtypes.items()):
+        is_plain = kind.kind == "f"
+        found = None if is_plain else Column(str(key), frame[key], notation).judge(classes, labels)
+        if isinstance(found, str):
+            left_out[found].append(str(key))
+        else:
+            kept[at] = found
+    if left_out:
+        told = ", ".join(f"{listing(names, 6)} ({why})" for why, names in left_out.items())
+        if not (kept and named):
+            raise InputError(f"X cannot be learned from with the columns {told}.")
+        advice = "To use such a column, give it the type float or category."
+        warnings.warn(f"Left out {told}. {advice}", stacklevel=6)
+    return kept
+
+
+def judged_once(X: Any, classes: Integers, labels: Sequence[Any], missing: Any) -> Any:
+    """A frame's features, in types that no fit judges again.
+
+    In a few of its rows, a telling category can look like free text or a copy of the label.
+    """
+    if column_names(X) is None or isinstance(frame := _numbers_or_frame(X), np.ndarray):
+        return X
+    from bayes_pp.classifier.columns import as_judged
+
+    kept = _judged(frame, True, classes, labels, missing)
+    whole = {key: float for key, kind in frame.dtypes.items() if kind.kind in "iu"}
+    judged = frame.astype(whole) if whole else frame.copy(deep=False)
+    for at, levels in kept.items():
+        if levels:
+            judged.isetitem(at, as_judged(levels))
+    return judged.take(list(kept), axis=1)
+
+
+def replicates_in(X: Any) -> tuple[Integers, str] | None:
+    """Each row's subject and a notice, if a frame has an identifier that repeats."""
+    if not hasattr(X, "columns") or not min(getattr(X, "shape", (0,))):
+        return None
+    from bayes_pp.classifier.columns import Column
+    from bayes_pp.core.cells import kinds
+
+    names = [str(name) for name in getattr(X, "column_names", X.columns)]
+    if not (named := tuple(name for name in names if kinds.names_subjects(name))):
+        return None
+    frame = _numbers_or_frame(_chosen(X, names, named), has_categories=True)
+    assert not isinstance(frame, np.ndarray)
+    columns = (Column(str(key), cells, _notation(None)) for key, cells in frame.items())
+    levels = (c.levels() for c in columns if c.cells.dtype.kind != "f" and not c.is_judged)
+    if not (found := kinds.marks_replicates(levels, "X")):
+        return None
+    ids, notice = found
+    return np.where(ids.among([""]), -1 - np.arange(len(frame)), ids.codes), notice
+
+
 def _learn_columns(
     frame: "DataFrame", schema: Schema, classes: Integers, labels: Sequence[Any], missing: Any
 ) -> tuple[Schema, "DataFrame", dict[str, Floats]]:
     """The schema and frame without what is left out, and the categories as positions."""
-    from bayes_pp.classifier.columns import Column, as_positions
-    from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, is_named
+    from bayes_pp.classifier.columns import as_positions
 
-    levels: dict[str, tuple[str, ...]] = dict.fromkeys(schema.names, ())
-    positions, left_out = {}, defaultdict(list)
-    for name, key, kind in zip(schema.names, frame.columns, frame.dtypes, strict=True):
-        if kind.kind == "f" or (kind.kind in "iu" and not is_named(IDENTIFIER_NAME, name)):
-            continue
-        found = Column(name, frame[key], _notation(missing)).judge(classes, labels)
-        if isinstance(found, str):
-            left_out[found].append(name)
-            del levels[name]
-        elif found:
-            levels[name] = tuple(sorted(found.counts))
-            positions[name] = as_positions(found, levels[name])
-    if left_out:
-        told = ", ".join(f"{listing(names, 6)} ({why})" for why, names in left_out.items())
-        if not (levels and schema.named):
-            raise InputError(f"X cannot be learned from with the columns {told}.")
-        advice = "To use such a column, give it the type float or category."
-        advice += " Pass an identifier that repeats as groups=." * ("an identifier" in left_out)
-        warnings.warn(f"Left out {told}. {advice}", stacklevel=6)
-    frame = _chosen(frame, schema.names, tuple(levels))
-    floors = schema.floors[: len(levels)]
-    return Schema(tuple(levels), schema.named, tuple(levels.values()), floors), frame, positions
+    judged = _judged(frame, schema.named, classes, labels, missing)
+    kept = {schema.names[at]: found for at, found in judged.items()}
+    levels = {name: tuple(sorted(found.counts)) if found else () for name, found in kept.items()}
+    positions = {name: as_positions(found, levels[name]) for name, found in kept.items() if found}
+    learnt = Schema(tuple(kept), schema.named, tuple(levels.values()), schema.floors[: len(kept)])
+    return learnt, _chosen(frame, schema.names, tuple(kept)), positions
 
 
 def _read(

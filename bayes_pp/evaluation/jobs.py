@@ -36,6 +36,7 @@ class Runner:
         workers.check_jobs(self.n_jobs)
 
     def evaluate(self, classifier: Any, schedule: Schedule, title: str = "Fitting") -> Evaluation:
+        schedule = schedule.for_rule(classifier)
         outcomes = self._fit(classifier, schedule, title)
         result = gather(schedule, outcomes, self.question)
         if (merged := schedule.merged) is None:

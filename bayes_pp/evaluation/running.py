@@ -47,6 +47,7 @@ def evaluate(
     cv : a number of stratified folds, "loo", or a scikit-learn splitter.
     repeats : how many times to deal the folds afresh.
     groups : (row,) subjects. One's rows stay on one side, and count as one in the intervals.
+        By default a data frame's identifier that repeats, such as `patient`; False for none.
     positive : the class to detect. Adds sensitivity, specificity and the other diagnostic measures.
     threshold : call a row positive from this probability up. Or choose it within each fit's
         training rows: "youden", "sensitivity=0.9" or "specificity=0.9".

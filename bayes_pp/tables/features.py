@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -63,7 +64,7 @@ def _reason(cells: Cells, labels: Levels, name: str, is_named_in_file: bool) -> 
         return "a row counter"
     if kinds.restates(values, classes):
         return "a code for the label"
-    if is_named(kinds.IDENTIFIER_NAME, name):
+    if is_named(kinds.IDENTIFIER_NAME, name) and kinds.identifies(name, len(np.unique(values))):
         return "an identifier"
     if _may_identify(values, first, is_named_in_file):
         raise InputError(
@@ -149,7 +150,14 @@ def _category(cells: Cells, name: str, known: Sequence[str], spellings: str | No
     if not known:
         require_few_levels(name, len(levels.counts))
     present = sorted({*levels.counts, *known})
-    return pd.Categorical.from_codes(levels.positions(present), present, validate=False)
+    return pd.Categorical.from_codes(
+        levels.positions(present), dtype=_kind(*present), validate=False
+    )
+
+
+@lru_cache(100)
+def _kind(*levels: str) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(levels, name=kinds.JUDGED))
 
 
 def _measurement(cells: Cells, name: str, otherwise: str) -> np.ndarray:

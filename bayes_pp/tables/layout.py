@@ -104,7 +104,8 @@ class _Body:
         cells = [cell.strip() for cell in self.aligned(record)]
         above_numbers = [cells[at] for at in self.numeric]
         labels = [at for at in self.worded if 4 * len(set(self.columns[at])) <= len(self.rows)]
-        if labels and not self.numeric:  # a name may be one of its column's answers, but few are
+        if labels and above_numbers in ([], [""]):  # at most the row numbers, which have no name
+            # A name may be one of its column's answers, but few are.
             return 2 * sum(self.columns[at].count(cells[at]) > 1 for at in labels) <= len(labels)
         has_words, has_numbers = (any(map(test, above_numbers)) for test in (is_word, is_number))
         if self.recurs(record) and (has_numbers or not has_words):

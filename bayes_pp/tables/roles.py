@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
+import pyarrow.compute as pc
 
 from bayes_pp.core.cells import kinds
 from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, LABEL_NAME, is_named
 from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.cells.numbers import is_word
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.limits import MAX_CLASSES
 from bayes_pp.core.types import Floats, Mask
 from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Cells
@@ -39,24 +41,27 @@ def _has_fractions(values: Floats) -> Mask:
 def choose_label(cells: Cells, free: Sequence[str]) -> str:
     """The only column that is named as a label, or else the only one that can be one."""
     judged = {*coded_columns(cells, free), *free[-1:]}
-    columns = [cells.sample.levels(name) for name in free if name in judged]
-    likely = [c for c in columns if is_named(LABEL_NAME, c.column) and not why_no_classes(c)]
-    rivals = [c for c in columns if not likely or is_named(kinds.OUTCOME_NAME, c.column)]
-    likely += filter(_could_be_classes, rivals)
+    names = [name for name in free if name in judged]
+    named = (cells.levels(name) for name in names if is_named(LABEL_NAME, name))
+    likely = [labels for labels in named if not why_no_classes(labels)]
+    rivals = [name for name in names if not likely or is_named(kinds.OUTCOME_NAME, name)]
+    # A sample rules out most measurements, but may miss a rare class.
+    few = (name for name in rivals if len(pc.unique(cells.sample.column(name))) <= MAX_CLASSES)
+    likely += filter(_could_be_classes, map(cells.levels, few))
     # Names beside their codes, as `species` beside `target`, are one candidate.
     worded = [c for c in likely if any(map(is_word, c.counts))]
     if len(worded) == 1 and all(kinds.restates(c.codes, worded[0].codes) for c in likely):
         likely = worded
-    if len(likely) > 1 or not free:
-        names = listing((c.column for c in likely), 20)
-        cause = f"the label could be any of {names}" if free else "no column is left for the label"
+    if len(likely) != 1:
+        listed = listing((c.column for c in likely), 20)
+        cause = f"the label could be any of {listed}" if likely else "no column looks like a label"
         raise InputError(f"{cells.grid.source}: {cause}. Name it with {option('label')}.")
-    return likely[0].column if likely else free[-1]  # whose faults are then told
+    return likely[0].column
 
 
 def _could_be_classes(labels: Levels) -> bool:
     counts, name, distinct = labels.counts, labels.column, len(labels.counts)
-    if is_named(kinds.DATE_NAME, name) or (is_named(IDENTIFIER_NAME, name) and distinct > 4):
+    if is_named(kinds.DATE_NAME, name) or kinds.identifies(name, distinct):
         return False
     if distinct < 2 or counts.total() <= max(distinct, len(labels.codes) / 4):
         return False

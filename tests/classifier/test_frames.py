@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from bayes_pp import BayesianDiscriminant, InputError, load
+from bayes_pp import BayesianDiscriminant, InputError, evaluate, load
 
 RNG = np.random.default_rng(0)
 Y = np.repeat(["ill", "well"], 30)
@@ -120,3 +120,28 @@ def test_too_many_levels():
     X = pd.DataFrame({"town": pd.Categorical(np.arange(600) % 150)})
     with pytest.raises(InputError, match="150 levels, over the limit of 100"):
         BayesianDiscriminant().fit(X, np.tile(Y, 10))
+
+
+@pytest.mark.parametrize("kind", ["str", "category", bool, int])
+def test_every_fold_keeps_a_column_that_all_but_copies_the_label(kind):
+    y = np.repeat([0, 1], 15).astype(bool if kind is bool else int)
+    X = pd.DataFrame({"age": FRAME.age[:30], "rash": np.r_[y[-1], y[1:]]}).astype({"rash": kind})
+    for seed in 0, 3:
+        assert evaluate(BayesianDiscriminant(), X, y, random_state=seed).pcc.estimate > 0.9
+
+
+def test_label_left_among_whole_numbers_stays_out():
+    y = (Y == "ill").astype(int)
+    with pytest.warns(UserWarning, match=r"'ill', 'target' \(a copy of the label"):
+        result = evaluate(BayesianDiscriminant("naive"), FRAME.assign(ill=y, target=2 * y), y)
+    assert result.classifier.features_used_ == ["age", "smoker"]
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_pandas])
+def test_identifier_that_repeats_is_the_groups(frame):
+    X, rule = frame(FRAME.assign(patient=np.arange(60) // 5)), BayesianDiscriminant("naive")
+    result = evaluate(rule, X, Y, cv=3)
+    assert result.design.n_groups == 12
+    assert "'patient' repeats" in str(result)
+    assert evaluate(rule, X, Y, cv=3, groups=False).design.n_groups is None

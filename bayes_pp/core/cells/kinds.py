@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 
 from bayes_pp.core.cells.levels import Levels, plain
 from bayes_pp.core.cells.numbers import Notation, is_word
+from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.limits import MAX_LEVELS
 from bayes_pp.core.types import Integers
+from bayes_pp.core.wording import option
 
 LABEL_NAME = re.compile(
     r"(.+_)?(label|target|species|diagnosis|outcome)|((true|target)_)?class"
-    r"|y|labels|classes|response"
+    r"|(label|target|species|class)_(id|code|name)|y|labels|classes|response"
 )
 # Not a label's name, but reason enough to doubt that a column called `class` beside it is one.
 OUTCOME_NAME = re.compile(r"survived|died|dead|death|alive|churn|default|disease|result|status")
@@ -34,12 +36,14 @@ DATE_NAME = re.compile(r"year|yr|(.+_)?(date|datetime|timestamp)|.+ed_at")
 TIME_NAME = re.compile(r"(.+_)?(time|ts|epoch)")  # of a measurement too, unless it is huge
 _DATE = re.compile(
     r"\d{1,4}([-/.])\d\d?\1\d{1,4}([T ].*)?|(19|20)\d\d-[01]\d"
-    r"|-?(\d+ days?,? \+?)?\d+:\d\d(:.*| ?[AP]M)?"
+    r"|-?(\d+ days?,? \+?)?\d+:[0-5]\d(:.*| ?[AP]M)?"
     r"|\d\d?[-. ]+[^\W\d]{3,9}[-., ]+\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}"
 )
+_DILUTION = re.compile(r"1:\d+")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s.-]+")
 _SAMPLE_ROWS = 2_000
 DATE = "a date or time"
+JUDGED = "level"  # names the levels of a column that was judged already, on its whole table
 
 
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
@@ -81,8 +85,33 @@ def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
 
 
 def identifies(name: str, distinct: int) -> bool:
-    """A few values under a name such as `site_id` are rather a category."""
-    return is_named(IDENTIFIER_NAME, name) and (distinct > 4 or is_named(SUBJECT_NAME, name))
+    """A few values under a name such as `site_id` or `donor` are rather a category."""
+    if not is_named(IDENTIFIER_NAME, name):
+        return False
+    return distinct > (2 if is_named(SUBJECT_NAME, name) else 4)
+
+
+def names_subjects(name: str) -> bool:
+    return is_named(IDENTIFIER_NAME, name) and not is_named(COUNTER_NAME, name)
+
+
+def marks_replicates(columns: Iterable[Levels], source: str) -> tuple[Levels, str] | None:
+    """The identifier that repeats, of columns that name subjects, with a notice."""
+    found = [ids for ids in columns if ids.counts.total() > len(ids.counts)]
+    found = [ids for ids in found if identifies(ids.column, len(ids.counts))]
+    found = [ids for ids in found if is_named(SUBJECT_NAME, ids.column)] or found
+    if not found:
+        return None
+    ids, off = found[0], option("groups", False)
+    if len(found) > 1:
+        raise InputError(
+            f"{source}: the identifiers {listing(ids.column for ids in found)} repeat. "
+            f"Name the one that marks replicates with {option('groups')}, or say {off}."
+        )
+    return ids, (
+        f"{ids.column!r} repeats, so its {len(ids.counts):,} values are the groups, whose rows "
+        f"belong on one side of a split. {off} turns that off."
+    )
 
 
 def why_no_category(sample: Levels) -> str | None:
@@ -91,7 +120,8 @@ def why_no_category(sample: Levels) -> str | None:
     distinct, rows = len(counts), counts.total()
     if not counts:
         return "empty"
-    if 2 * sum(count for value, count in counts.items() if _DATE.fullmatch(value)) > rows:
+    dates = sum(count for value, count in counts.items() if _DATE.fullmatch(value))
+    if 2 * dates > rows and 2 * sum(map(bool, map(_DILUTION.fullmatch, counts))) <= distinct:
         return DATE
     if identifies(sample.column, distinct):
         return "an identifier"
@@ -116,9 +146,14 @@ def why_not_as_declared(levels: Levels, classes: Integers, labels: Iterable[obje
     counts = levels.counts
     if len(counts) > max(20, 0.9 * counts.total()):
         return "an identifier"
-    if counts.keys() == {plain(str(label)) for label in labels}:
-        return why_uninformative(levels, classes)
-    return None if counts else "empty"
+    return why_the_label(levels, classes, labels) if counts else "empty"
+
+
+def why_the_label(levels: Levels, classes: Integers, labels: Iterable[object]) -> str | None:
+    """The label itself, left among the features, has its values or a label's name."""
+    spelt_alike = levels.counts.keys() == {plain(str(label)) for label in labels}
+    suspect = len(levels.counts) > 1 and (spelt_alike or is_named(LABEL_NAME, levels.column))
+    return why_uninformative(levels, classes) if suspect else None
 
 
 def lies_within_classes(values: np.ndarray, classes: np.ndarray) -> bool:

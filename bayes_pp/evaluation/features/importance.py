@@ -53,7 +53,7 @@ def importance(
     workers.check_jobs(n_jobs)
     schedule = make_schedule(
         X, y, test=None, cv=cv, repeats=repeats, groups=groups, random_state=random_state
-    )
+    ).for_rule(classifier)
     sample, rule = schedule.training, clone(classifier).set_params(abstain_below=None)
     everyone = np.arange(len(sample.codes))
     whole = Trial.of(rule, sample, everyone, everyone[:1], schedule.seed)

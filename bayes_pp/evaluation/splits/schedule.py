@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.classifier.features import judged_once, replicates_in
 from bayes_pp.core.codes import merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.seeds import generator
@@ -40,6 +42,14 @@ class Schedule:
     name: str
     seed: int
     remarks: Remarks = ()
+
+    def for_rule(self, rule: Any) -> "Schedule":
+        """Our own classifier chooses its columns once, so that every fold has the same."""
+        if not isinstance(rule, BayesianDiscriminant) or self.tested is not self.training:
+            return self
+        whole = self.training
+        sample = replace(whole, X=judged_once(whole.X, whole.codes, whole.labels, rule.missing))
+        return self if sample.X is whole.X else replace(self, training=sample, tested=sample)
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -119,6 +129,10 @@ class Schedule:
 def make_schedule(
     X: Any, y: Any, *, test: Any, cv: Any, repeats: int, groups: Any, random_state: Seed
 ) -> Schedule:
+    remarks: Remarks = ()
+    if groups is None and not isinstance(test, tuple | list) and (subjects := replicates_in(X)):
+        groups, remarks = subjects[0], subjects[1:]
+    groups = None if groups is False else groups
     sample, seed = Sample.of(X, y, groups), integer_seed(random_state)
     if len(sample.labels) < 2:
         raise InputError(f"There is one class only, {listing(sample.labels)}. Give two or more.")
@@ -130,11 +144,11 @@ def make_schedule(
     if isinstance(test, tuple | list):
         return _given_test_set(sample, test, seed)
     given_units, rng = sample.units, np.random.default_rng(seed)
-    remarks: Remarks = ()
+    copied: Remarks = ()
     if (copies := find_copies([X], sample.codes)) is not None:
-        sample, remarks = with_copies(sample, copies)
-        if remarks and sample.units.max() < len(sample.labels):
-            raise InputError(f"{remarks[0]} That leaves none to test on. Give rows that differ.")
+        sample, copied = with_copies(sample, copies)
+        if copied and sample.units.max() < len(sample.labels):
+            raise InputError(f"{copied[0]} That leaves none to test on. Give rows that differ.")
     codes, units = sample.codes, sample.units
     if cv is None:
         share = DEFAULT_TEST_SHARE if test is None else test
@@ -148,9 +162,9 @@ def make_schedule(
         found = folds.leave_one_out(units)
     else:
         name = type(cv).__name__ if hasattr(cv, "split") else "Given splits"
-        leader = leaders(units, rng) if remarks else np.arange(len(units))
+        leader = leaders(units, rng) if copied else np.arange(len(units))
         found = folds.from_splitter(cv, X, sample.y, groups, given_units, leader, seed % 2**32)
-    return Schedule(sample, sample, found, name, seed, remarks)
+    return Schedule(sample, sample, found, name, seed, remarks + copied)
 
 
 def _given_test_set(training: Sample, test: Any, seed: int) -> Schedule:
