@@ -1,5 +1,5 @@
 site_name: bayes_pp
-hooks: [docs/site.py]
+hooks: [docs/layout.py]
 use_directory_urls: false
 theme:
   name: material
