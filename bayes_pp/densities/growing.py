@@ -10,6 +10,7 @@ from bayes_pp.densities.forest import Forest
 from bayes_pp.densities.mixture import FEWEST_ROWS
 
 _CUTS = 32  # tried at each node
+_JUDGING_ROWS = 48  # of each class in a node are enough to choose its cut
 _PARENT_ROWS = 1.0  # what a box's parent is worth to its class shares
 _POWERS = np.array([1.0, 2.0, 3.5])
 _OFF_CENTRE = 0.5 + 1 / 97  # a rounded value never falls on the threshold, whatever its units
@@ -40,9 +41,10 @@ def grow(rows: Rows, in_bag: Mask, chances: Floats, rng: np.random.Generator) ->
     counts, reach, places = _class_counts(node, row, rows, len(tree)), np.ones(len(tree)), tree
     shares = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
     depth, start, levels = int(np.clip(np.log2(len(row) / len(tree)), 2, 10)), 0, list[_Level]()
+    smallest = max(2 * FEWEST_ROWS, len(rows) // 100)  # node that is still cut
     while nodes := len(counts):
         sizes, held = np.bincount(node, minlength=nodes), counts.sum(axis=1)
-        tried = (sizes >= 2 * FEWEST_ROWS) & ((counts > 0).sum(axis=1) > 1) & (len(levels) < depth)
+        tried = (sizes >= smallest) & ((counts > 0).sum(axis=1) > 1) & (len(levels) < depth)
         feature, rank, splits = np.zeros(nodes, int), np.zeros(nodes, int), np.zeros(nodes, bool)
         if tried.any():
             active = np.flatnonzero(tried[node])
@@ -103,16 +105,28 @@ def _best_cuts(
     node's candidates, and each is cut at the value of a random row.
     """
     nodes, size, starts = len(sizes), ranks.shape[1], sizes.cumsum() - sizes
-    examples = row[starts[:, None] + (rng.random((nodes, _CUTS)) * sizes[:, None]).astype(int)]
-    cuts = ranks[examples, features]
-    cells = features.repeat(sizes, axis=0) + (row * size)[:, None]
-    above = ranks.take(cells) > cuts.repeat(sizes, axis=0)
-    begins = np.r_[True, np.diff(rows.y[row]) != 0]
+    examples = row[starts[:, None] + (rng.random(features.shape) * sizes[:, None]).astype(int)]
+    cuts, y = ranks[examples, features], rows.y[row]
+    begins = np.append(True, y[1:] != y[:-1])  # a run is a class's rows in a node
     begins[starts] = True
     runs, weights = np.flatnonzero(begins), rows.frequencies[row]
     first_runs, whole = np.searchsorted(runs, starts), np.add.reduceat(weights, runs)[:, None]
+    lengths = np.append(runs[1:], len(row)) - runs
+    if lengths.max() > _JUDGING_ROWS:
+        taken = np.minimum(lengths, _JUDGING_ROWS)
+        run, earlier = np.arange(len(runs)).repeat(taken), taken.cumsum() - taken
+        places = runs[run] + (np.arange(len(run)) - earlier[run]) * lengths[run] // taken[run]
+        row, weights, runs, sizes = (
+            row[places],
+            weights[places],
+            earlier,
+            np.add.reduceat(taken, first_runs),
+        )
+    cells = features.astype(np.int32).repeat(sizes, axis=0) + (row * size).astype(np.int32)[:, None]
+    above = ranks.take(cells) > cuts.repeat(sizes, axis=0)
     held = np.add.reduceat(above.view(np.uint8), runs, axis=0, dtype=np.int16)
-    high = held * 1.0 if rows.weights is None else np.add.reduceat(above * weights[:, None], runs)
+    high = held if rows.weights is None else np.add.reduceat(above * weights[:, None], runs)
+    high = high * (whole / np.add.reduceat(weights, runs)[:, None])
     sides = np.stack([high, whole - high])
     purity = np.add.reduceat(sides**2, first_runs, axis=1)
     purity = (purity / (np.add.reduceat(sides, first_runs, axis=1) + 1e-9)).sum(axis=0)

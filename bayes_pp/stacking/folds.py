@@ -14,6 +14,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 
 FOLDS = 5
 MOST_ROWS = 100_000
+_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 1_000, 100
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,16 @@ class Deal:
             if len(self.rows) <= most
             else Deal(self.rows.take(chosen), self.units[chosen], False)
         )
+
+    def scoring_folds(self) -> list[tuple[Mask, Mask]]:
+        """As many of the folds as it takes to score enough rows, of every class."""
+        chosen, scored = [], np.zeros(len(self.rows.labels))
+        for kept, held in self.folds(FOLDS):
+            chosen += [(kept, held)] if held.any() else []
+            scored += np.bincount(self.rows.y[held], minlength=len(scored))
+            if scored.sum() >= _ENOUGH_ROWS and scored.min() >= _ENOUGH_OF_A_CLASS:
+                break
+        return chosen
 
     def folds(
         self, count: int, rng: np.random.Generator | None = None

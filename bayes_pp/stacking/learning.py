@@ -20,7 +20,7 @@ from bayes_pp.densities.together import Together
 from bayes_pp.densities.unshown import guarded
 from bayes_pp.stacking import members
 from bayes_pp.stacking.calibration import calibration_curve
-from bayes_pp.stacking.folds import FOLDS, Deal
+from bayes_pp.stacking.folds import Deal
 from bayes_pp.stacking.stack import Stack
 from bayes_pp.stacking.weights import ROOT, HeldOut, weigh
 
@@ -52,7 +52,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     plain = guarded(fit_plain(deal.rows if deal.whole else rows), rows)
     even = np.full(plain.shape[0], 1 / plain.shape[0])
     sample = deal.sample(min(SAMPLE, 400_000 // classes))
-    folds = [(kept, held) for kept, held in sample.folds(FOLDS) if held.any()]
+    folds = sample.scoring_folds()
     if not folds:
         if groups is not None:
             warnings.warn(
@@ -96,7 +96,7 @@ def _held_out(
 ) -> tuple[HeldOut, Floats]:
     """All members' held-out scores, and the plain ones' total log density of the features."""
     y, weights = sample.y[scored], sample.frequencies[scored]
-    log_densities = np.concatenate([part.held_out[..., scored] for part in parts])
+    log_densities = np.concatenate([part.held_out.compress(scored, axis=2) for part in parts])
     fit = log_densities[: len(parts[0].prior), y, np.arange(len(y))] @ weights
     stands_for = (counts / sample.class_counts)[y]  # a large class is only sampled
     class_prior = (counts + CLASS_COUNT) / (counts + CLASS_COUNT).sum()

@@ -34,7 +34,10 @@ class HeldOut:
         return normalise(log_likelihoods, self.class_prior[:, None])
 
     def of_truth(self, probabilities: Floats) -> Floats:
-        return np.maximum(probabilities[..., self.y, np.arange(len(self.y))], 1e-30)
+        truth = self.y * len(self.y) + np.arange(len(self.y))
+        return np.maximum(
+            probabilities.reshape(*probabilities.shape[:-2], -1).take(truth, axis=-1), 1e-30
+        )
 
     def power(self, log_likelihoods: Floats, grid: Floats, deviation: float) -> Floats:
         """The power that best calibrates each (..., class, row) likelihood: a posterior mean."""
