@@ -153,5 +153,6 @@ def _shares(between: Floats) -> Floats:
 
 def _inverse(covariance: Floats) -> Floats:
     """Through the correlations, since the features' units may be far apart."""
-    units = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+    deviations = np.sqrt(covariance.diagonal())
+    units = np.outer(deviations, deviations)
     return np.linalg.inv(covariance / units) / units

@@ -46,7 +46,7 @@ class Formula:
 def is_linear(moments: Moments) -> bool:
     """Whether the formula gives the stack's own plug-in answers."""
     stack = moments.stack
-    if len(stack.weights) > 1 or not moments.exist:
+    if len(stack.weights) > 1 or not (moments.features and moments.are_parameters):
         return False
     labels = np.arange(8 + len(stack.class_counts))[None] % len(stack.class_counts)
     rows = Observations(stack.feature_model.simulate(labels, np.random.default_rng(0))[0])

@@ -18,6 +18,7 @@ from bayes_pp.stacking.stack import Stack
 
 LEVEL = 0.95
 MOST_DRAWS, FEWEST_DRAWS = 4_000, 400
+_SIMULATED_ROWS = 1_000  # of each class, in each draw
 _AT_A_TIME = 50  # features, where each is judged alone
 
 
@@ -49,10 +50,18 @@ class Moments:
         return self.stack.label_counts / self.stack.label_counts.sum()
 
     @property
+    def are_parameters(self) -> bool:
+        """If not, as in a density of the user's, they are taken from simulated rows."""
+        return self.stack.feature_model.parameters(0, np.random.default_rng(0)) is not None
+
+    @property
     def exist(self) -> bool:
-        """False without features, or for a density of the user's that has no such parameters."""
-        model, rng = self.stack.feature_model, np.random.default_rng(0)
-        return bool(self.features) and model.parameters(0, rng) is not None
+        try:
+            return bool(self.features) and (
+                self.are_parameters or bool(self._simulated(1, np.random.default_rng(0)))
+            )
+        except InputError:  # the user gave no way to simulate
+            return False
 
     def coded(self, rows: Observations) -> Observations:
         return indicator_columns(rows, self.owners, self._indicated)
@@ -66,17 +75,19 @@ class Moments:
     def estimates(self) -> Parameters:
         if not self.features:
             raise InputError("No feature varies in the training rows, so none tells the class.")
-        if (found := self.stack.feature_model.estimates()) is None:
-            raise InputError("This needs class means and covariances, and the model has none.")
-        return found
+        if self.are_parameters:
+            return self.stack.feature_model.estimates() or {}
+        drawn = self._simulated(100, np.random.default_rng(0))
+        return {name: one.mean(axis=0, keepdims=True) for name, one in drawn.items()}
 
     def draws(self, rng: np.random.Generator) -> Iterator[Parameters]:
         """In batches; fewer of them as the features, and so their cost, grow."""
         classes, size = len(self.class_shares), len(self.owners)
         draws = int(np.clip(3e8 / (classes * size**3), FEWEST_DRAWS, MOST_DRAWS))
+        draws = draws if self.are_parameters else FEWEST_DRAWS
         for block in row_blocks(draws, classes * size**2 // 8):
             count = block.stop - block.start
-            drawn = self.stack.feature_model.parameters(count, rng) or {}
+            drawn = self.stack.feature_model.parameters(count, rng) or self._simulated(count, rng)
             if self.stack.describer is not None and drawn["mu"].size:
                 drawn["cov"] = self._pooled.draw(count, rng)["cov"]
             yield drawn
@@ -118,6 +129,23 @@ class Moments:
         (means, variances, owners), shares = self.each_alone(), self.class_shares
         ratios = shares @ np.square(means - shares @ means) / variances
         return np.bincount(owners, ratios, len(self.features)).astype(float)
+
+    def _simulated(self, draws: int, rng: np.random.Generator) -> Parameters:
+        """The variables of `Density.parameters`, from many rows of each draw."""
+        classes, measured, found = len(self.class_shares), self._sizes == 0, []
+        labels = np.arange(classes).repeat(_SIMULATED_ROWS)
+        levels = np.concatenate([np.arange(size) for size in self._sizes])
+        for block in row_blocks(draws, len(labels) * len(measured)):
+            X = self.stack.feature_model.simulate(
+                np.tile(labels, (block.stop - block.start, 1)), rng
+            )
+            X = X.reshape(len(X), classes, _SIMULATED_ROWS, -1)
+            mu = X[..., measured].mean(axis=2)
+            left = X[..., measured] - mu[:, :, None]
+            shares = (X[..., self._level_owners] == levels).mean(axis=2)
+            found.append((mu, left.mT @ left / _SIMULATED_ROWS, shares.clip(1e-4, 1 - 1e-4)))
+        joined = map(np.concatenate, zip(*found, strict=True))
+        return dict(zip(("mu", "cov", "level_probability"), joined, strict=True))
 
     @cached_property
     def _pooled(self) -> NormalWishart:

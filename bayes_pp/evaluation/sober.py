@@ -31,7 +31,7 @@ class Simulator:
     def of(cls, moments: Moments) -> Self:
         counts = moments.stack.label_counts.clip(1)
         measured = np.flatnonzero([not own for own in moments.levels])
-        if len(measured) < max(FEWEST_FEATURES, counts.sum() / 4) or not moments.exist:
+        if len(measured) < max(FEWEST_FEATURES, counts.sum() / 4) or not moments.are_parameters:
             return cls(moments, measured[:0], *np.empty((3, 0)))
         means, variances, _ = moments.marginal(measured).each_alone()
         centre = moments.class_shares @ means

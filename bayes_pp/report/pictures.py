@@ -96,7 +96,7 @@ def of_importance(result: Importance) -> list[Picture]:
 
 def of_classifier(classifier: BayesianDiscriminant, X: Any, y: Any, rows: str) -> list[Picture]:
     """`rows` says which rows X and y are."""
-    size, described = len(classifier.features_used_), classifier.fitted_.moments.exist
+    size, moments = len(classifier.features_used_), classifier.fitted_.moments
     if X is None or not size or not 1 < len(classifier.classes_) <= MOST_NAMED:
         return []
     points = f"The points are {rows}" + f", at most {MOST_POINTS:,}" * (len(y) > MOST_POINTS)
@@ -106,10 +106,10 @@ def of_classifier(classifier: BayesianDiscriminant, X: Any, y: Any, rows: str) -
     found = [
         picture(plots.decision_regions, regions if size > 1 else f"{points}.", classifier, X, y)
     ]
-    if size > 2 and described:
+    if size > 2 and moments.exist:
         caption = f"The features, combined so as to part the class means most. {points}."
         found.insert(0, picture(plots.canonical, caption, classifier, X, y))
-    elif len(measurements(classifier)) == 2 and described:
+    elif len(measurements(classifier)) == 2 and moments.are_parameters:
         caption = f"The more the thin ellipses differ, the less is known. {points}."
         found.append(picture(plots.ellipses, caption, classifier, X, y))
     return found

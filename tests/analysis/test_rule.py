@@ -9,6 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import RFE
 
 from bayes_pp import BayesianDiscriminant, InputError
+from bayes_pp.densities.product import Product
 
 # R's MASS 7.3-58.2, lda on iris.
 MASS_LOADINGS = [
@@ -106,3 +107,17 @@ def test_rfe_finds_the_telling_features_whatever_their_units():
     X = (rng.normal(size=(200, 6)) + np.outer(y, [0, 2, 0, 0, 1.5, 0])) * [1e-4, 1e4, 1, 1, 1e3, 1]
     chosen = RFE(BayesianDiscriminant("lda"), n_features_to_select=2).fit(X, y)
     assert np.flatnonzero(chosen.support_).tolist() == [1, 4]
+
+
+def test_a_density_without_means_and_covariances_gets_its_variates_by_simulation(
+    mixed, monkeypatch
+):
+    classifier = BayesianDiscriminant("qda", random_state=0).fit(*mixed)
+    exact = classifier.canonical().loadings
+    monkeypatch.setattr(Product, "parameters", lambda *_: None)
+    simulated = classifier.fit(*mixed).canonical().loadings
+    assert not classifier.fitted_.moments.are_parameters
+    ends = ["estimate", "lower", "upper"]
+    assert (
+        abs(simulated - exact)[ends].max(axis=1) < 0.2 * (exact["upper"] - exact["lower"])
+    ).all()

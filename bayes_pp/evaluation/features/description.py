@@ -20,7 +20,7 @@ VARIATES, FEATURES, CLASSES = 3, 20, 12  # the most that are written out
 
 @dataclass(frozen=True)
 class Description:
-    canonical: Canonical | None  # None for a model without means and covariances
+    canonical: Canonical | None  # None for a density of the user's that cannot simulate
     formula: Formula | None  # None for a rule that is not linear
     features: int
 

@@ -57,7 +57,8 @@ def importance(
     sample, rule = schedule.training, clone(classifier).set_params(abstain_below=None)
     everyone = np.arange(len(sample.codes))
     whole = Trial.of(rule, sample, everyone, everyone[:1], schedule.seed)
-    size = len(whole.everything)
+    if not (size := len(whole.everything)):
+        raise InputError("No feature varies, so none can tell the classes apart.")
     require_room(
         len(schedule.rows)
         * (len(sample.labels) + 2)
