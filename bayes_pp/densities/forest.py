@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import Density, Description
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers, Mask
@@ -86,15 +87,21 @@ class Forest(Density, kind="forest"):
 
     def _average(self, by_node: Floats, rows: Observations, among: Mask | None = None) -> Floats:
         """(row, column) mean over the trees of the (node, column) values at each row's leaf."""
-        X = rows.X
-        cells, starts = X.ravel(), np.arange(len(X)) * X.shape[1]
         if among is None and not rows.has_gaps:
-            node: Integers = np.arange(self.trees).repeat(len(X)).reshape(self.trees, -1)
+            cells, starts = rows.X.ravel(), np.arange(len(rows)) * rows.X.shape[1]
+            node: Integers = np.arange(self.trees).repeat(len(rows)).reshape(self.trees, -1)
             for _ in range(self.depth):
                 above = cells.take(starts + self.feature.take(node)) > self.threshold.take(node)
                 node = self.first_child.take(node) + above
             return by_node.take(node, axis=0).mean(axis=0)
-        node, row = np.nonzero(np.ones((self.trees, len(X))) if among is None else among)
+        among = np.ones((self.trees, len(rows)), dtype=bool) if among is None else among
+        blocks = row_blocks(len(rows), len(self.feature))  # a row with gaps may reach every leaf
+        return np.vstack([self._spread(by_node, rows.take(at), among[:, at]) for at in blocks])
+
+    def _spread(self, by_node: Floats, rows: Observations, among: Mask) -> Floats:
+        """The same where a row may reach several leaves of a tree."""
+        cells, starts = rows.X.ravel(), np.arange(len(rows)) * rows.X.shape[1]
+        node, row = np.nonzero(among)
         weight = 1 / np.bincount(row)[row]
         for _ in range(self.depth):
             feature, threshold = self.feature[node], self.threshold[node]
@@ -110,5 +117,5 @@ class Forest(Density, kind="forest"):
             weight[both] -= upward
             node, row = np.append(child, child[both] + 1), np.append(row, row[both])
             weight = np.append(weight, upward)
-        columns = [np.bincount(row, weight * one[node], len(X)) for one in by_node.T]
+        columns = [np.bincount(row, weight * one[node], len(rows)) for one in by_node.T]
         return np.column_stack(columns)

@@ -79,8 +79,15 @@ def grow(rows: Rows, in_bag: Mask, chances: Floats, rng: np.random.Generator) ->
         shares /= shares.sum(axis=1, keepdims=True)
         reach, tree = reach[splits].repeat(2) * taken, tree[splits].repeat(2)
         places, start = swapped, start + nodes
-    knots = ordered[np.linspace(0.03 * len(rows), 0.97 * (len(rows) - 1), 9).astype(int)] * signs
-    return _assembled(levels, np.sort(knots[:, np.argsort(columns)], axis=0))
+    return _assembled(levels, np.sort((_knots(ordered) * signs)[:, np.argsort(columns)], axis=0))
+
+
+def _knots(ordered: Floats, count: int = 9) -> Floats:
+    """Evenly spaced quantiles of sorted columns, as means of runs, so that none is a row."""
+    runs = int(np.clip(len(ordered) // FEWEST_ROWS, 1, 2 * count - 1))
+    edges = np.arange(runs + 1) * len(ordered) // runs
+    means = np.add.reduceat(ordered, edges[:-1]) / np.diff(edges)[:, None]
+    return means[np.linspace(0, runs - 1, count).round().astype(int)]
 
 
 def _assembled(levels: list[_Level], quantiles: Floats) -> Forest:

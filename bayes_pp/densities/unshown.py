@@ -1,4 +1,4 @@
-"""Features that some class never shows in training."""
+"""Features that some class never shows in training, or hardly ever."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,11 @@ from scipy.special import logsumexp
 from bayes_pp.core.density import Density, Parameters, Wrapper
 from bayes_pp.core.observations import Observations, Rows, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.densities.gaussian.missing import observed_counts
+
+# A Gaussian class is equally sure of all its means, which is far from true of one that rests on
+# under so many values, where those are under such a share of the class's rows.
+_FEWEST_VALUES, _LEAST_SHARE = 4, 0.25
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,12 @@ class Unshown(Wrapper, kind="unshown"):
     lacks: Mask
     counts: Floats
 
+    def inside(self, rows: Observations) -> Observations:
+        by_all = self.lacks.all(axis=0)
+        return rows.hiding(by_all) if by_all.any() else rows
+
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        rows = self.inside(rows)
         whole = self.inner.log_density(rows, plug_in)
         mended = whole.copy()
         for classes, hidden in self._patterns():
@@ -41,6 +51,7 @@ class Unshown(Wrapper, kind="unshown"):
         return mended
 
     def tail(self, rows: Observations) -> Floats:
+        rows = self.inside(rows)
         tails = self.inner.tail(rows)
         for classes, hidden in self._patterns():
             tails[classes] = self.inner.tail(rows.hiding(hidden))[classes]
@@ -61,18 +72,17 @@ class Unshown(Wrapper, kind="unshown"):
         return self.inner.source
 
     def _patterns(self) -> Iterator[tuple[Integers, Mask]]:
-        for classes, _ in by_pattern(self.lacks):
-            if self.lacks[classes[0]].any():
-                yield classes, self.lacks[classes[0]]
+        lacks = self.lacks & ~self.lacks.all(axis=0)
+        for classes, _ in by_pattern(lacks):
+            if lacks[classes[0]].any():
+                yield classes, lacks[classes[0]]
 
 
 def guarded(density: Density, rows: Rows) -> Density:
     """`density`, which was fitted to `rows`, with `Unshown` around it if need be."""
     if not rows.has_gaps:
         return density
-    shows = np.zeros((len(rows.labels), rows.X.shape[1]), dtype=bool)
-    known = ~np.isnan(rows.at_limits)
-    for label in np.unique(rows.y):
-        shows[label] = known[rows.y == label].any(axis=0)
-    lacks = ~shows & shows.any(axis=0)
-    return Unshown(density, lacks, rows.class_counts) if lacks.any() else density
+    seen, counts = observed_counts(rows), rows.class_counts
+    enough = np.minimum(_FEWEST_VALUES, _LEAST_SHARE * counts)[:, None]
+    lacks = ((seen == 0) | (seen < enough)) & seen.any(axis=0)
+    return Unshown(density, lacks, counts) if lacks.any() else density

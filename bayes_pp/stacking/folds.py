@@ -28,11 +28,10 @@ class Deal:
     @classmethod
     def of(cls, rows: Rows, groups: Integers | None) -> Self:
         ranks = row_ranks(rows, _remoteness(rows))
+        if groups is not None:  # copies are merged only within a group
+            ranks = np.unique(ranks * (groups.max() + 1) + groups, return_inverse=True)[1]
         examples, weights = distinct(rows, ranks)
-        if groups is not None:
-            examples = np.argsort(ranks, kind="stable")
-            weights = rows.frequencies[examples]
-        elif weights.max() > 1 and _ties_by_chance(rows, examples):
+        if groups is None and weights.max() > 1 and _ties_by_chance(rows, examples):
             # Such rows are independent cases. Leaving all out would leave only their rivals.
             parts = np.clip(weights.round(), 1, FOLDS).astype(int)
             examples, weights = examples.repeat(parts), (weights / parts).repeat(parts)

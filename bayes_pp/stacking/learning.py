@@ -51,7 +51,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     fit_plain = partial(members.plain_members, settings=settings if measured else settings[:1])
     plain = guarded(fit_plain(deal.rows if deal.whole else rows), rows)
     even = np.full(plain.shape[0], 1 / plain.shape[0])
-    sample = deal.sample(min(SAMPLE, 400_000 // classes))
+    sample = deal.sample(_sample_size(classes, int(rows.level_counts.sum())))
     folds = sample.scoring_folds()
     if not folds:
         if groups is not None:
@@ -89,6 +89,11 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
         powers[weights > 0],
         ROOT,
     )
+
+
+def _sample_size(classes: int, levels: int) -> int:
+    """Each row of the sample holds a score for every class, and an indicator for every level."""
+    return min(SAMPLE, 400_000 // classes, max(10_000_000 // (levels + 1), 1000))
 
 
 def _held_out(

@@ -176,3 +176,16 @@ def test_no_subclass_or_box_summarises_fewer_than_three_rows(stack):
     boxes = [one.rows for one in parts if one.KIND == "forest"]
     assert np.concatenate(subclasses).min() >= 3
     assert np.concatenate(boxes).min() >= 3
+
+
+@pytest.mark.parametrize("features", [1, 2])
+def test_copies_within_groups_are_never_a_subclass_or_a_knot(features):
+    rng, y = np.random.default_rng(0), np.arange(40) % 2
+    X = rng.normal(size=(40, features)) + 6 * (np.arange(40) % 4)[:, None]
+    thrice = np.arange(40).repeat(3)
+    fitted = BayesianDiscriminant().fit(X[thrice], y[thrice], groups=thrice)
+    parts = list(nested(fitted.fitted_.stack.density))
+    subclasses = [one.inner.statistics.counts for one in parts if one.KIND == "mixture"]
+    forests = [one for one in parts if one.KIND == "forest"]
+    assert np.concatenate(subclasses + [one.rows for one in forests]).min() >= 9
+    assert not np.isin(forests[0].quantiles, X).any()

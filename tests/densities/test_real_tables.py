@@ -136,3 +136,29 @@ def test_everything_works_with_categories_gaps_limits_and_weights(model, columns
         BayesianDiscriminant(model).fit(frame, y, groups=np.arange(120) // 4).score(frame, y) > 0.8
     )
     assert "level_probability[0, site=east]" in classifier.summary().index
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("cells", [("<10", 10.0), ("ND", 0.5), (4.0, ">4")])
+def test_a_limit_and_the_one_value_at_it_are_told_apart(model, cells):
+    y = np.arange(100) % 2
+    X = pd.DataFrame({"titre": np.array(cells, dtype=object)[y ^ (np.arange(100) < 10)]})
+    probabilities = BayesianDiscriminant(model).fit(X, y).predict_proba(X[10:12])
+    assert probabilities.diagonal() == pytest.approx(0.9, abs=0.05)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("sparse_classes", [[1], [0, 1]])
+def test_a_stray_value_or_two_are_no_class_mean(model, sparse_classes):
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X, new = rng.normal(size=(60, 3)) + np.outer(y, [2, 0, 0]), rng.normal(size=(20, 3))
+    X[np.isin(y, sparse_classes) & (np.arange(60) >= 4), 1:] = np.nan
+    classifier = BayesianDiscriminant(model).fit(X, y)
+    without = classifier.predict_proba(new * [1, np.nan, np.nan])
+    assert classifier.predict_proba(new) == pytest.approx(without)
+
+
+def test_a_table_of_one_rare_flag_says_little():
+    flag = (np.arange(40) == 7)[:, None] * 1.0
+    classifier = BayesianDiscriminant().fit(flag, np.arange(40) % 2)
+    assert classifier.predict_proba([[0.0]]) == pytest.approx(0.5, abs=0.1)

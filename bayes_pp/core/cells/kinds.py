@@ -75,6 +75,8 @@ def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
     parsed = notation.parse(text)
     numbers = parsed.values[~np.isnan(parsed.values) & ~parsed.censored]
     if not parsed.words.any():  # <30 and >30 alone are answers
+        if len(numbers) >= 3 and parsed.censored.any():  # and so are <10 and 10, with no scale
+            return bool(np.nanmin(parsed.values) < np.nanmax(parsed.values))
         return bool(len(numbers)) or not (parsed.below.any() and parsed.above.any())
     words = pc.value_counts(text.filter(parsed.words)).field("counts").to_numpy()
     distinct = len(np.unique(numbers))
