@@ -31,9 +31,10 @@ class Deal:
         if groups is not None:  # copies are merged only within a group
             ranks = np.unique(ranks * (groups.max() + 1) + groups, return_inverse=True)[1]
         examples, weights = distinct(rows, ranks)
-        if groups is None and weights.max() > 1 and _ties_by_chance(rows, examples):
-            # Such rows are independent cases. Leaving all out would leave only their rivals.
-            parts = np.clip(weights.round(), 1, FOLDS).astype(int)
+        if groups is None and weights.max() > 1:
+            # Leaving out all of such independent cases would leave only their rivals.
+            most = np.where(_tied_by_chance(rows.take(examples)), FOLDS, 1)
+            parts = np.clip(weights.round(), 1, most).astype(int)
             examples, weights = examples.repeat(parts), (weights / parts).repeat(parts)
         chosen = _evenly(rows.y[examples], MOST_ROWS)
         whole, examples, weights = len(chosen) == len(examples), examples[chosen], weights[chosen]
@@ -119,9 +120,21 @@ def _remoteness(rows: Rows) -> Floats:
     return key
 
 
-def _ties_by_chance(rows: Rows, examples: Integers) -> bool:
-    """Whether the features are so coarse that independent rows would often be equal."""
-    X = np.sort(np.fmin(rows.X[examples[:: len(examples) // 2000 + 1]], np.inf), axis=0)
-    values = 1 + (X[1:] != X[:-1]).sum(axis=0)
-    # With few distinct rows every feature looks coarse, so some values must recur among them.
-    return bool(np.log(values).sum() < np.log(20 * len(examples)) and (values <= len(X) / 2).all())
+def _tied_by_chance(rows: Rows) -> Mask:
+    """Which of these distinct rows recur as independent cases would, and not as copies."""
+    if _is_coarse(rows):
+        return np.ones(len(rows), dtype=bool)
+    ranks = row_ranks(replace(rows, y=np.zeros_like(rows.y)))
+    return np.bincount(ranks)[ranks] > 1  # a copy would have kept its class
+
+
+def _is_coarse(rows: Rows) -> bool:
+    """Whether the features of these distinct rows allow few others."""
+    X = np.sort(rows.X[:: len(rows) // 2000 + 1], axis=0)
+    steps = np.diff(X, axis=0)
+    steps[steps == 0] = np.nan
+    values = 1 + (steps > 0).sum(axis=0) + (np.isnan(X[-1]) & ~np.isnan(X[0]))
+    # With few rows every feature has few values, so they must recur or be evenly spaced too.
+    uneven = np.fmax.reduce(steps, initial=0) > 1.001 * np.fmin.reduce(steps, initial=np.inf)
+    few = np.log(values).sum() < np.log(20 * len(rows))
+    return bool(few and (values <= len(X) / 2)[uneven].all())

@@ -21,7 +21,7 @@ from bayes_pp.densities.unshown import guarded
 from bayes_pp.stacking import members
 from bayes_pp.stacking.calibration import calibration_curve
 from bayes_pp.stacking.folds import Deal
-from bayes_pp.stacking.stack import Stack
+from bayes_pp.stacking.stack import Stack, tails_of
 from bayes_pp.stacking.weights import ROOT, HeldOut, weigh
 
 SAMPLE = 5_000  # rows that are scored, and from which all but the plain members learn
@@ -75,7 +75,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     tails = np.ones(len(scored))
     for density, (_, at) in zip(plain_by_fold, folds, strict=True):
         own = sample.rows.take(at)
-        by_class = density.take(describer).tail(own.unlabelled)
+        by_class = tails_of(density.take(describer), own.unlabelled)
         # A row is judged against its own class, but flagged only if unlike every class.
         tails[at] = np.sqrt(by_class[own.y, np.arange(len(own))]) * np.sqrt(by_class.max(axis=0))
     return Stack(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
+from scipy.special import chdtrc, log_softmax, logsumexp
 
 from bayes_pp.core.density import Density, Description, normalise
 from bayes_pp.core.observations import Observations
@@ -90,11 +90,12 @@ class Stack(Saved, kind="stack"):
 
     def atypicality(self, rows: Observations) -> Floats:
         """(class, row) probability that a new row of the class is more typical."""
-        return 1 - calibrated(self.feature_model.tail(rows), self.calibration)
+        return 1 - calibrated(tails_of(self.feature_model, rows), self.calibration)
 
     def is_atypical(self, rows: Observations, level: float) -> Mask:
         """(class, row) whether the atypicality exceeds `level`."""
-        return self.feature_model.is_beyond(rows, uncalibrated(1 - level, self.calibration))
+        density, tail = self.feature_model, uncalibrated(1 - level, self.calibration)
+        return density.is_beyond(rows, tail) | (_range_tails(density, rows) < tail)
 
     def describe(self) -> list[Description]:
         powers = np.ones(len(self.weights)) if self.powers is None else self.powers
@@ -120,6 +121,20 @@ class Stack(Saved, kind="stack"):
     def prior(self, class_prior: Floats | None) -> Floats:
         """(class, 1)."""
         return (self.class_probabilities if class_prior is None else class_prior)[:, None]
+
+
+def tails_of(density: Density, rows: Observations) -> Floats:
+    """(class, row) tail probabilities, to which a far range counts as a far value does."""
+    return np.minimum(density.tail(rows), _range_tails(density, rows))
+
+
+def _range_tails(density: Density, rows: Observations) -> Floats | float:
+    """A range's probability bounds its value's tail. Fisher's method joins those of a row."""
+    if rows.bounds is None:
+        return 1.0
+    surprise = density.log_density(Observations(rows.X))[0] - density.log_density(rows)[0]
+    known = np.maximum((~np.isnan(rows.at_limits)).sum(axis=1), 1)
+    return chdtrc(2 * known, 2 * np.maximum(surprise, 0))
 
 
 def pool(probabilities: Floats, weights: Floats, root: float) -> Floats:

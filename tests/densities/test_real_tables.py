@@ -162,3 +162,14 @@ def test_a_table_of_one_rare_flag_says_little():
     flag = (np.arange(40) == 7)[:, None] * 1.0
     classifier = BayesianDiscriminant().fit(flag, np.arange(40) % 2)
     assert classifier.predict_proba([[0.0]]) == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_far_range_is_atypical_and_a_wide_one_is_not(gaussian_classes, model):
+    X, y = gaussian_classes((30, 30))
+    classifier, rows = BayesianDiscriminant(model).fit(X, y), np.tile(X[0], (4, 1)).astype(object)
+    rows[:, 0] = [">1000", "<-1000", "<1000", np.nan]
+    atypicality = classifier.atypicality(rows)
+    assert classifier.is_atypical(rows).tolist() == [True, True, False, False]
+    assert atypicality[:2].min() > 0.999
+    assert atypicality[2] == pytest.approx(atypicality[3])

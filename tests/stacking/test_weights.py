@@ -159,3 +159,16 @@ def test_a_rare_class_is_found_as_by_the_true_model():
     ours, true_model = np.reshape(found, (3, 2, 2)).mean(axis=0)
     assert ours[0] < 1.03 * true_model[0]
     assert ours[1] > true_model[1] - 0.03
+
+
+@pytest.mark.parametrize("dtype", [float, "category"])
+@pytest.mark.parametrize(
+    "counts",
+    [[[50, 10], [0, 40]], [[50, 0, 50], [0, 50, 0]], [[80, 10, 80, 10, 0], [10, 80, 10, 80, 20]]],
+)
+def test_a_table_of_counts_with_an_empty_cell_gives_its_shares(counts, dtype):
+    counts = np.array(counts)
+    y, x = np.nonzero(counts)
+    X = pd.DataFrame({"answer": x + 1}).astype(dtype)
+    stack = BayesianDiscriminant().fit(X, y, sample_weight=counts[y, x])
+    assert stack.predict_proba(X) == pytest.approx((counts / counts.sum(axis=0)).T[x], abs=0.05)
