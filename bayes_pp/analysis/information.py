@@ -7,7 +7,7 @@ from scipy.special import entr, softmax
 
 from bayes_pp.analysis.evidence import in_blocks
 from bayes_pp.core.density import normalise
-from bayes_pp.core.observations import Levels, Observations, by_pattern
+from bayes_pp.core.observations import LevelNames, Observations, by_pattern
 from bayes_pp.core.types import Floats
 from bayes_pp.stacking.stack import Stack
 
@@ -20,7 +20,7 @@ _NUMBERS = 2_000_000
 
 
 def expected_information(
-    stack: Stack, rows: Observations, levels: Levels, class_prior: Floats | None, plug_in: bool
+    stack: Stack, rows: Observations, levels: LevelNames, class_prior: Floats | None, plug_in: bool
 ) -> Floats:
     """(row, feature) mutual information of the class and each gap, given the row, in bits."""
     gaps, bits = np.isnan(rows.at_limits), np.zeros(rows.X.shape)

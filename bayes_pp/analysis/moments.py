@@ -10,7 +10,7 @@ import numpy as np
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import Parameters
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.observations import Levels, Observations
+from bayes_pp.core.observations import LevelNames, Observations
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.conjugate import NormalWishart
 from bayes_pp.densities.indicators import indicator_columns
@@ -31,7 +31,7 @@ class Moments:
 
     stack: Stack
     features: tuple[str, ...]
-    levels: Levels
+    levels: LevelNames
 
     @cached_property
     def owners(self) -> Integers:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_pp.core.density import DIMS, LEVEL_DIMS, Parameters
 from bayes_pp.core.limits import require_room_for_draws
-from bayes_pp.core.observations import Levels
+from bayes_pp.core.observations import LevelNames
 from bayes_pp.stacking.stack import Stack
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def posterior_tree(
     stack: Stack,
     labels: Sequence[str],
     features: Sequence[str],
-    levels: Levels,
+    levels: LevelNames,
     chains: int,
     draws: int,
     rng: np.random.Generator,

@@ -16,7 +16,7 @@ from bayes_pp.core.observations import Rows, Schema
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Seed
 from bayes_pp.core.wording import option
-from bayes_pp.densities.gaussian.conjugate import STRUCTURES, NormalWishart
+from bayes_pp.densities.gaussian.conjugate import STRUCTURES, NormalWishart, Structure
 from bayes_pp.densities.gaussian.fitting import GaussianFit, GaussianModel
 from bayes_pp.densities.gaussian.held_out import leave_one_out_log_density
 from bayes_pp.densities.gaussian.priors import Prior, explicit_prior
@@ -72,6 +72,10 @@ class Choice:
             return getattr(self.model, "__name__", "own model")
         return Path(self.model).name
 
+    @property
+    def is_stack(self) -> bool:
+        return bool(self.model == "stacked")
+
     def fit(self, training: Training, sampler: Any = None, random_state: Seed = None) -> Fitted:
         rows = training.rows
         if self.inference == "nuts":
@@ -80,7 +84,7 @@ class Choice:
             raise InputError(
                 f"The exact engine takes no sampler settings. Set {option('inference', 'nuts')}."
             )
-        if self.model == "stacked":
+        if self.is_stack:
             used = features_that_vary(rows)
             return self._fitted(training, used, fit_stack(rows.select(used), training.groups))
         measured = np.flatnonzero(rows.level_counts == 0)
@@ -201,6 +205,32 @@ class Choice:
     ) -> Fitted:
         names = self.name, self.prior if isinstance(self.prior, str) else "own", self.inference
         return Fitted(training.schema, training.classes, used, stack, *names, statistics)
+
+
+def is_conjugate(model: Any, inference: Any) -> bool:
+    """Whether these settings, which may be invalid, name one model with a closed form."""
+    return model in STRUCTURES and inference != "nuts"
+
+
+def structure_of(model: Any) -> Structure:
+    """The form of a model's `Prior`. The pooled models expect one covariance."""
+    return model if model in STRUCTURES else "lda"
+
+
+def with_code(fitted: Fitted, saved: str, model: Any, file: str) -> Fitted:
+    """A fit of the model `saved`, as read from `file`, with the user's `model` if it needs code."""
+    if model is not None and saved in MODELS:
+        raise InputError(f"{file} holds a built-in model, which takes no {option('model')}.")
+    if not isinstance(density := fitted.stack.density, Own):
+        return fitted
+    if model is None:
+        raise InputError(
+            f"{file} predicts with a density from {fitted.model!r}, and a saved model holds "
+            f"no code. Name the file that it was fitted with: {option('model', 'FILE.py')}."
+        )
+    from bayes_pp.mcmc import sources
+
+    return replace(fitted, stack=replace(fitted.stack, density=sources.with_code(density, model)))
 
 
 def exact_settings(model: str) -> dict[str, Any]:

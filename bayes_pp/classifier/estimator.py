@@ -17,7 +17,7 @@ from bayes_pp.analysis.canonical import Canonical, canonical
 from bayes_pp.analysis.formula import Formula, linear_rule
 from bayes_pp.analysis.posterior import summarise
 from bayes_pp.classifier import decisions, explaining, saving
-from bayes_pp.classifier.choice import Choice
+from bayes_pp.classifier.choice import Choice, is_conjugate
 from bayes_pp.classifier.features import column_names, positional_names
 from bayes_pp.classifier.fitted import Answer, Fitted, finite
 from bayes_pp.classifier.training import (
@@ -31,7 +31,7 @@ from bayes_pp.core.codes import factorise, factorise_complete, merge_labels, rec
 from bayes_pp.core.errors import InputError, listing, require_choice
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Mask, Seed
-from bayes_pp.densities.gaussian.conjugate import STRUCTURES
+from bayes_pp.core.wording import counted
 from bayes_pp.densities.gaussian.priors import Prior
 from bayes_pp.densities.sampled import effective_draws
 from bayes_pp.stacking.intervals import Intervals
@@ -47,7 +47,7 @@ ATYPICAL = 0.999
 
 
 def _is_single_exact_model(classifier: "BayesianDiscriminant") -> bool:
-    if classifier.model not in STRUCTURES or classifier.inference == "nuts":
+    if not is_conjugate(classifier.model, classifier.inference):
         raise AttributeError('partial_fit needs model="qda", "lda" or "naive", fitted exactly.')
     return True
 
@@ -188,7 +188,7 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     def describe(self) -> str:
         """One line on the model, prior, rule and engine that ran."""
         members = len(self.members_)
-        model = f"{self.model_} ({members} member{'s' * (members > 1)})" if members else self.model_
+        model = f"{self.model_} ({counted(members, 'member')})" if members else self.model_
         engine = "exact posterior" if self.diagnostics_ is None else "sampled by NUTS"
         return f"{model}, {self.prior_} prior, {self.rule} rule, {engine}"
 
@@ -223,11 +223,8 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The decision for each row; see `decide`."""
-        stack, rule, decide = (
-            self.fitted_.stack,
-            (self._class_prior, self._plug_in),
-            self._decider(),
-        )
+        stack, rule = self.fitted_.stack, (self._class_prior, self._plug_in)
+        decide = self._decider()
         decided = self._map_rows(X, lambda rows: decide(finite(stack.probabilities(rows, *rule).T)))
         return decisions.as_labels(decided, self.classes_)
 
@@ -355,13 +352,13 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         A member's model observes the rows as that member sees them, such as warped.
         """
         choice, fitted = self._choice, getattr(self, "_fitted", None)
-        if choice.model == "stacked" and not (fitted and self.members_):
+        if choice.is_stack and not (fitted and self.members_):
             stack = BayesianDiscriminant(missing=self.missing).fit(X, y, sample_weight)
             return stack.member().to_pymc(X, y, sample_weight)
         by_name = fitted and fitted.schema.named and column_names(X) is not None
         schema = fitted.schema if fitted and by_name else None
         training = as_frequencies(self._training(X, y, sample_weight, schema=schema))
-        if fitted is None or choice.model != "stacked":
+        if fitted is None or not choice.is_stack:
             return choice.to_pymc(training)
         from bayes_pp.classifier.workflow import model_of_member
 

@@ -14,7 +14,7 @@ from bayes_pp.classifier.features import observations
 from bayes_pp.classifier.training import checked_training
 from bayes_pp.core.blocks import fill_blocks, row_blocks
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.observations import Levels, Observations, Rows, Schema
+from bayes_pp.core.observations import LevelNames, Observations, Rows, Schema
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.priors import Prior, as_prior
 from bayes_pp.densities.gaussian.usable import require_usable_values
@@ -47,7 +47,7 @@ class Fitted:
         return [self.schema.names[position] for position in self.used.tolist()]
 
     @property
-    def levels(self) -> Levels:
+    def levels(self) -> LevelNames:
         return tuple(self.schema.levels[position] for position in self.used.tolist())
 
     @property
@@ -104,9 +104,7 @@ class Fitted:
             if results is None:
                 first = answered(blocks.pop(0))
                 shape = (len(X) if sliced else len(rows), *first.shape[1:])
-                results = np.empty_like(
-                    first, shape=shape
-                )  # in its layout, so that copying is quick
+                results = np.empty_like(first, shape=shape)  # in its layout, for quick copying
                 results[: len(first)] = first
             fill_blocks(results[start:], answered, blocks, threaded)
         assert results is not None

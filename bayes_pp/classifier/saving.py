@@ -7,13 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bayes_pp.classifier.choice import MODELS
+from bayes_pp.classifier.choice import structure_of, with_code
 from bayes_pp.classifier.fitted import Fitted
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.wording import option
-from bayes_pp.densities.gaussian.conjugate import STRUCTURES
 from bayes_pp.densities.gaussian.priors import Prior, as_prior, explicit_prior
-from bayes_pp.densities.own import Own
 
 _SAVED = ("schema", "classes", "used", "stack", "model", "prior", "inference", "statistics")
 _SHOWN_NUMBERS = 500_000  # draws of an exact model, which are there for ArviZ alone
@@ -34,23 +31,10 @@ def read(path: str | PathLike[str], model: Any) -> tuple[dict[str, Any], Fitted]
     from bayes_pp.storage.files import read_model
 
     settings, state = read_model(path)
-    fitted = Fitted(**state, without_code=model is None)
-    if model is not None:
-        if isinstance(settings["model"], str) and settings["model"] in MODELS:
-            raise InputError(
-                f"{str(path)!r} holds a built-in model, which takes no {option('model')}."
-            )
-        settings["model"] = model
-    if not isinstance(density := fitted.stack.density, Own):
-        return settings, fitted
-    if model is None:
-        raise InputError(
-            f"{str(path)!r} predicts with a density from {fitted.model!r}, and a saved model holds "
-            f"no code. Name the file that it was fitted with: {option('model', 'FILE.py')}."
-        )
-    from bayes_pp.mcmc.sources import with_code
-
-    return settings, replace(fitted, stack=replace(fitted.stack, density=with_code(density, model)))
+    fitted = with_code(
+        Fitted(**state, without_code=model is None), settings["model"], model, repr(str(path))
+    )
+    return settings if model is None else settings | {"model": model}, fitted
 
 
 def _plain(settings: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
@@ -63,8 +47,8 @@ def _plain(settings: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
         settings["class_prior"] = dict(settings["class_prior"].items())
     if isinstance(settings["prior"], Prior):  # it may hold pandas objects
         classes, features = list(fitted.classes), fitted.schema.measurements
-        given, structure = settings["prior"], fitted.model if fitted.model in STRUCTURES else "lda"
-        prior = explicit_prior(given.conjugate_part(), structure, classes, features)  # type: ignore[arg-type]
+        given, structure = settings["prior"], structure_of(fitted.model)
+        prior = explicit_prior(given.conjugate_part(), structure, classes, features)
         plain = as_prior(prior, classes, np.arange(len(features)), features)
         left_out: Any = {
             name: None for name in ("mean", "covariance") if getattr(given, name) is None

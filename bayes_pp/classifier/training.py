@@ -123,7 +123,9 @@ def checked_weights(sample_weight: Any, rows: int) -> Floats | None:
     if weights.shape not in ((), (rows,)):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows.")
     if not (np.isfinite(weights).all() and (weights >= 0).all()):
-        raise InputError("sample_weight must be finite and not negative: it counts rows.")
+        raise InputError(
+            f"{argument('sample_weight')} must be finite and not negative: it counts rows."
+        )
     if np.broadcast_to(weights, rows).sum() > MAX_WEIGHT:
         raise InputError(
             f"{argument('sample_weight')} counts rows, and sums to over {MAX_WEIGHT:g}. "

@@ -10,7 +10,7 @@ import numpy as np
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
 
-type Levels = tuple[tuple[str, ...], ...]  # of each feature; a measurement has none
+type LevelNames = tuple[tuple[str, ...], ...]  # of each feature; a measurement has none
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Schema(Saved, kind="schema"):
 
     names: tuple[str, ...]
     named: bool  # False for an array, whose columns go by position
-    levels: Levels
+    levels: LevelNames
     floors: Floats  # (feature,) the smallest training value, which "<LOD" is below; NaN if unknown
 
     @property
@@ -98,7 +98,7 @@ class Rows(Observations):
     weights: Floats | None  # (row,) positive frequencies; None means one each
     labels: tuple[str, ...]
     features: tuple[str, ...]
-    levels: Levels = field(default=(), kw_only=True)  # empty if all are measurements
+    levels: LevelNames = field(default=(), kw_only=True)  # empty if all are measurements
 
     @property
     def unlabelled(self) -> Observations:

@@ -15,7 +15,7 @@ from bayes_pp.classifier.decisions import fixed_class_prior
 from bayes_pp.classifier.fitted import Answer
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.errors import InputError, suggestion
-from bayes_pp.core.observations import Levels, Observations, Rows
+from bayes_pp.core.observations import LevelNames, Observations, Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.plots import style
 from bayes_pp.plots.classes import Scatter, jitter
@@ -48,7 +48,7 @@ class Plane:
         return cls(classifier, features, scatter)
 
     @property
-    def levels(self) -> Levels:
+    def levels(self) -> LevelNames:
         return tuple(self.classifier.fitted_.levels[at] for at in self.features)
 
     @property

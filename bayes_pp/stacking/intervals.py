@@ -52,9 +52,7 @@ class Intervals:
         """(row, class, 2)."""
         mean, learned = self.stack.probabilities(rows, self.class_prior), self.class_prior is None
         bounds, left = np.empty((2, *mean.shape)), np.ones(len(rows), dtype=bool)
-        plain = ~rows.censored.any(
-            axis=1
-        )  # so that a row's method does not depend on its neighbours
+        plain = ~rows.censored.any(axis=1)  # a row's method must not depend on its neighbours
         if self.drawn and plain.any():
             weights = self.stack.class_counts if self.class_prior is None else self.class_prior
             asked = Observations(rows.X[plain]), weights, learned, self.draws, self.seed
@@ -89,14 +87,9 @@ def _margins(stack: Stack, rows: Observations, learned: bool, prob: float) -> Fl
     )
     width = ndtri((1 + prob) / 2)
     margin = width * np.sqrt(np.maximum(variance, 0))
-    sides, pooled = (
-        np.array([-1.0, 1.0])[:, None, None],
-        softmax(pool(each, stack.weights, stack.root), axis=0),
-    )
-    apart, squares = (
-        width * (_log_odds(each) - _log_odds(pooled)),
-        np.empty((2, *pooled.shape)),
-    )
+    pooled = softmax(pool(each, stack.weights, stack.root), axis=0)
+    apart = width * (_log_odds(each) - _log_odds(pooled))
+    sides, squares = np.array([-1.0, 1.0])[:, None, None], np.empty((2, *pooled.shape))
     for square, side, own, whole in zip(
         squares, sides, (1 - each, each), (1 - pooled, pooled), strict=True
     ):

@@ -34,7 +34,7 @@ PLAIN_WEIGHT, FOREST_WEIGHT = 3.5, 2.0  # in the prior, where a line of FLEXIBLE
 class Scored:
     density: Density
     held_out: Floats  # (member, class, row of the sample) log densities
-    prior: Floats  # (member,) weights
+    prior_weights: Floats  # (member,)
 
 
 def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
@@ -68,10 +68,11 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
         parts += [_flexible(sample.rows, folds), _forest(sample)]
 
     scored = np.any([held for _, held in folds], axis=0)
-    held, fit = _held_out(parts, sample.rows, scored, counts)
-    prior = np.concatenate([part.prior for part in parts])
-    weights, powers, temperature = weigh(held, prior, fit, len(deal.rows))
-    describer = np.array([np.argmax(fit > fit.max() - 1e-3)])  # the labels say little about that
+    held, feature_scores = _held_out(parts, sample.rows, scored, counts)
+    prior_weights = np.concatenate([part.prior_weights for part in parts])
+    weights, powers, temperature = weigh(held, prior_weights, feature_scores, len(deal.rows))
+    # The weights judge only the labels, so the features choose their own describer.
+    describer = np.array([np.argmax(feature_scores > feature_scores.max() - 1e-3)])
     tails = np.ones(len(scored))
     for density, (_, at) in zip(plain_by_fold, folds, strict=True):
         own = sample.rows.take(at)
@@ -102,10 +103,10 @@ def _held_out(
     """All members' held-out scores, and the plain ones' total log density of the features."""
     y, weights = sample.y[scored], sample.frequencies[scored]
     log_densities = np.concatenate([part.held_out.compress(scored, axis=2) for part in parts])
-    fit = log_densities[: len(parts[0].prior), y, np.arange(len(y))] @ weights
+    scores = log_densities[: len(parts[0].held_out), y, np.arange(len(y))] @ weights
     stands_for = (counts / sample.class_counts)[y]  # a large class is only sampled
     class_prior = (counts + CLASS_COUNT) / (counts + CLASS_COUNT).sum()
-    return HeldOut(log_densities, y, weights * stands_for / stands_for.min(), class_prior), fit
+    return HeldOut(log_densities, y, weights * stands_for / stands_for.min(), class_prior), scores
 
 
 def _cross_fitted(
@@ -144,5 +145,5 @@ def _forest(sample: Deal) -> Scored:
     forest = grow(coded, in_bag, np.float_power(np.bincount(owners)[owners], -0.75), rng)
     unseen = ~in_bag | in_bag.all(axis=0)  # a row that every tree saw is never scored
     density = guarded(members.as_indicators(rows, lambda _: forest), rows)
-    prior = np.full(forest.shape[0], FOREST_WEIGHT / forest.shape[0])
-    return Scored(density, forest.log_average(coded, unseen), prior)
+    even = np.full(forest.shape[0], FOREST_WEIGHT / forest.shape[0])
+    return Scored(density, forest.log_average(coded, unseen), even)

@@ -61,10 +61,8 @@ class Stack(Saved, kind="stack"):
         The members' probabilities are averaged under the training class prior. Dividing that out
         again leaves a likelihood, to which Bayes' rule applies any other prior.
         """
-        logs, log_prior = (
-            self.member_likelihoods(rows, plug_in),
-            np.log(self.class_probabilities)[:, None],
-        )
+        logs = self.member_likelihoods(rows, plug_in)
+        log_prior = np.log(self.class_probabilities)[:, None]
         if len(self.weights) == 1:
             return logs[0] if self.temperature == 1 else self.temperature * logs[0]
         pooled = pool(normalise(logs, self.class_probabilities[:, None]), self.weights, self.root)

@@ -46,29 +46,32 @@ class HeldOut:
         return np.exp(softmax(scores - (grid / deviation) ** 2 / 2, axis=-1) @ grid)
 
 
-def weigh(held: HeldOut, prior: Floats, fit: Floats, rows: float) -> tuple[Floats, Floats, float]:
+def weigh(
+    held: HeldOut, prior: Floats, feature_scores: Floats, rows: float
+) -> tuple[Floats, Floats, float]:
     """The members' weights, some of them zero, their powers, and the temperature.
 
-    `fit` is the held-out log density of the features, for the first members: the plain ones.
+    `feature_scores` are the held-out log densities of the first members, which are the plain ones.
     With many `rows`, those that fit best are hard to beat if the classes are Gaussian, while a
     rare class leaves the labels' score noisy. They then stand alone unless the stack is clearly
     better.
     """
+    n_plain = len(feature_scores)
     powers, frequencies = held.power(held.log_densities, *_MEMBER_POWERS), held.frequencies
     each = held.probabilities(powers[:, None, None] * held.log_densities)
     of_truth = held.of_truth(each)
     alone = np.log(of_truth + 0.02) @ frequencies * TILT / np.sqrt(frequencies.sum())
-    alone[: len(fit)] += np.log(0.2 + 0.8 * len(fit) * softmax(FIT_TILT * fit))
+    alone[:n_plain] += np.log(0.2 + 0.8 * n_plain * softmax(FIT_TILT * feature_scores))
     weights = _thinned(stacking_weights(of_truth, frequencies, softmax(np.log(prior) + alone)))
     pooled = pool(each, weights, ROOT) - np.log(held.class_prior)[:, None]
     temperature = float(held.power(pooled, *_POOLED_POWERS))
     if rows >= MANY_ROWS:
-        plain = _thinned(softmax(fit))
-        theirs = plain @ held.of_truth(held.probabilities(held.log_densities[: len(fit)].copy()))
+        plain = _thinned(softmax(feature_scores))
+        theirs = plain @ held.of_truth(held.probabilities(held.log_densities[:n_plain].copy()))
         gains = np.log(held.of_truth(held.probabilities(temperature * pooled)) / theirs)
         noise = np.sqrt(np.square(gains - gains.mean()) @ frequencies**2)
         if gains @ frequencies < np.minimum(np.log(rows / MANY_ROWS), 2) * np.minimum(noise, 3):
-            return np.pad(plain, (0, len(weights) - len(fit))), np.ones(len(weights)), 1.0
+            return np.pad(plain, (0, len(weights) - n_plain)), np.ones(len(weights)), 1.0
     return weights, powers, temperature
 
 

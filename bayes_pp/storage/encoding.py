@@ -28,9 +28,7 @@ class Archive:
 
     groups: dict[str, dict[str, Variable]] = field(default_factory=dict)
     draws: DataTree | None = None
-    builders: Mapping[str, Callable[..., Any]] = field(
-        default_factory=dict
-    )  # for kinds of the past
+    builders: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # of older kinds
 
     def encode(self, value: Any, name: str, group: str = "arrays", dims: Any = ()) -> Any:
         """Plain values stand for themselves; any other becomes {kind: content}."""

@@ -191,6 +191,6 @@ def test_prediction_leaves_the_thread_limit_alone_beside_other_threads(gaussian_
 
 def test_trees_take_rows_of_gaps_in_little_memory():
     X = np.random.default_rng(0).uniform(-1, 1, (1500, 3))
-    classifier = BayesianDiscriminant().fit(X, np.sin(9 * X).prod(axis=1) > 0)
+    classifier = BayesianDiscriminant().fit(X, (abs(X) < 0.7).all(axis=1) ^ (np.arange(1500) < 99))
     assert any("trees" in kind for kind in classifier.stack_summary())
     assert peak_megabytes(lambda: classifier.predict_proba(X * np.nan)) < 60
