@@ -51,7 +51,7 @@ class Column:
             return self._limited(levels) if levels.counts else None
         if cells.dtype.kind in "Mm":
             return kinds.DATE
-        is_tall = len(kinds.sampled(len(cells))) < len(cells)
+        is_tall = len(cells) > kinds.SAMPLE_ROWS
         present = cells.dropna() if is_tall else cells
         try:
             sample = self._levels(present.iloc[kinds.sampled(len(present))] if is_tall else cells)

@@ -1,7 +1,7 @@
 """Which columns are features, and their cells as numbers, limits or categories."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
 from itertools import compress
 from typing import Any
@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bayes_pp.core.cells import kinds
-from bayes_pp.core.cells.arrow import as_text
 from bayes_pp.core.cells.kinds import is_named
 from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.errors import InputError, listing
@@ -99,20 +97,13 @@ def _may_identify(values: Floats, first: bool, named: bool) -> bool:
     return bool((first and np.median(values) >= 100) or (of_one_length and values.min() >= 1e4))
 
 
-def refuse_gap_codes(cells: Cells, names: Collection[str]) -> None:
+def _refuse_gap_code(cells: Cells, name: str, values: Floats) -> None:
     """Taken as a measurement, one -999 would swamp its column."""
-    numeric = (name for name in cells.grid.names if name not in cells.texts)
-    coded = compress(numeric, np.fmin.reduce(cells.floats, axis=1) <= max(_GAP_CODES))
-    texts = (name for name in cells.texts if name not in cells.categories)
-    spelt = (n for n in texts if pc.any(pc.match_substring(cells.text(n), "-999")).as_py())
-    for name in (name for name in [*coded, *spelt] if name in names):
-        values = cells.parse(name).values
-        code = np.fmin.reduce(values)
-        apart = not np.any((values > code) & (values < code / 10))
-        if code in _GAP_CODES and apart:
-            gap, real = option("missing", f"{code:g}"), option("include", name)
-            complaint = f"looks like a code for a gap. Use {gap} if it is, or else {real}."
-            cells.refuse(values == code, name, complaint)
+    code = np.fmin.reduce(values)
+    if code in _GAP_CODES and not np.any((values > code) & (values < code / 10)):
+        gap, real = option("missing", f"{code:g}"), option("include", name)
+        complaint = f"looks like a code for a gap. Use {gap} if it is, or else {real}."
+        cells.refuse(values == code, name, complaint)
 
 
 def read_known_features(
@@ -124,21 +115,24 @@ def read_known_features(
 
 
 def read_features(
-    cells: Cells, names: list[str], categories: Known, spellings: str | None, otherwise: str = ""
+    cells: Cells,
+    names: list[str],
+    categories: Known,
+    spellings: str | None,
+    unasked: Container[str] = (),
 ) -> pd.DataFrame:
-    """`otherwise` ends the advice on a typo."""
+    """Those that are features by default are `unasked`, and so are looked at more warily."""
     plain = [name for name in names if name not in cells.texts and name not in categories]
-    values = cells.matrix(plain)
-    for at in np.flatnonzero(np.isinf(values).any(axis=1))[:1]:
-        cells.checked(plain[at], otherwise)
-    frame = pd.DataFrame(values.T, cells.index, plain, copy=False)
-    others = {
-        name: _category(cells, name, categories[name], spellings)
-        if name in categories
-        else _measurement(cells, name, otherwise)
-        for name in names
-        if name in cells.texts or name in categories
-    }
+    values, others = cells.matrix(plain), {}
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    for name in compress(plain, (lowest <= max(_GAP_CODES)) | (highest == np.inf)):
+        _measurement(cells, name, name in unasked)
+    for name in names:
+        if name in categories:
+            others[name] = _category(cells, name, categories[name], spellings)
+        elif name in cells.texts:
+            others[name] = _measurement(cells, name, name in unasked)
+    frame = pd.DataFrame(values, cells.index, plain, copy=False)
     if not others:
         return frame
     return pd.concat([frame, pd.DataFrame(others, cells.index, copy=False)], axis=1)[names]
@@ -160,14 +154,19 @@ def _kind(*levels: str) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(levels, name=kinds.JUDGED))
 
 
-def _measurement(cells: Cells, name: str, otherwise: str) -> np.ndarray:
+def _measurement(cells: Cells, name: str, unasked: bool) -> np.ndarray:
     """Floats, or objects if there are limits among them."""
-    parsed = cells.checked(name, otherwise)
+    otherwise = f", or name the column in {option('categorical')} or {option('exclude')}"
+    parsed = cells.checked(name, otherwise if unasked else "")
+    if unasked:
+        _refuse_gap_code(cells, name, parsed.values)
     if not (censored := parsed.censored).any():
         return parsed.values
-    limits, column = parsed.values[censored], parsed.values.astype(object)
-    signs = pa.array(np.where(parsed.below[censored], "<", ">"))
-    stated = pc.binary_join_element_wise(signs, as_text(pa.array(limits)), "")
-    typed = pc.utf8_trim_whitespace(cells.text(name).filter(censored))
-    column[censored] = pc.if_else(np.isnan(limits), typed, stated).to_numpy()
+    typed, column = Levels.of(name, cells.text(name).filter(censored)), parsed.values.astype(object)
+    limits = cells.grid.notation.parse(pa.chunked_array([typed.values]))
+    spelt = [
+        cell if np.isnan(limit) else f"{'<' if below else '>'}{limit:.15g}"
+        for cell, limit, below in zip(typed.values, limits.values, limits.below, strict=True)
+    ]
+    column[censored] = np.array(spelt, object)[typed.codes]
     return column

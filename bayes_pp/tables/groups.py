@@ -14,6 +14,8 @@ from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Cells
 from bayes_pp.tables.labels import as_series
 
+_FEW = 5  # values, which may well lie within classes
+
 
 def read_groups(cells: Cells, name: str, strict: bool = True) -> pd.Series:
     """Unless `strict`, a row that names no group is a group of its own."""
@@ -27,7 +29,7 @@ def read_groups(cells: Cells, name: str, strict: bool = True) -> pd.Series:
 
 def find_groups(cells: Cells, names: Sequence[str]) -> pd.Series | None:
     named = filter(kinds.names_subjects, names)
-    repeating = (n for n in named if pc.count_distinct(cells.column(n)).as_py() < len(cells))
+    repeating = (n for n in named if pc.count_distinct(cells.table[n]).as_py() < len(cells))
     columns = (cells.levels(name).as_category() for name in repeating)
     if not (found := kinds.marks_replicates(columns, cells.grid.source)):
         return None
@@ -42,8 +44,9 @@ def refuse_hidden_groups(
     firsts = np.ones(len(cells), bool) if groups is None else ~groups.duplicated().to_numpy()
     for name in (name for name in names if not kinds.names_subjects(name)):
         if name in cells.categories:
-            levels = cells.levels(name).as_category()
-            values = np.where(levels.among([""]), np.nan, levels.codes)
+            if len((levels := cells.levels(name)).values) <= _FEW:
+                continue
+            values = np.where(levels.as_category().among([""]), np.nan, levels.codes)
         else:
             values = cells.parse(name).values
         rows = np.flatnonzero(firsts & ~np.isnan(values))
@@ -55,12 +58,20 @@ def refuse_hidden_groups(
             )
 
 
+def _lies_within_classes(values: Floats, classes: Integers) -> bool:
+    for rows in slice(None, None, len(values) // 500 + 1), slice(None):  # a few mostly settle it
+        _, first, codes = np.unique(values[rows], return_index=True, return_inverse=True)
+        if np.any(classes[rows][first][codes] != classes[rows]):
+            return False
+    return True
+
+
 def _is_nested(values: Floats, classes: Integers) -> bool:
-    if not kinds.lies_within_classes(values, classes):
+    if not _lies_within_classes(values, classes):
         return False
     sizes, count = np.unique(values, return_counts=True)[1], len(np.unique(classes))
     repeated = sizes[sizes > 1]
-    if len(repeated) <= max(5, 2 * count) or repeated.sum() < 0.7 * len(values):
+    if len(repeated) <= max(_FEW, 2 * count) or repeated.sum() < 0.7 * len(values):
         return False
     by_chance = ((np.bincount(classes) / len(classes)) ** repeated[:, None]).sum(axis=1).prod()
     # A measurement can part the classes too, but by ranges, with holes and uneven counts.

@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from bayes_pp.core.cells.levels import NO_ANSWER, Levels, plain
@@ -41,7 +40,7 @@ def labelled_rows(
             raise InputError(
                 f"{grid.source} has no rows of those classes. Check {option('classes')}."
             )
-    cells, labels = cells.take(np.flatnonzero(keep)), labels.keep(keep)
+    cells, labels = cells.keep(keep), labels.keep(keep)
     if not known:
         _note_typos(labels, cells)
     return cells, labels

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
-import pyarrow.compute as pc
 
 from bayes_pp.core.cells import kinds
 from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, LABEL_NAME, is_named
 from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.cells.numbers import is_word
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.limits import MAX_CLASSES
 from bayes_pp.core.types import Floats, Mask
 from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Cells
@@ -23,10 +21,10 @@ _ENDS = 50  # of a wide table, where alone unnamed codes are looked for
 
 def coded_columns(cells: Cells, names: Sequence[str]) -> list[str]:
     """The columns that may be more than measurements: words, whole numbers and time stamps."""
-    numeric = [name for name in names if name not in cells.texts]
-    measured = set(compress(numeric, _has_fractions(cells.sample.matrix(numeric))))
+    head, numeric = cells.head, [name for name in names if name not in cells.texts]
+    measured = set(compress(numeric, _has_fractions(head.matrix(numeric))))
     spelt = (name for name in names if name in cells.texts and name not in cells.categories)
-    measured.update(name for name in spelt if _has_fractions(cells.sample.parse(name).values))
+    measured.update(name for name in spelt if _has_fractions(head.parse(name).values))
     coded = [name for name in names if name not in measured]
     ends = {*coded[:_ENDS], *coded[-_ENDS:], *cells.texts}
     return [
@@ -35,7 +33,7 @@ def coded_columns(cells: Cells, names: Sequence[str]) -> list[str]:
 
 
 def _has_fractions(values: Floats) -> Mask:
-    return ((values > np.floor(values)) & (values < _EPOCH_SECONDS)).any(axis=-1)
+    return ((values > np.floor(values)) & (values < _EPOCH_SECONDS)).any(axis=0)
 
 
 def choose_label(cells: Cells, free: Sequence[str]) -> str:
@@ -45,8 +43,9 @@ def choose_label(cells: Cells, free: Sequence[str]) -> str:
     named = (cells.levels(name) for name in names if is_named(LABEL_NAME, name))
     likely = [labels for labels in named if not why_no_classes(labels)]
     rivals = [name for name in names if not likely or is_named(kinds.OUTCOME_NAME, name)]
-    # A sample rules out most measurements, but may miss a rare class.
-    few = (name for name in rivals if len(pc.unique(cells.sample.column(name))) <= MAX_CLASSES)
+    # The first rows rule out most measurements, but may lack a rare class.
+    heads = map(cells.head.levels, rivals)
+    few = (head.column for head in heads if len(head.counts) <= 12 or _could_be_classes(head))
     likely += filter(_could_be_classes, map(cells.levels, few))
     # Names beside their codes, as `species` beside `target`, are one candidate.
     worded = [c for c in likely if any(map(is_word, c.counts))]

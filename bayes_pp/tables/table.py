@@ -10,8 +10,8 @@ import pandas as pd
 from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, LABEL_NAME, is_named
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
-from bayes_pp.core.wording import counted, option
-from bayes_pp.tables.features import left_out, read_features, read_known_features, refuse_gap_codes
+from bayes_pp.core.wording import counted
+from bayes_pp.tables.features import left_out, read_features, read_known_features
 from bayes_pp.tables.grid import Cells, Grid, Hints, Source
 from bayes_pp.tables.groups import find_groups, read_groups, refuse_hidden_groups
 from bayes_pp.tables.labels import as_series, labelled_rows
@@ -139,9 +139,7 @@ def read_table(
             X = read_known_features(cells, names, like.features, like.categories, spellings)
         else:
             levels = {name: () for name in names if name in coded or name in cells.categories}
-            otherwise = f", or name the column in {option('categorical')} or {option('exclude')}"
-            X = read_features(cells, names, levels, spellings, otherwise)
-            refuse_gap_codes(cells, set(names).difference(chosen, added))
+            X = read_features(cells, names, levels, spellings, unasked=set(free))
         frequencies = _read_weights(cells, weights) if weights else None
         y = as_series(labels, cells)
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))

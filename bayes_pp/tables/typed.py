@@ -9,32 +9,32 @@ import numpy as np
 import pyarrow as pa
 
 from bayes_pp.core.cells.arrow import as_text, is_numeric
+from bayes_pp.core.cells.numbers import Notation
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.tables.grid import Block, Grid, Hints
 
 _CELLS_PER_BLOCK = 500_000
 
 
-def typed_block(columns: Sequence[pa.Array], as_typed: Collection[int], first: int) -> Block:
-    texts = {at for at, column in enumerate(columns) if not is_numeric(column.type)}.union(as_typed)
-    converted = [
-        as_text(column) if at in texts else column.cast(pa.float64(), safe=False)
-        for at, column in enumerate(columns)
-    ]
-    table = pa.table(converted, names=[""] * len(columns))
-    return Block.of(table, texts, first + np.arange(len(table)))
-
-
 def typed_grid(
-    source: str, header: Sequence[str], batches: Callable[[], Iterable[Any]], hints: Hints
+    source: str,
+    header: Sequence[str],
+    batches: Callable[[], Iterable[Any]],
+    notation: Notation,
+    first_row: int = 1,
 ) -> Grid:
     def read(as_typed: Collection[int]) -> Iterator[Block]:
-        row = 1
+        row = first_row
         for batch in batches():
-            yield typed_block(batch.columns, as_typed, row)
-            row += len(batch)
+            columns = [
+                column.cast(pa.float64(), safe=False)
+                if is_numeric(column.type) and at not in as_typed
+                else as_text(column)
+                for at, column in enumerate(batch.columns)
+            ]
+            yield pa.table(columns, names=header), np.arange(row, row := row + len(batch))
 
-    return Grid(source, header, read, hints.notation(None))
+    return Grid(source, header, read, notation)
 
 
 def open_parquet(path: Path, source: str, hints: Hints) -> Grid:
@@ -55,7 +55,7 @@ def open_parquet(path: Path, source: str, hints: Hints) -> Grid:
         raise damaged(error) from None
     schema = file.schema_arrow
     header = [re.sub(r"^__index_level_\d+__$", "index", name) for name in schema.names]
-    grid = typed_grid(source, header, batches, hints)
+    grid = typed_grid(source, header, batches, hints.notation())
     stored = (schema.pandas_metadata or {}).get("index_columns", [])
     grid.index = [name for name, f in zip(grid.names, schema, strict=True) if f.name in stored]
     return grid
@@ -77,7 +77,7 @@ def open_labelled(path: Path, source: str, hints: Hints, kind: str) -> Grid:
         elif known.any():
             partly.append(name)
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    grid = typed_grid(source, table.column_names, lambda: [table], hints)
+    grid = typed_grid(source, table.column_names, lambda: [table], hints.notation())
     grid.categories = labelled
     if partly:
         grid.notices.append(f"Kept the numbers of {listing(partly)}, as only some have labels.")
@@ -94,6 +94,6 @@ def open_arff(path: Path, source: str, hints: Hints, encoding: str) -> Grid:
         raise InputError(f"{source} is not valid ARFF: {error} Correct it.") from None
     header = [name for name, _ in file["attributes"]]
     columns = [pa.array([row[at] for row in file["data"]]) for at in range(len(header))]
-    grid = typed_grid(source, header, lambda: [pa.table(columns, names=header)], hints)
+    grid = typed_grid(source, header, lambda: [pa.table(columns, names=header)], hints.notation())
     grid.categories = [name for name, kind in file["attributes"] if isinstance(kind, list)]
     return grid

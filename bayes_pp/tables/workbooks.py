@@ -1,6 +1,7 @@
 """Excel and OpenDocument."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,11 @@ import pyarrow as pa
 from bayes_pp.core.cells.numbers import EITHER_WAY, decimal_mark
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import option
-from bayes_pp.tables.grid import Block, Grid, Hints
+from bayes_pp.tables.grid import Grid, Hints
 from bayes_pp.tables.layout import find_layout
 from bayes_pp.tables.names import find
 from bayes_pp.tables.records import SAMPLE_ROWS, Record, sample
-from bayes_pp.tables.typed import typed_block
+from bayes_pp.tables.typed import typed_grid
 
 type Sheet = Sequence[Sequence[object]]
 
@@ -23,14 +24,10 @@ def open_workbook(path: Path, source: str, hints: Hints) -> Grid:
     layout = find_layout(_sample(rows), hints, source, "row")
     data = rows[layout.first_line - 1 :]
     typed = (cell for row in data[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
-    columns = [_column(cells) for cells in zip(*data, strict=True)]
-
-    def read(as_text: Collection[int]) -> Iterator[Block]:
-        if data:
-            yield typed_block(columns, as_text, layout.first_line)
-
-    notation, unit = hints.notation(decimal_mark(typed)), f"sheet {name!r}, row"
-    return Grid(source, layout.header, read, notation, unit, notices + layout.notices)
+    tables = [pa.table(list(map(_column, zip(*data, strict=True))), layout.header)] if data else []
+    notation = hints.notation(decimal_mark(typed))
+    grid = typed_grid(source, layout.header, lambda: tables, notation, layout.first_line)
+    return replace(grid, unit=f"sheet {name!r}, row", notices=notices + layout.notices)
 
 
 def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, Sheet, list[str]]:

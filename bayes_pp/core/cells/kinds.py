@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,7 @@ from bayes_pp.core.cells.levels import Levels, plain
 from bayes_pp.core.cells.numbers import Notation, is_word
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.limits import MAX_LEVELS
-from bayes_pp.core.types import Integers
+from bayes_pp.core.types import Integers, Mask
 from bayes_pp.core.wording import option
 
 LABEL_NAME = re.compile(
@@ -41,7 +40,7 @@ _DATE = re.compile(
 )
 _DILUTION = re.compile(r"1:\d+")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s.-]+")
-_SAMPLE_ROWS = 2_000
+SAMPLE_ROWS = 1_000
 DATE = "a date or time"
 JUDGED = "level"  # names the levels of a column that was judged already, on its whole table
 
@@ -51,19 +50,20 @@ def is_named(pattern: re.Pattern[str], name: str) -> bool:
     return name != "NO" and pattern.fullmatch(words.strip("_")) is not None  # NO is a gas
 
 
-@lru_cache(1)
-def sampled(rows: int) -> Integers:
-    """Enough rows of a tall table to judge its columns by."""
-    if rows <= _SAMPLE_ROWS:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
+def sampled(rows: int) -> Mask:
+    """Enough rows of a tall table to judge it by. Steps of the golden ratio follow no period."""
+    chosen = np.full(rows, rows <= SAMPLE_ROWS)
+    if rows > SAMPLE_ROWS:
+        chosen[(np.arange(SAMPLE_ROWS) * 0.618033989 % 1 * rows).astype(int)] = True
+    return chosen
 
 
 def sample_of(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    if len(text) <= _SAMPLE_ROWS:
+    if len(text) <= SAMPLE_ROWS:
         return text
-    filled = np.flatnonzero(pc.binary_length(text))
-    return text.take(filled[sampled(len(filled))])
+    chosen = np.asarray(pc.binary_length(text)) > 0
+    chosen[chosen] = sampled(np.count_nonzero(chosen))
+    return text.filter(chosen)
 
 
 def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
@@ -137,8 +137,6 @@ def why_uninformative(levels: Levels, classes: Integers) -> str | None:
     distinct = len(levels.counts)
     if not 1 < distinct <= MAX_LEVELS:
         return "one value only" if distinct == 1 else f"over {MAX_LEVELS} different values"
-    if distinct != np.count_nonzero(np.bincount(classes)):
-        return None
     present = ~levels.among([""])
     return "a copy of the label" if restates(levels.codes[present], classes[present]) else None
 
@@ -158,16 +156,11 @@ def why_the_label(levels: Levels, classes: Integers, labels: Iterable[object]) -
     return why_uninformative(levels, classes) if suspect else None
 
 
-def lies_within_classes(values: np.ndarray, classes: np.ndarray) -> bool:
-    """Whether all the rows that share a value share their class."""
-    for rows in slice(None, None, len(values) // 500 + 1), slice(None):
-        _, first, codes = np.unique(values[rows], return_index=True, return_inverse=True)
-        if np.any(classes[rows][first][codes] != classes[rows]):
-            return False
-    return True
-
-
 def restates(values: np.ndarray, classes: Integers) -> bool:
     """Whether each class has one value of its own, in too many rows for that to be chance."""
-    paired = lies_within_classes(values, classes) and lies_within_classes(classes, values)
-    return paired and 1 < len(np.unique(classes)) <= len(values) / 6
+    own = np.full(classes.max(initial=0) + 1, np.nan)
+    own[classes] = values
+    if np.any(own[classes] != values):
+        return False
+    own = own[~np.isnan(own)]
+    return 1 < len(np.unique(own)) == len(own) <= len(values) / 6

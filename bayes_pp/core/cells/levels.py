@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,7 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip().strip("\0\ufeff\u200b").strip()
 
 
+@lru_cache(1000)
 def plain(value: str) -> str:
     """What programs write in several ways: 1 and 1.0, or True, TRUE and true."""
     if value.lower() in ("true", "false"):
@@ -32,6 +33,7 @@ def plain(value: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", value)
 
 
+@lru_cache(1000)
 def _gist(value: str) -> str:
     text = unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", value)).casefold()
     text = plain(" ".join(text.split())).rstrip(".") or text

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,6 +29,14 @@ _PLAIN = rf"{_SIGN}(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?"
 _NUMBER = re.compile(f"({_PLAIN}|{'|'.join(_GROUPED.values())})({_PERCENT})?", re.ASCII)
 # 1,234 and 1.234 are each a fraction in one country and a whole number in another.
 EITHER_WAY = re.compile(rf"{_LEAD}[.,]\d\d\d", re.ASCII)
+_PROOFS = {
+    mark: re.compile(
+        rf"^(?=.*[.,])(?!{EITHER_WAY.pattern}$)"
+        rf"({_SIGN}\d*[{mark}]\d+([eE][-+]?\d+)?|{grouped})({_PERCENT})?$",
+        re.ASCII | re.MULTILINE,
+    )
+    for mark, grouped in _GROUPED.items()
+}
 _BELOW, _ABOVE = "(?:<=?|≤) *", "(?:>=?|≥) *"
 _UNDETECTED = rf"(?i:{_BELOW}(?:l?lo[dq]|[lm]?dl|d\.l\.)|n\.?d\.?|bdl|blq|bloq)"
 _LIMIT = re.compile(f"(?:{_BELOW}|{_ABOVE})(?:{_NUMBER.pattern})", re.ASCII)
@@ -47,15 +56,9 @@ def is_word(cell: str) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that the cells prove, unless they prove none or both."""
-    marks = set()
-    for cell in map(str.strip, cells):
-        last = max(".,", key=cell.rfind)
-        # A mark that repeats groups the digits.
-        mark = last if cell.count(last) == 1 else ".,".replace(last, "")
-        is_news = last in cell and mark not in marks
-        if is_news and is_number(cell) and not EITHER_WAY.fullmatch(cell):
-            marks.add(mark)
-    return marks.pop() if len(marks) == 1 else None
+    lines = "\n".join(map(str.strip, cells))
+    marks = [mark for mark, proof in _PROOFS.items() if proof.search(lines)]
+    return marks[0] if len(marks) == 1 else None
 
 
 class Parsed(NamedTuple):
@@ -112,16 +115,12 @@ class Notation:
 
     def _parse_text(self, cells: pa.ChunkedArray) -> Parsed:
         """Most cells are as a program writes numbers, and those are only cast."""
-        points_differ = self.decimal == "," or self.points_may_group
-        if points_differ or pc.any(pc.match_substring(cells, ",")).as_py():
-            return self._parse_spelt(cells)
-        plain = _matches(cells, r"-?\d+(\.\d+)?(e[-+]?\d+)?")
-        parsed = _exact(pc.if_else(plain, cells, None).cast(pa.float64()))
-        return (
-            parsed
-            if plain.all()
-            else parsed.having(~plain, self._parse_spelt(cells.filter(~plain)))
-        )
+        if self.decimal != "," and not self.points_may_group:
+            plain = np.asarray(pc.ascii_is_decimal(pc.utf8_slice_codeunits(cells, 0, 1)))
+            with suppress(pa.ArrowInvalid):
+                parsed = _exact(pc.if_else(plain, cells, None).cast(pa.float64()))
+                return parsed.having(~plain, self._parse_spelt(cells.filter(~plain)))
+        return self._parse_spelt(cells)
 
     def _parse_spelt(self, cells: pa.ChunkedArray) -> Parsed:
         encoded = pc.dictionary_encode(cells.combine_chunks())
