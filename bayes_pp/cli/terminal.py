@@ -28,6 +28,7 @@ def session() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(100_000)  # importing the libraries makes many objects, and no garbage
     atexit.register(gc.freeze)  # spares a last search of all the libraries' objects for garbage
     try:
         with ending_cleanly(), warnings.catch_warnings():

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
-from scipy.special import chdtrc
+from scipy.special import chdtrc, chdtri
 
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Mask
@@ -216,11 +216,17 @@ class NaiveFamily:
     def tail(self, rows: Observations) -> Floats:
         """(df - 1/2) log(1 + t^2 / df) is close to a squared normal score, so the sum over the
         features is close to chi-square."""
-        scores = (self.certainty.df - 0.5) * self._log_growth(rows.X)
-        return chdtrc(np.maximum((~np.isnan(rows.X)).sum(axis=1), 1), np.maximum(scores, 0))
+        scores, sizes = self._scores(rows)
+        return chdtrc(sizes, np.maximum(scores, 0))
 
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
-        return self.tail(rows) < tail
+        scores, sizes = self._scores(rows)
+        distinct, which = np.unique(sizes, return_inverse=True)
+        return scores > chdtri(distinct, tail)[which]
+
+    def _scores(self, rows: Observations) -> tuple[Floats, np.ndarray]:
+        sizes = np.maximum((~np.isnan(rows.X)).sum(axis=1), 1)
+        return (self.certainty.df - 0.5) * self._log_growth(rows.X), sizes
 
     def variance(self, rows: Observations) -> Floats:
         known = self.certainty
