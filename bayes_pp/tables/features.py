@@ -44,9 +44,10 @@ def _reason(cells: Cells, labels: Levels, name: str, is_named_in_file: bool) -> 
         return "the stored index"
     if name in cells.categories:
         sample = Levels.of(name, kinds.sample_of(cells.text(name)), cells.grid.notation.missing)
-        if reason := kinds.why_no_category(sample.as_category()):
+        if reason := kinds.why_no_category(sample := sample.as_category()):
             return reason
-        return kinds.why_uninformative(cells.levels(name).as_category(), labels.codes)
+        levels = cells.levels(name).as_category() if len(cells) > kinds.SAMPLE_ROWS else sample
+        return kinds.why_uninformative(levels, labels.codes)
     values = cells.parse(name).values
     present = np.isfinite(values)
     values, classes = values[present], labels.codes[present]
@@ -77,7 +78,8 @@ def _counts_rows(values: Floats, classes: np.ndarray, first: bool, unnamed: bool
     """In a file that was ever sorted by class, a counter gives the answer away."""
     rows, steps = len(values), np.diff(values)
     if max(np.sum(steps == 1), np.sum(steps == -1)) >= 0.75 * rows and np.ptp(values) >= 5:
-        return True
+        # It may start again with each class. What starts more often is a week or a visit.
+        return bool(rows <= (np.ptp(values) + 1) * len(np.unique(classes)))
     if first and rows >= 20 and np.all(steps > 0):
         # A measurement by which the file was sorted rises unevenly, and mixes the classes.
         even = np.unique(steps, return_counts=True)[1].max() >= rows / 3
@@ -154,7 +156,7 @@ def _kind(*levels: str) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(levels, name=kinds.JUDGED))
 
 
-def _measurement(cells: Cells, name: str, unasked: bool) -> np.ndarray:
+def _measurement(cells: Cells, name: str, unasked: bool) -> Floats | pd.Series:
     """Floats, or objects if there are limits among them."""
     otherwise = f", or name the column in {option('categorical')} or {option('exclude')}"
     parsed = cells.checked(name, otherwise if unasked else "")
@@ -169,4 +171,4 @@ def _measurement(cells: Cells, name: str, unasked: bool) -> np.ndarray:
         for cell, limit, below in zip(typed.values, limits.values, limits.below, strict=True)
     ]
     column[censored] = np.array(spelt, object)[typed.codes]
-    return column
+    return pd.Series(column, cells.index, dtype=object, copy=False)

@@ -279,10 +279,13 @@ def test_features_that_resemble_identifiers_and_times(read):
     frame = BASE.assign(
         donor=["living", "deceased"] * 12,
         case=[0, 1, 1] * 8,
+        week=[*range(1, 9)] * 3,
+        ratio=["70:30", "50:50"] * 12,
+        band=["20 bis 29", "30 bis 39"] * 12,
         titre=["1:10", "1:20", "1:40", "1:160"] * 6,
         label=KINDS,
     )
-    assert read(frame).features == ["a", "b", "donor", "case", "titre"]
+    assert read(frame).features == list(frame.columns[:-1])
 
 
 def test_last_column_is_no_label_for_want_of_another(read):

@@ -34,9 +34,9 @@ IDENTIFIER_NAME = re.compile(
 DATE_NAME = re.compile(r"year|yr|(.+_)?(date|datetime|timestamp)|.+ed_at")
 TIME_NAME = re.compile(r"(.+_)?(time|ts|epoch)")  # of a measurement too, unless it is huge
 _DATE = re.compile(
-    r"\d{1,4}([-/.])\d\d?\1\d{1,4}([T ].*)?|(19|20)\d\d-[01]\d"
-    r"|-?(\d+ days?,? \+?)?\d+:[0-5]\d(:.*| ?[AP]M)?"
-    r"|\d\d?[-. ]+[^\W\d]{3,9}[-., ]+\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}"
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{2,4})([T ].*)?|(19|20)\d\d-[01]\d"
+    r"|[012]?\d:[0-5]\d( ?[AP]M)?|-?(\d+ days?,? \+?)?\d+:\d\d:.*"
+    r"|\d\d?-[^\W\d]{3,9}-\d\d|(\d\d?[-. ]+[^\W\d]{3,9}|[^\W\d]{3,9}\.? \d\d?)[-., ]+\d{4}"
 )
 _DILUTION = re.compile(r"1:\d+")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s.-]+")
@@ -159,6 +159,8 @@ def why_the_label(levels: Levels, classes: Integers, labels: Iterable[object]) -
 def restates(values: np.ndarray, classes: Integers) -> bool:
     """Whether each class has one value of its own, in too many rows for that to be chance."""
     own = np.full(classes.max(initial=0) + 1, np.nan)
+    if len(set(values[:50].tolist())) > len(own):
+        return False
     own[classes] = values
     if np.any(own[classes] != values):
         return False

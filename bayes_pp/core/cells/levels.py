@@ -84,7 +84,7 @@ class Levels:
         return np.array([places.get(value, -1) for value in self.values], np.intp)[self.codes]
 
     def among(self, wanted: Sequence[str]) -> Mask:
-        return self.positions(wanted) >= 0
+        return np.array([value in wanted for value in self.values], bool)[self.codes]
 
     def keep(self, rows: Mask | Integers) -> Self:
         return type(self)(self.column, self.values, self.codes[rows])
