@@ -227,3 +227,11 @@ def test_the_importance_plot_shows_the_results_figures(mixed):
     assert [line.get_xdata()[0] for line in drawn(ax, "credit")] == list(result.table["credit"])
     bold = {one.get_text() for one in ax.get_yticklabels() if one.get_fontweight() == "bold"}
     assert bold == set(result.shortlist)
+
+
+def test_a_character_that_the_default_font_lacks_comes_from_another(gaussian_classes):
+    X, codes = gaussian_classes((9, 9), 3)
+    y = np.array(["の", "b"])[codes]  # Matplotlib's STIX has it, and its DejaVu does not
+    ax = plots.canonical(BayesianDiscriminant("lda").fit(X, y), X, y)
+    ax.figure.draw_without_rendering()  # a missing glyph would warn
+    assert len(ax.get_legend().get_texts()[1].get_fontfamily()) == 2
