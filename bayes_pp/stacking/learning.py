@@ -27,7 +27,7 @@ from bayes_pp.stacking.weights import ROOT, HeldOut, weigh
 SAMPLE = 5_000  # rows that are scored, and from which all but the plain members learn
 TREE_ROWS = 10_000  # trees times rows: few rows are cheap, and need more trees
 MOST_CLASSES = 100  # beyond this, only the plain members take part
-PLAIN_WEIGHT, FOREST_WEIGHT = 3.5, 2.0  # in the prior, where a line of FLEXIBLE has 1
+PLAIN_WEIGHT, FOREST_WEIGHT = 5.0, 2.0  # in the prior, where a line of FLEXIBLE has 1
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from bayes_pp.stacking.stack import pool
 
 PSEUDO_ROWS = 8.0  # what the prior weights are worth: small weights insure against confident errors
 TILT = 0.9  # how far the prior weights lean to members that predict labels well alone
-FIT_TILT = 0.1  # and among the plain ones, to those that fit the features
+FIT_TILT = 0.2  # and among the plain ones, to those that fit the features
 ROOT = 2.0
 DROPPED = 0.05  # the lightest members, with this much weight in all, are not worth their time
 MANY_ROWS = 500

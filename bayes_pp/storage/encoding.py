@@ -94,9 +94,9 @@ class Archive:
                 return _TEXTS[kind][2](content)
         # Loading builds these kinds and nothing else.
         build: Any = {**PARTS, "prior": Prior, **self.builders}.get(kind)
-        if build is None:
+        if build is None or not set(content) <= set(getattr(build, "STATE", content)):
             raise InputError(
-                f"This model holds a {kind!r}, which is unknown here. Upgrade bayes_pp."
+                f"This model holds a {kind!r}, that is unknown here. Upgrade bayes_pp."
             )
         return build(**self.decode_fields(content))
 
