@@ -155,7 +155,8 @@ class Choice:
 
         rows = training.rows.select(used := self._used_by_pymc(training))
         if rows.level_counts.all() and self.model in MODELS:  # nothing is left for NUTS to move
-            return Choice("naive", "auto", "exact").fit(training)
+            exact = Choice("naive", "auto", "exact") if self.model in POOLED else self
+            return replace(exact, inference="exact").fit(training)
         function, rng = (
             self._function(rows, training.schema, training.classes),
             generator(random_state),

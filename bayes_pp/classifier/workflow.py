@@ -41,11 +41,15 @@ class Workflow:
         )
 
     def log_likelihood(self, score: str, draws: int) -> DataTree:
-        """With the log prior too, unless that would run a file that only a saved model names."""
-        from bayes_pp.mcmc.readable import log_prior
+        """With the log prior too, for the training rows, from which a prior takes its units.
 
+        A file that only a saved model names is not run for it.
+        """
         tree = checks.with_log_likelihood(self._draws(draws), self.rows, self._own, score)
-        if self.fitted.model in MODELS or not self.fitted.without_code:
+        trained_on = np.allclose(self.rows.class_counts, self.fitted.stack.label_counts)
+        if trained_on and (self.fitted.model in MODELS or not self.fitted.without_code):
+            from bayes_pp.mcmc.readable import log_prior
+
             tree["log_prior"] = log_prior(self._model(), tree["posterior"].to_dataset())
         return tree
 

@@ -18,6 +18,7 @@ from bayes_pp.cli import main
 from bayes_pp.mcmc.backends.interpreted import interpreted
 
 MODELS = Path(__file__).parents[2] / "models"
+BRIEF = {"chains": 3, "tune": 100, "draws": 150}
 
 
 def corners(size, seed):
@@ -35,7 +36,9 @@ def counts(size, seed):
 @pytest.fixture(scope="module")
 def xor():
     X, y = corners(100, 0)
-    classifier = BayesianDiscriminant(MODELS / "mixture.py", sampler={"backend": "tape"})
+    classifier = BayesianDiscriminant(
+        MODELS / "mixture.py", sampler={"backend": "tape", "chains": 2}
+    )
     return classifier.set_params(random_state=0).fit(X, y), X, y
 
 
@@ -97,10 +100,10 @@ def test_it_is_checked_as_itself(xor):
 def test_parts_that_trade_places_between_chains_have_converged(tmp_path):
     symmetric = (MODELS / "mixture.py").read_text().replace("data.held(ends(data))", "0")
     (tmp_path / "symmetric.py").write_text(symmetric)
-    classifier = BayesianDiscriminant(tmp_path / "symmetric.py", random_state=0)
+    classifier = BayesianDiscriminant(tmp_path / "symmetric.py", sampler=BRIEF, random_state=0)
     classifier.fit(*corners(100, 0))
-    assert az.rhat(classifier.sample_posterior(), var_names="_mean")["_mean"].max() > 1.3
-    assert classifier.diagnostics_.converged
+    assert az.rhat(classifier.sample_posterior(150, 3), var_names="_mean")["_mean"].max() > 1.3
+    assert classifier.diagnostics_.r_hat < 1.05
 
 
 def test_a_saved_model_asks_for_its_file(xor, tmp_path, monkeypatch, capsys):

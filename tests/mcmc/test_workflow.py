@@ -127,6 +127,11 @@ def test_the_summary_keeps_its_digits(iris):
     assert re.search(r"190\.0\d+ +0\.07\d+ +189\.8\d+ +190\.1\d+", str(summary))
 
 
+def test_other_rows_are_scored_without_a_log_prior(iris):
+    tree = BayesianDiscriminant("qda", "reference").fit(*iris).log_likelihood(iris[0][:2], [0, 0])
+    assert tree["log_likelihood"]["y"].shape == (4, 1000, 2) and "log_prior" not in tree.children
+
+
 def test_refusals(iris):
     classifier = BayesianDiscriminant("lda").fit(*iris)
     with pytest.raises(InputError, match="Did you mean 'labels'"):
