@@ -22,7 +22,7 @@ from bayes_pp.densities.sampled import FromDraws
 if TYPE_CHECKING:
     from xarray import DataTree
 
-MOST_DRAWS = 1000  # behind a prediction
+MOST_DRAWS = 500  # behind a prediction
 IMPOSSIBLE = -700.0  # stands for the log of zero, so that a row which no class allows is undecided
 _MEMBERS = 40, 100  # draws, and rows of a class from each, against which a row is judged typical
 

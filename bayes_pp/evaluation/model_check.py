@@ -99,7 +99,7 @@ def model_pcc(
 
     From each of `draws` posterior draws, about `rows` rows are simulated and classified by the
     rule as it stands, and the optimism of judging a rule by its own training rows is taken off.
-    They are 400 and 1,000, or down to a fifth of that with many features or with gaps.
+    They are 400 and 1,000, or down to a fifth of that with many features, gaps or NUTS.
 
     Rows that the rule was not trained on, if given, check the result, and the simulated rows get
     their gaps and limits.

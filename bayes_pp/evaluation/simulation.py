@@ -16,6 +16,7 @@ from bayes_pp.evaluation.sober import Simulator
 
 NUMBERS_PER_BATCH = 2_000_000
 USUAL_FEATURES, GAP_COST, LEAST_EFFORT = 20, 20, 0.2
+DRAWS_COST = 100  # of averaging a sampler's draws, over a closed form
 REHEARSAL_DRAWS = 10
 MOST_REHEARSED_ROWS = 20_000  # with more training rows than this, optimism is negligible
 NEAREST_TO_CERTAIN = 5e-4
@@ -42,6 +43,7 @@ def class_shares(rule: Any, draws: int, rng: np.random.Generator) -> Floats:
 def effort(rule: Any, like: Observations | None) -> float:
     """The share of the usual draws, and of their rows, where each row costs more to classify."""
     cost = len(rule.features_used_) * (GAP_COST if like is not None and like.has_gaps else 1)
+    cost *= 1 if rule.diagnostics_ is None else DRAWS_COST
     return float(np.clip(np.sqrt(USUAL_FEATURES / max(cost, 1)), LEAST_EFFORT, 1))
 
 

@@ -12,12 +12,12 @@ from pytensor.link.vm import VMLinker
 
 _FOR_COMPILERS = ["cxx_only", "BlasOpt", "fusion", "inplace", "local_pow_to_nested_squaring"]
 _FOR_COMPILERS += ["reuse_decomposition_multiple_solves"]
-_MODE = Mode(
+INTERPRETED = Mode(
     VMLinker(use_cloop=False, c_thunks=False),
     RewriteDatabaseQuery(["fast_run"], exclude=_FOR_COMPILERS),
 )
 # For a graph that runs once or twice: only what keeps its arithmetic from overflowing.
-SPARINGLY = Mode(_MODE.linker, RewriteDatabaseQuery(["fast_compile", "stabilize"]))
+SPARINGLY = Mode(INTERPRETED.linker, RewriteDatabaseQuery(["fast_compile", "stabilize"]))
 _FLAGS_IN_USE = threading.RLock()  # PyTensor's flags are shared by all threads
 
 
@@ -31,5 +31,5 @@ def double_precision(**flags: Any) -> Iterator[None]:
 @contextmanager
 def interpreted() -> Iterator[None]:
     """Graphs are simplified as usual, then run by each operation's Python implementation."""
-    with double_precision(mode=_MODE, cxx=""):
+    with double_precision(mode=INTERPRETED, cxx=""):
         yield

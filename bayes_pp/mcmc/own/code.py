@@ -11,7 +11,8 @@ import pytensor.tensor as pt
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pytensor.graph import Apply, FunctionGraph, Op, vectorize_graph
 from pytensor.graph.replace import _vectorize_node
-from pytensor.graph.rewriting.basic import dfs_rewriter
+from pytensor.graph.rewriting.basic import dfs_rewriter, node_rewriter
+from pytensor.tensor.elemwise import Elemwise
 from pytensor.graph.traversal import graph_inputs
 from pytensor.tensor.random.type import RandomType
 
@@ -21,11 +22,27 @@ from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.draws import ClassDraws
 from bayes_pp.densities.own import Layout
-from bayes_pp.mcmc.backends.interpreted import interpreted
+from bayes_pp.mcmc.backends.interpreted import INTERPRETED, interpreted
 from bayes_pp.mcmc.density import Classes, Tensor
 from bayes_pp.mcmc.own.rows import ClassRows
 
-NUMBERS = 1_000_000  # draws x rows x features in one evaluation
+NUMBERS = 300_000  # draws x rows x features in one evaluation
+
+# PyTensor has no NumPy function for these, and would run them a number at a time.
+_SPELLED_OUT: dict[str, Callable[..., Tensor]] = {
+    "Softplus": lambda x: pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x))),
+    "Log1mexp": lambda x: pt.where(x < -0.7, pt.log1p(-pt.exp(x)), pt.log(-pt.expm1(x))),
+    "Clip": lambda x, low, high: pt.minimum(pt.maximum(x, low), high),
+}
+
+
+@node_rewriter([Elemwise])
+def _spell_out(_: FunctionGraph, node: Any) -> list[Tensor] | None:
+    formula = _SPELLED_OUT.get(type(node.op.scalar_op).__name__)
+    return formula and [formula(*node.inputs).astype(node.outputs[0].dtype)]
+
+
+_ON_ARRAYS = INTERPRETED.register((dfs_rewriter(_spell_out), 99))
 
 
 @dataclass(frozen=True)
@@ -88,7 +105,7 @@ class UserCode:
                 "Pass it by name: `data.observe_density(..., name=variable)`."
             )
         result = vectorize_graph(graph.outputs[0], dict(zip(one.values(), many, strict=True)))
-        return pytensor.function(many, result, on_unused_input="ignore")
+        return pytensor.function(many, result, _ON_ARRAYS, on_unused_input="ignore")
 
 
 def _unpickled(functions: bytes) -> UserCode:
