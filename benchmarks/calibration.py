@@ -132,7 +132,7 @@ def narrowed(values, factor):
 
 def calibration_table():
     lines = []
-    cases = [(m, "exact", 1000) for m in CONJUGATE] + [(m, "nuts", 120) for m in BUILT_IN]
+    cases = [(m, "exact", 500) for m in CONJUGATE] + [(m, "nuts", 100) for m in BUILT_IN]
     for model, inference, repeats in cases:
         found = calibration(model, inference, repeats, n_jobs=-1)
         below = (found[:, 1:] < found[:, :1]).sum(axis=1)

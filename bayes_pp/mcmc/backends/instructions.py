@@ -81,6 +81,12 @@ def translate(
         place = np.array([tape.addresses(x) for x in inputs])
     elif name in ("IncSubtensor", "AdvancedIncSubtensor"):
         place = _scattered(tape, op, inputs, shape)
+    elif (
+        name == "Elemwise"
+        and type(op.scalar_op).__name__ == "Switch"
+        and inputs[0].addresses is None
+    ):
+        place = np.where(inputs[0].value, *map(tape.addresses, inputs[1:]))
     elif name == "Elemwise":
         place = _elementwise(tape, node, [tape.addresses(x) for x in inputs], shape)
     elif name in ("Sum", "Prod", "ProdWithoutZeros", "Max", "Min", "Any", "All"):
@@ -167,8 +173,16 @@ def _elementwise(tape: "Tape", node: Apply, given: list[Integers], shape: Shape)
 
 
 def _applied(tape: "Tape", code: int, *operands: Integers) -> Integers:
-    shape = np.broadcast_shapes(*(operand.shape for operand in operands))
-    return tape.emit(code, shape, np.broadcast_arrays(*operands), prod(shape))
+    """Cells that read the same addresses, as those of `rate[y]` do, are computed once."""
+    spread = np.broadcast_arrays(*operands)
+    keys = spread[0].ravel()
+    for operand in spread[1:]:
+        keys = np.unique(keys, return_inverse=True)[1] * tape.size + operand.ravel()
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    order = np.argsort(first)  # in the order of memory, which is the fastest to read
+    distinct = [operand.ravel()[first[order]] for operand in spread]
+    results = tape.emit(code, first.shape, distinct, len(first))
+    return results[np.argsort(order)[which]].reshape(spread[0].shape)
 
 
 def _running(tape: "Tape", op: Any, given: Integers) -> Integers:

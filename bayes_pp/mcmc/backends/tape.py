@@ -60,9 +60,10 @@ class Tape:
     def addresses(self, traced: Traced) -> Integers:
         if traced.addresses is not None:
             return traced.addresses
-        addresses = self._allocate(np.shape(traced.value))
-        self._constants.append((addresses, traced.value))
-        return addresses
+        distinct, which = np.unique(traced.value, return_inverse=True)
+        addresses = self._allocate(distinct.shape)
+        self._constants.append((addresses, distinct))
+        return np.asarray(addresses[which]).reshape(np.shape(traced.value))
 
     def emit(
         self, code: int, shape: tuple[int, ...], operands: Sequence[Integers], *sizes: int

@@ -12,8 +12,8 @@ from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pytensor.graph import Apply, FunctionGraph, Op, vectorize_graph
 from pytensor.graph.replace import _vectorize_node
 from pytensor.graph.rewriting.basic import dfs_rewriter, node_rewriter
-from pytensor.tensor.elemwise import Elemwise
 from pytensor.graph.traversal import graph_inputs
+from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.random.type import RandomType
 
 from bayes_pp.core.density import Parameters
