@@ -41,7 +41,7 @@ def choose_label(cells: Cells, free: Sequence[str]) -> str:
     judged = {*coded_columns(cells, free), *free[-1:]}
     names = [name for name in free if name in judged]
     named = (cells.levels(name) for name in names if is_named(LABEL_NAME, name))
-    likely = [labels for labels in named if not why_no_classes(labels)]
+    likely = [labels for labels in named if not (labels.counts and why_no_classes(labels))]
     rivals = [name for name in names if not likely or is_named(kinds.OUTCOME_NAME, name)]
     # The first rows rule out most measurements, but may lack a rare class.
     heads = map(cells.head.levels, rivals)

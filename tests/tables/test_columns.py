@@ -291,6 +291,8 @@ def test_features_that_resemble_identifiers_and_times(read):
 def test_last_column_is_no_label_for_want_of_another(read):
     with pytest.raises(InputError, match="no column looks like a label"):
         read(BASE.assign(patient=np.arange(24) // 4))
+    with pytest.raises(InputError, match="'species' is empty"):
+        read(BASE.assign(species="", sex=["f", "m"] * 12))
     assert read(BASE.assign(class_id=np.arange(24) // 4, sex=["f", "m"] * 12)).y.name == "class_id"
 
 
