@@ -97,7 +97,7 @@ class _Predictor:
             if len(cells):
                 X = read_known_features(cells, columns, names, levels, spellings)
                 rows = observations(X, schema, None)  # the reader has applied the gap codes
-                yield self._answer(rows, {name: cells.table[name] for name in carried})
+                yield self._answer(rows, {name: cells.texts[name] for name in carried})
 
     def _answer(self, X: Observations, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
         fitted = self.fitted

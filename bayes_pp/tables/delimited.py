@@ -41,7 +41,8 @@ def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid
     notation = hints.notation(proven, points_may_group=separator in ";\t")
     dialect = separator, _is_padded(head, separator), notation, *_gaps_and_words(rows, notation)
     text = _Text(path, encoding, source, first_line, len(header), *dialect)
-    return Grid(source, header, text.read, notation, "line", notices)
+    likely = int(1.3 * len(rows) * path.stat().st_size / sum(len(r.text) + 1 for r in sampled))
+    return Grid(source, header, text.read, notation, "line", notices, likely_rows=likely)
 
 
 def _without_doubled_tabs(sampled: list[Record]) -> list[Record]:
@@ -195,7 +196,7 @@ class _Text:
             return self._rows(data, lines, columns)
         if len(table) != len(lines) + 1:
             raise pa.ArrowInvalid("Rows and lines differ in number.")
-        return table[:-1], lines
+        return Block.of(table[:-1], as_text, lines)
 
     def _is_row(self, record: Record) -> bool:
         _refuse_hidden_rows(record, self.separator, self.width, self.source)

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,23 @@ from bayes_pp.core.wording import option
 from bayes_pp.tables.names import Names, find, split, unique_names
 
 type Source = str | os.PathLike[str]
-# Some rows, and where each stands in the file. A column is text, or floats if none is in doubt.
-type Block = tuple[pa.Table, Integers]
+
+
+class Block(NamedTuple):
+    """Some rows. A column is text, or floats where there is no doubt about any of them."""
+
+    texts: dict[int, pa.ChunkedArray]  # by position
+    floats: Floats  # (column, row) of the other columns
+    places: Integers  # where each row stands in the file
+
+    @classmethod
+    def of(cls, table: pa.Table, as_text: Collection[int], places: Integers) -> "Block":
+        numeric = table.select([at for at in range(table.num_columns) if at not in as_text])
+        batches = numeric.to_batches() if numeric.num_columns else []
+        parts = [np.asarray(b.to_tensor(null_to_nan=True, row_major=False)).T for b in batches]
+        empty = np.empty((numeric.num_columns, len(table)))
+        floats = parts[0] if len(parts) == 1 else np.hstack(parts or [empty])
+        return cls({at: table.column(at) for at in as_text}, floats, places)
 
 
 @dataclass(frozen=True)
@@ -63,6 +79,7 @@ class Grid:
     index: Collection[str] = ()  # the columns that the file says name its rows
     categories: Collection[str] = ()  # and those that it says are categories
     assumed_encoding: str | None = None
+    likely_rows: int = 0  # or rather more
 
     @cached_property
     def names(self) -> list[str]:
@@ -88,22 +105,31 @@ class Grid:
     def blocks(self, as_typed: Collection[str]) -> Iterator["Cells"]:
         """Columns named in `as_typed` keep their spelling: 007 does not become 7."""
         start, wanted = 0, set(as_typed)
-        for table, places in self.read({at for at, n in enumerate(self.names) if n in wanted}):
-            rows = np.arange(start, start := start + len(table))
+        for block in self.read({at for at, name in enumerate(self.names) if name in wanted}):
+            rows = np.arange(start, start := start + len(block.places))
+            texts = {self.names[at]: column for at, column in block.texts.items()}
             if len(rows):
-                yield Cells(self, table.rename_columns(self.names), rows, places)
+                yield Cells(self, texts, block.floats, rows, block.places)
         if not start:
             raise self._no_rows()
 
     def whole(self, as_typed: Collection[str]) -> "Cells":
-        blocks: list[Cells] = []
+        """Numbers go to their place as they come, so that they are not held twice."""
+        texts: dict[str, list[pa.Array]] = {}
+        places, floats, rows = [], np.empty((0, 0)), 0
         for block in self.blocks(as_typed):
-            if blocks and block.texts != blocks[0].texts:
-                return self.whole(block.texts | blocks[0].texts)
-            blocks.append(block)
-        table = pa.concat_tables(block.table for block in blocks)
-        places = np.hstack([block.places for block in blocks])
-        cells = Cells(self, table, np.arange(len(table)), places).without_blank_rows()
+            if rows and block.texts.keys() != texts.keys():
+                return self.whole({*texts, *block.texts})
+            if (end := rows + len(block)) > floats.shape[1]:
+                full, floats = floats, np.empty((len(block.floats), max(2 * end, self.likely_rows)))
+                floats[: len(full), :rows] = full[:, :rows]
+            floats[:, rows:end], rows = block.floats, end
+            places.append(block.places)
+            for name, text in block.texts.items():
+                texts.setdefault(name, []).extend(text.chunks)
+        joined = {name: pa.chunked_array(chunks) for name, chunks in texts.items()}
+        cells = Cells(self, joined, floats[:, :rows], np.arange(rows), np.hstack(places))
+        cells = cells.without_blank_rows()
         if not len(cells):
             raise self._no_rows()
         return cells
@@ -117,7 +143,8 @@ class Cells:
     """Some rows of a grid."""
 
     grid: Grid
-    table: pa.Table
+    texts: dict[str, pa.ChunkedArray]
+    floats: Floats  # (column, row) of the other columns
     rows: Integers  # their positions in the grid
     places: Integers  # and in the file
     _levels: dict[str, Levels] = field(default_factory=dict, init=False)
@@ -130,18 +157,24 @@ class Cells:
         return pd.Index(self.rows + 1, name="data row")
 
     @cached_property
-    def texts(self) -> set[str]:
-        return set(compress(self.grid.names, map(pa.types.is_string, self.table.schema.types)))
-
-    @cached_property
     def categories(self) -> set[str]:
         """The columns that do not hold measurements."""
-        notation, table = self.grid.notation, self.table
-        worded = (name for name in self.texts if not holds_measurements(table[name], notation))
+        notation = self.grid.notation
+        worded = (n for n, text in self.texts.items() if not holds_measurements(text, notation))
         return {*self.grid.categories, *worded}
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        numeric = (name for name in self.grid.names if name not in self.texts)
+        return {name: at for at, name in enumerate(numeric)}
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        if name in self.texts:
+            return self.texts[name]
+        return pa.chunked_array([self.floats[self._positions[name]]])
+
     def text(self, name: str) -> pa.ChunkedArray:
-        return self.table[name] if name in self.texts else as_text(self.table[name])
+        return self.texts[name] if name in self.texts else as_text(self.column(name))
 
     def levels(self, name: str) -> Levels:
         if name not in self._levels:
@@ -149,38 +182,37 @@ class Cells:
         return self._levels[name]
 
     def parse(self, name: str) -> Parsed:
-        return self.grid.notation.parse(self.table[name])
+        return self.grid.notation.parse(self.column(name))
 
     def matrix(self, names: Sequence[str]) -> Floats:
-        """(row, column) values of columns that are not text."""
-        values, start = np.empty((len(self), len(names)), order="F"), 0
-        for batch in self.table.select(names).to_batches() if names else []:
-            rows = slice(start, start := start + len(batch))
-            values[rows] = batch.to_tensor(null_to_nan=True, row_major=False)
-        if codes := self.grid.notation.gap_codes:
-            values[np.isin(values, codes)] = np.nan
-        return values
+        """(row, column) values of columns that are not text, copied only where they must be."""
+        chosen = [self._positions[name] for name in names]
+        values = self.floats if chosen == list(range(len(self.floats))) else self.floats[chosen]
+        codes = self.grid.notation.gap_codes
+        return (np.where(np.isin(values, codes), np.nan, values) if codes else values).T
 
     def keep(self, rows: Mask) -> "Cells":
         if rows.all():
             return self
-        return Cells(self.grid, self.table.filter(rows), self.rows[rows], self.places[rows])
+        texts = {name: text.filter(rows) for name, text in self.texts.items()}
+        return Cells(self.grid, texts, self.floats[:, rows], self.rows[rows], self.places[rows])
 
     @cached_property
     def head(self) -> "Cells":
         """Enough rows to rule out most of what a column could be."""
-        first = slice(SAMPLE_ROWS)
-        return Cells(self.grid, self.table[first], self.rows[first], self.places[first])
+        if len(self) <= SAMPLE_ROWS:
+            return self
+        rows = slice(SAMPLE_ROWS)
+        texts = {name: text[rows] for name, text in self.texts.items()}
+        return Cells(self.grid, texts, self.floats[:, rows], self.rows[rows], self.places[rows])
 
     def without_blank_rows(self) -> "Cells":
+        numbers = map(np.isnan, self.floats)
+        texts = (pc.equal(pc.utf8_trim_whitespace(text), "") for text in self.texts.values())
         blank = np.ones(len(self), bool)
-        for name in self.grid.names:
-            if name in self.texts:
-                blank &= np.asarray(pc.equal(pc.utf8_trim_whitespace(self.table[name]), ""))
-            else:
-                blank &= np.isnan(self.table[name])
-            if not blank.any():
-                break
+        for empty in chain(numbers, texts):
+            if not (blank := blank & np.asarray(empty)).any():
+                return self
         return self.keep(~blank)
 
     def checked(self, name: str, otherwise: str = "") -> Parsed:

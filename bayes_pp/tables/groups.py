@@ -29,7 +29,7 @@ def read_groups(cells: Cells, name: str, strict: bool = True) -> pd.Series:
 
 def find_groups(cells: Cells, names: Sequence[str]) -> pd.Series | None:
     named = filter(kinds.names_subjects, names)
-    repeating = (n for n in named if pc.count_distinct(cells.table[n]).as_py() < len(cells))
+    repeating = (n for n in named if pc.count_distinct(cells.column(n)).as_py() < len(cells))
     columns = (cells.levels(name).as_category() for name in repeating)
     if not (found := kinds.marks_replicates(columns, cells.grid.source)):
         return None

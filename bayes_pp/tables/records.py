@@ -56,7 +56,6 @@ def parse(
             delimiter=separator, ignore_empty_lines=len(types) > 1, invalid_row_handler=misfit
         ),
         pyarrow.csv.ConvertOptions(column_types=types, **conversion),
-        memory_pool=pa.system_memory_pool(),  # Arrow's own is slow to grow to a whole table
     )
 
 

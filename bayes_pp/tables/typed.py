@@ -26,13 +26,15 @@ def typed_grid(
     def read(as_typed: Collection[int]) -> Iterator[Block]:
         row = first_row
         for batch in batches():
+            numeric = (is_numeric(kind) for kind in batch.schema.types)
+            texts = {at for at, plain in enumerate(numeric) if not plain or at in as_typed}
             columns = [
-                column.cast(pa.float64(), safe=False)
-                if is_numeric(column.type) and at not in as_typed
-                else as_text(column)
+                as_text(column) if at in texts else column.cast(pa.float64(), safe=False)
                 for at, column in enumerate(batch.columns)
             ]
-            yield pa.table(columns, names=header), np.arange(row, row := row + len(batch))
+            yield Block.of(
+                pa.table(columns, header), texts, np.arange(row, row := row + len(batch))
+            )
 
     return Grid(source, header, read, notation)
 

@@ -62,7 +62,7 @@ def sample_of(text: pa.ChunkedArray) -> pa.ChunkedArray:
     if len(text) <= SAMPLE_ROWS:
         return text
     chosen = np.asarray(pc.binary_length(text)) > 0
-    chosen[chosen] = sampled(np.count_nonzero(chosen))
+    chosen[chosen] = sampled(int(chosen.sum()))
     return text.filter(chosen)
 
 
