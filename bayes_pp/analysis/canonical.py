@@ -37,7 +37,7 @@ class Variates:
             kept = np.sort(np.argsort(-separations, kind="stable")[:MAX_EXPLAINED])
         moments = moments.marginal(kept)
         means, within = moments.of(moments.estimates())
-        (loadings,), (between,) = _directions(means, within, moments.class_shares)
+        (loadings,), (between,) = _directions(means, within, moments.class_shares[None])
         # The sign is free: the feature that counts most gets a positive loading.
         standardised = loadings * np.sqrt(within[0].diagonal())[:, None]
         leading = abs(standardised).round(9).argmax(axis=0)
@@ -118,7 +118,10 @@ def canonical(variates: Variates, classes: Sequence[Any], rng: np.random.Generat
     from pandas import DataFrame, Index, MultiIndex
 
     moments, fitted, within = variates.moments, variates.loadings, variates.within
-    batches = [_directions(*moments.of(one), moments.class_shares) for one in moments.draws(rng)]
+    batches = [
+        _directions(means, pooled, rng.dirichlet(moments.stack.class_counts, len(means)))
+        for means, pooled in map(moments.of, moments.draws(rng))
+    ]
     loadings, between = map(np.concatenate, zip(*batches, strict=True))
     loadings *= np.sign(np.vecdot(loadings.mT, fitted.T @ within))[:, None]
     # Chance adds to the separation in the estimate, and again in each draw. How much of that is
@@ -141,7 +144,7 @@ def canonical(variates: Variates, classes: Sequence[Any], rng: np.random.Generat
 
 def _directions(means: Floats, within: Floats, class_shares: Floats) -> tuple[Floats, Floats]:
     """(draw, column, variate) loadings, and the (draw, variate) variances between classes."""
-    offsets = (means - (class_shares @ means)[:, None]) * np.sqrt(class_shares)[:, None]
+    offsets = (means - class_shares[:, None] @ means) * np.sqrt(class_shares)[..., None]
     root, count = np.linalg.cholesky(within), min(means.shape[1] - 1, means.shape[2])
     axes, lengths, _ = np.linalg.svd(np.linalg.solve(root, offsets.mT), full_matrices=False)
     return np.linalg.solve(root.mT, axes[..., :count]), lengths[:, :count] ** 2

@@ -81,8 +81,14 @@ class Moments:
         return {name: one.mean(axis=0, keepdims=True) for name, one in drawn.items()}
 
     def draws(self, rng: np.random.Generator) -> Iterator[Parameters]:
-        """In batches; fewer of them as the features, and so their cost, grow."""
+        """In batches; fewer of them as the features, and so their cost, grow.
+
+        Few rows overstate an inverse covariance by a known factor, and its posterior with it.
+        Every other draw is freed of that, so that an interval reaches both.
+        """
         classes, size = len(self.class_shares), len(self.owners)
+        dof = max(self.stack.label_counts.sum() - classes, 2 * (size + 1))
+        inflation = dof / (dof - size - 1)
         draws = int(np.clip(3e8 / (classes * size**3), FEWEST_DRAWS, MOST_DRAWS))
         draws = draws if self.are_parameters else FEWEST_DRAWS
         for block in row_blocks(draws, classes * size**2 // 8):
@@ -90,7 +96,7 @@ class Moments:
             drawn = self.stack.feature_model.parameters(count, rng) or self._simulated(count, rng)
             if self.stack.describer is not None and drawn["mu"].size:
                 drawn["cov"] = self._pooled.draw(count, rng)["cov"]
-            yield drawn
+            yield drawn | {"cov": drawn["cov"] * np.resize([1, inflation], (count, 1, 1, 1))}
 
     def of(self, drawn: Parameters) -> tuple[Floats, Floats]:
         """(draw, class, column) means, and (draw, column, column) covariance within a class."""
