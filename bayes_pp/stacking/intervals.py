@@ -73,8 +73,8 @@ def _margins(stack: Stack, rows: Observations, learned: bool, prob: float) -> Fl
     """
     each = normalise(stack.member_likelihoods(rows), stack.class_probabilities[:, None])
     variance = stack.density.variance(rows)
-    if stack.powers is not None:
-        variance *= stack.powers[:, None, None] ** 2
+    if stack.powers is not None:  # a member that needed softening is no surer for it
+        variance *= np.maximum(stack.powers, 1)[:, None, None] ** 2
     # The other classes count by their shares of the rest. The likeliest stands apart, for accuracy.
     likeliest = np.arange(each.shape[1])[:, None] == each.argmax(axis=1)[:, None]
     others = np.where(likeliest, 0, each + 1e-100)
@@ -96,11 +96,15 @@ def _margins(stack: Stack, rows: Observations, learned: bool, prob: float) -> Fl
         reach = np.maximum(np.minimum(margin, _farthest(own, prob)) + side * apart, 0)
         square[:] = np.tensordot(stack.weights, reach * reach, 1) * max(stack.temperature, 1) ** 2
         np.minimum(square, _farthest(whole, prob) ** 2, out=square)
+    # A mean probability near 0 or 1 is set by the doubtful tail, so most of the posterior lies
+    # farther out (the probit approximation to the mean of a logit-normal).
+    centre = stack.temperature * _log_odds(pooled)
+    outward = np.maximum(sides * centre, 0) * (np.sqrt(1 + np.pi / 8 * squares / width**2) - 1)
     if learned:
         counts = stack.class_counts[:, None]
         quantiles = betaincinv(counts, counts.sum() - counts, (1 + sides * prob) / 2)
         squares += (_log_odds(quantiles) - _log_odds(counts / counts.sum())) ** 2
-    return sides * np.sqrt(squares)
+    return sides * (np.sqrt(squares) + outward)
 
 
 def _farthest(probabilities: Floats, prob: float) -> Floats:

@@ -94,7 +94,7 @@ class Archive:
                 return _TEXTS[kind][2](content)
         # Loading builds these kinds and nothing else.
         build: Any = {**PARTS, "prior": Prior, **self.builders}.get(kind)
-        if build is None or not set(content) <= set(getattr(build, "STATE", content)):
+        if build is None or not set(content) <= set(getattr(build, "STATE", None) or content):
             raise InputError(
                 f"This model holds a {kind!r}, that is unknown here. Upgrade bayes_pp."
             )

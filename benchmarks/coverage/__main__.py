@@ -16,6 +16,7 @@ from benchmarks.coverage import (
     noise,
     power,
     refitting,
+    single_rows,
 )
 from benchmarks.coverage.tally import HEADER, Tally
 from benchmarks.publish import publish, table
@@ -87,6 +88,10 @@ def explanations(rng: np.random.Generator) -> None:
     _publish("explanation", tally)
 
 
+def one_row(rng: np.random.Generator) -> None:
+    publish(PAGE, "coverage-rows", table(single_rows.HEADER, single_rows.rows(rng)))
+
+
 PARTS = (
     holdouts,
     groups,
@@ -96,6 +101,7 @@ PARTS = (
     pure_noise,
     verdicts,
     explanations,
+    one_row,
 )
 
 
