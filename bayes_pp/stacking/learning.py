@@ -27,6 +27,7 @@ from bayes_pp.stacking.weights import ROOT, HeldOut, weigh
 SAMPLE = 5_000  # rows that are scored, and from which all but the plain members learn
 TREE_ROWS = 10_000  # trees times rows: few rows are cheap, and need more trees
 MOST_CLASSES = 100  # beyond this, only the plain members take part
+SHARED_LOG_ODDS = 1.5
 PLAIN_WEIGHT, FOREST_WEIGHT = 5.0, 2.0  # in the prior, where a line of FLEXIBLE has 1
 
 
@@ -69,6 +70,10 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
 
     scored = np.any([held for _, held in folds], axis=0)
     held, feature_scores = _held_out(parts, sample.rows, scored, counts)
+    # Most plain members give each class its own covariance, which a rare class can fit by chance.
+    feature_scores += SHARED_LOG_ODDS * np.array(
+        [one["model"] == "lda" for one in plain.describe()]
+    )
     prior_weights = np.concatenate([part.prior_weights for part in parts])
     weights, powers, temperature = weigh(held, prior_weights, feature_scores, len(deal.rows))
     # The weights judge only the labels, so the features choose their own describer.
