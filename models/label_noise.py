@@ -21,7 +21,8 @@ def model(data: TrainingData) -> pm.Model:
         mean = pm.Normal("_mean", data.held(start), 10, dims=("class_label", "feature"))
         # One covariance for all: with its own, a class could stretch to cover its wrong rows.
         scale = pm.LogNormal("_scale", 0, 1, dims="feature")
-        root = scale[:, None] * pm.LKJCorr("_root", n=data.n_features, eta=2)
+        d = data.n_features  # LKJCorr needs two, so a lone feature takes its corner
+        root = scale[:, None] * pm.LKJCorr("_root", n=max(d, 2), eta=2)[..., :d, :d]
         cov = root @ root.T
         data.declare(class_prior, mean, cov)
 

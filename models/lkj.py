@@ -16,7 +16,8 @@ def model(data: TrainingData) -> pm.Model:
         # A name that starts with an underscore is left out of the convergence checks.
         mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
         scale = pm.LogNormal("_scale", 0, 1, dims=("class_label", "feature"))
-        correlation_root = pm.LKJCorr("_root", n=data.n_features, eta=2, size=data.n_classes)
+        d = data.n_features  # LKJCorr needs two, so a lone feature takes its corner
+        correlation_root = pm.LKJCorr("_root", n=max(d, 2), eta=2, size=data.n_classes)[..., :d, :d]
         root = scale[:, :, None] * correlation_root
         data.observe(class_prior, mean, root @ root.mT)
     return lkj

@@ -31,7 +31,8 @@ def model(data: TrainingData) -> pm.Model:
         # The parts of a class have one shape and much the same size, so neither can collapse.
         scale = pm.LogNormal("_scale", -0.5, 0.7, dims=("class_label", "feature"))
         size = pm.LogNormal("_size", 0, 0.2, dims=("part", "class_label"))
-        correlation_root = pm.LKJCorr("_root", n=data.n_features, eta=2, size=data.n_classes)
+        d = data.n_features  # LKJCorr needs two, so a lone feature takes its corner
+        correlation_root = pm.LKJCorr("_root", n=max(d, 2), eta=2, size=data.n_classes)[..., :d, :d]
         root = size[..., None, None] * scale[..., None] * correlation_root
         parameters = {"share": share, "mean": mean, "cov": root @ root.mT}
         data.observe_density(class_prior, log_density, simulate, **parameters)

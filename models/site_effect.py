@@ -34,7 +34,8 @@ def model(data: TrainingData) -> pm.Model:
         class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes), dims="class_label")
         mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
         scale = pm.LogNormal("_scale", 0, 1, dims="feature")
-        root = scale[:, None] * pm.LKJCorr("_root", n=data.n_features, eta=2)
+        d = data.n_features  # LKJCorr needs two, so a lone feature takes its corner
+        root = scale[:, None] * pm.LKJCorr("_root", n=max(d, 2), eta=2)[..., :d, :d]
         spread = pm.Gamma("spread", 2, 3, dims="feature")
         offset = pm.ZeroSumNormal("_offset", dims=("feature", "site"))
         effect = pm.Deterministic("effect", spread * offset.T, dims=("site", "feature"))

@@ -214,3 +214,9 @@ def test_a_formula_never_sees_a_gap_or_a_limit_that_it_does_not_handle(iris, sho
     for cell, kind in ((np.nan, "missing"), ("<1", "censored")):
         with pytest.raises(InputError, match=f"does not deal with the {kind} values"):
             classifier.predict(np.array([[cell, 1, 1, 1]], dtype=object))
+
+
+@pytest.mark.parametrize("name", ["lkj", "mixture"])
+def test_a_model_with_correlations_takes_one_feature(iris, short_fit, name):
+    X, y = iris[0][::3, 2:3], iris[1][::3]
+    assert short_fit(MODELS / f"{name}.py", X, y).score(X, y) > 0.85

@@ -13,6 +13,7 @@ import pytest
 import xarray
 
 from bayes_pp import BayesianDiscriminant, InputError, Prior, load
+from bayes_pp.core.state import PARTS
 
 FIXTURES = Path(__file__).parent / "format_1"
 
@@ -209,3 +210,27 @@ def test_damage_to_any_block_is_refused_or_harmless(iris, tmp_path, version):
     source = FIXTURES / "nuts.nc" if version == 1 else tmp_path / "model.nc"
     command = [sys.executable, "-W", "ignore", "-c", DAMAGE, source, tmp_path / "other.nc"]
     subprocess.run(command, check=True, timeout=120)
+
+
+FROZEN = ["stacked", "wide", "marginal", "nuts", "own"]
+
+
+@pytest.mark.parametrize("name", FROZEN)
+def test_format_2_keeps_opening(name):
+    """These files stand for users' saved models too."""
+    folder = FIXTURES.with_name("format_2")
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    classifier = load(folder / f"{name}.nc", folder / "own.py" if name == "own" else None)
+    rows = pd.DataFrame(expected["rows"], columns=classifier.feature_names_in_)
+    np.testing.assert_allclose(classifier.predict_proba(rows), expected["probabilities"], atol=1e-9)
+    np.testing.assert_allclose(classifier.atypicality(rows), expected["atypicality"], atol=1e-9)
+    assert classifier.stack_summary() == pytest.approx(expected["summary"])
+
+
+def test_every_kind_of_part_has_a_frozen_file():
+    states = ""
+    for name in FROZEN:
+        with h5py.File(FIXTURES.with_name("format_2") / f"{name}.nc") as file:
+            states += str(file["bayes_pp"].attrs["state"])
+    ours = [kind for kind, part in PARTS.items() if part.__module__.startswith("bayes_pp")]
+    assert [kind for kind in ours if f'{{"{kind}": ' not in states] == []
