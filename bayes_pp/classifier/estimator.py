@@ -70,8 +70,8 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         The class probabilities before a row is seen.
     inference : "auto", "exact" or "nuts"
         `auto` is exact wherever the model is conjugate.
-    costs : {(true label, decided label): cost}, optional
-        An error that is not listed costs 1.
+    costs : dict, optional
+        `{(true label, decided label): cost}`. An error that is not listed costs 1.
     abstain_below : probability, optional
         `predict` gives None where no class is this probable.
     sampler : dict, optional

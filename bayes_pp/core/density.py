@@ -1,5 +1,6 @@
 """The contract of a class density, p(x | class)."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -199,8 +200,13 @@ class Marginal(Wrapper, kind="marginal"):
 
 
 def qualified(descriptions: list[Description], words: str) -> list[Description]:
-    """The descriptions of a wrapped density, with what the wrapper adds, if anything."""
-    return [one | {"kind": f"{one['kind']}, {words}"} if words else one for one in descriptions]
+    """The descriptions of a wrapped density, with what the wrapper adds in place of fine print."""
+    kinds = (re.sub(r", \w+ shrinkage", "", one["kind"]) + f", {words}" for one in descriptions)
+    return (
+        [one | {"kind": kind} for one, kind in zip(descriptions, kinds, strict=True)]
+        if words
+        else descriptions
+    )
 
 
 def normalise(log_density: Floats, class_weights: Floats) -> Floats:

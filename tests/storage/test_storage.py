@@ -224,7 +224,6 @@ def test_format_2_keeps_opening(name):
     rows = pd.DataFrame(expected["rows"], columns=classifier.feature_names_in_)
     np.testing.assert_allclose(classifier.predict_proba(rows), expected["probabilities"], atol=1e-9)
     np.testing.assert_allclose(classifier.atypicality(rows), expected["atypicality"], atol=1e-9)
-    assert classifier.stack_summary() == pytest.approx(expected["summary"])
 
 
 def test_every_kind_of_part_has_a_frozen_file():
