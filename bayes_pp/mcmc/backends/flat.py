@@ -23,8 +23,7 @@ from pytensor.tensor.random.type import RandomType
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats
 from bayes_pp.mcmc.backends.interpreted import interpreted
-
-type Tensor = Any
+from bayes_pp.mcmc.density import Tensor
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """PyTensor's common operations as instructions on a tape."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from pytensor.graph import Apply
@@ -13,9 +13,6 @@ from pytensor.tensor.type import TensorType
 
 from bayes_pp.core.types import Integers
 from bayes_pp.mcmc.backends import kernel
-
-if TYPE_CHECKING:
-    from bayes_pp.mcmc.backends.tape import Tape
 
 type Shape = tuple[int, ...]
 
@@ -65,8 +62,20 @@ class Traced:
     addresses: Integers | None = None
 
 
+class Recorder(Protocol):
+    """A tape while it is being recorded."""
+
+    size: int
+
+    def addresses(self, traced: Traced) -> Integers: ...
+
+    def emit(
+        self, code: int, shape: Shape, operands: Sequence[Integers], *sizes: int
+    ) -> Integers: ...
+
+
 def translate(
-    tape: "Tape", node: Apply, inputs: list[Traced], shape: Shape
+    tape: Recorder, node: Apply, inputs: list[Traced], shape: Shape
 ) -> list[Integers] | None:
     """The addresses of the node's outputs, or None if the loop cannot do it."""
     op, name = node.op, type(node.op).__name__
@@ -122,7 +131,7 @@ def performer(node: Apply, as_floats: int = 0) -> Callable[..., list]:
     return perform
 
 
-def _moved(tape: "Tape", node: Apply, inputs: list[Traced], count: int) -> list[Integers] | None:
+def _moved(tape: Recorder, node: Apply, inputs: list[Traced], count: int) -> list[Integers] | None:
     """An operation that only moves the numbers of its first inputs can move their addresses."""
     if any(x.addresses is not None for x in inputs[count:]):
         return None
@@ -131,7 +140,7 @@ def _moved(tape: "Tape", node: Apply, inputs: list[Traced], count: int) -> list[
     return [np.asarray(result).astype(int) for result in results]
 
 
-def _scattered(tape: "Tape", op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
+def _scattered(tape: Recorder, op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
     base, added, *indices = inputs
     if any(x.addresses is not None for x in indices) or getattr(op, "ignore_duplicates", False):
         return None
@@ -147,7 +156,9 @@ def _scalar_code(node: Apply, name: str) -> int | None:
     return (_SCALAR | _LOGICAL if logical else _SCALAR).get(name)
 
 
-def _elementwise(tape: "Tape", node: Apply, given: list[Integers], shape: Shape) -> Integers | None:
+def _elementwise(
+    tape: Recorder, node: Apply, given: list[Integers], shape: Shape
+) -> Integers | None:
     name = type(node.op.scalar_op).__name__
     if name in ("Second", "Identity") or (
         name == "Cast" and node.outputs[0].type.dtype == "float64"
@@ -172,7 +183,7 @@ def _elementwise(tape: "Tape", node: Apply, given: list[Integers], shape: Shape)
     return _applied(tape, code, *given)
 
 
-def _applied(tape: "Tape", code: int, *operands: Integers) -> Integers:
+def _applied(tape: Recorder, code: int, *operands: Integers) -> Integers:
     """Cells that read the same addresses, as those of `rate[y]` do, are computed once."""
     spread = np.broadcast_arrays(*operands)
     keys = spread[0].ravel()
@@ -185,7 +196,7 @@ def _applied(tape: "Tape", code: int, *operands: Integers) -> Integers:
     return results[np.argsort(order)[which]].reshape(spread[0].shape)
 
 
-def _running(tape: "Tape", op: Any, given: Integers) -> Integers:
+def _running(tape: Recorder, op: Any, given: Integers) -> Integers:
     runs, code = np.moveaxis(given, op.axis, -1), kernel.ADD if op.mode == "add" else kernel.MUL
     result = tape.emit(
         kernel.RUNNING, runs.shape, [runs], prod(runs.shape[:-1]), runs.shape[-1], code
@@ -193,7 +204,7 @@ def _running(tape: "Tape", op: Any, given: Integers) -> Integers:
     return np.moveaxis(result, -1, op.axis)
 
 
-def _reduced(tape: "Tape", node: Apply, given: Integers, shape: Shape) -> Integers | None:
+def _reduced(tape: Recorder, node: Apply, given: Integers, shape: Shape) -> Integers | None:
     code = _scalar_code(node, type(node.op.scalar_op).__name__)
     axes = range(given.ndim) if node.op.axis is None else node.op.axis
     if code is None or not given.size:
@@ -203,7 +214,7 @@ def _reduced(tape: "Tape", node: Apply, given: Integers, shape: Shape) -> Intege
     return tape.emit(kind, shape, [runs], prod(shape), given.size // prod(shape), code)
 
 
-def _on_matrices(tape: "Tape", op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
+def _on_matrices(tape: Recorder, op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
     def applied(code: int, a: Integers, b: Integers) -> Integers:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         (m, k), n = a.shape[-2:], b.shape[-1]
