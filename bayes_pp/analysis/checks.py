@@ -41,10 +41,12 @@ def check_shapes(tree: DataTree, classes: np.ndarray) -> DataFrame:
     lines = []
     for k, label in enumerate(classes):
         own = real["y"].to_numpy() == k
-        if own.sum() < 4:  # too few rows to have a shape
+        values = real["x"].to_numpy()[own]
+        shown = (~np.isnan(values)).sum(axis=0) > 1
+        if own.sum() < 4 or not shown.any():  # too few values to have a shape
             continue
-        replicated = shape_statistics(simulated[:, :, own])
-        for name, value in shape_statistics(real["x"].to_numpy()[own]).items():
+        replicated = shape_statistics(simulated[:, :, own][..., shown])
+        for name, value in shape_statistics(values[:, shown]).items():
             lower, upper = np.quantile(replicated[name], [0.025, 0.975])
             lines.append((label, name, value, lower, upper, np.mean(replicated[name] >= value)))
     columns = ["label", "statistic", "observed", "lower", "upper", "p_value"]

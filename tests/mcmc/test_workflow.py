@@ -69,6 +69,16 @@ def test_replicates_keep_the_gaps(heavy_tailed):
     assert classifier.predictive_check(X, y)["p_value"].between(0.005, 0.995).all()
 
 
+@pytest.mark.parametrize("values", [0, 1])
+def test_the_check_leaves_out_a_feature_that_a_class_lacks(values):
+    X, y = np.random.default_rng(0).normal(size=(80, 3)), np.arange(80) // 40
+    X[40 + values :, 2] = np.nan
+    check = BayesianDiscriminant("lda", random_state=0).fit(X, y).predictive_check(X, y)
+    spread = np.sqrt(X[40:, :2].std(axis=0).prod())
+    assert check.loc[(1, "spread"), "observed"] == pytest.approx(spread)
+    assert check["p_value"].between(0.005, 0.995).all()
+
+
 def test_the_check_finds_what_a_model_leaves_out(iris, gaussian_classes):
     naive = BayesianDiscriminant("naive", random_state=0).fit(*iris).predictive_check(*iris)
     assert (naive.xs("correlation", level="statistic")["p_value"] < 0.01).all()
