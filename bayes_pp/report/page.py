@@ -13,10 +13,10 @@ from sklearn.utils import _safe_indexing
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.files import atomic_path
+from bayes_pp.core.wording import printable
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, TextTable
 from bayes_pp.evaluation.features.description import Description
 from bayes_pp.evaluation.features.result import Importance
-from bayes_pp.evaluation.text import printable
 from bayes_pp.report import pictures
 from bayes_pp.report.pictures import rules_of
 
@@ -88,7 +88,8 @@ def _measured(result: Any, X: Any, y: Any) -> dict[str, Any]:
     name, shown = "", dict[str, Any](classifier=[], description=[])
     if ours:
         name, rule = ours[-1]
-        shown = _fitted_rule(rule.classifier, *_held_out(rule, X, y))
+        overruled = rule.threshold is not None or rule.by_cost
+        shown = _fitted_rule(rule.classifier, *_held_out(rule, X, y), overruled)
     return shown | {
         "overview": pictures.of_result(result) + pictures.of_probabilities(result),
         "rules": {
@@ -102,7 +103,7 @@ def _measured(result: Any, X: Any, y: Any) -> dict[str, Any]:
 
 
 def _explained(result: Any, X: Any, y: Any) -> dict[str, Any]:
-    return _fitted_rule(result.classifier, X, y, TRAINED_ON) | {
+    return _fitted_rule(result.classifier, X, y, TRAINED_ON, overruled=False) | {
         "overview": pictures.of_importance(result),
         "rules": {},
         "fitted": "",
@@ -121,9 +122,9 @@ def _held_out(rule: Evaluation, X: Any, y: Any) -> tuple[Any, Any, str]:
     return _safe_indexing(X, held.rows), labels, "the test rows"
 
 
-def _fitted_rule(classifier: Any, X: Any, y: Any, rows: str) -> dict[str, Any]:
+def _fitted_rule(classifier: Any, X: Any, y: Any, rows: str, overruled: bool) -> dict[str, Any]:
     return {
-        "classifier": pictures.of_classifier(classifier, X, y, rows),
+        "classifier": pictures.of_classifier(classifier, X, y, rows, overruled),
         "description": Description.of(classifier).sections(),
     }
 

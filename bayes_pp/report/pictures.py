@@ -94,8 +94,10 @@ def of_importance(result: Importance) -> list[Picture]:
     return [picture(plots.importance, caption, result)] if result.features else []
 
 
-def of_classifier(classifier: BayesianDiscriminant, X: Any, y: Any, rows: str) -> list[Picture]:
-    """`rows` says which rows X and y are."""
+def of_classifier(
+    classifier: BayesianDiscriminant, X: Any, y: Any, rows: str, overruled: bool
+) -> list[Picture]:
+    """`rows` says which rows X and y are. `overruled`: the scores are of other decisions."""
     size, moments = len(classifier.features_used_), classifier.fitted_.moments
     if X is None or not size or not 1 < len(classifier.classes_) <= MOST_NAMED:
         return []
@@ -103,6 +105,8 @@ def of_classifier(classifier: BayesianDiscriminant, X: Any, y: Any, rows: str) -
     regions = "In the pale band, the training rows leave the best decision in doubt."
     if size > 2:
         regions += " The other features are integrated out here; the scores use all of them."
+    if overruled:
+        regions += " These are the classifier's own decisions, without the threshold or costs."
     found = [
         picture(plots.decision_regions, regions if size > 1 else f"{points}.", classifier, X, y)
     ]

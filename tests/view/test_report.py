@@ -144,3 +144,10 @@ def test_wrong_input_is_named(tmp_path, textbook, curve):
         write_report(curve, tmp_path / "report.html")
     with pytest.raises(InputError, match="folder does not exist"):
         write_report(textbook, tmp_path / "absent" / "report.html")
+
+
+def test_the_regions_say_when_the_scores_are_of_other_decisions(gaussian_classes, tmp_path):
+    X, y = gaussian_classes((20, 20), 2)
+    result = evaluate(BayesianDiscriminant("lda"), X, y, positive=1, threshold=0.1, random_state=0)
+    write_report(result, tmp_path / "report.html", X=X, y=y)
+    assert "without the threshold" in "".join(Page(tmp_path / "report.html").texts)
