@@ -24,7 +24,9 @@ def log_density(rows: ClassRows, mean, cov, effect, spread):
 
 def simulate(rows: ClassRows, rng, mean, cov, effect, spread):
     site = next(iter(rows.categories.values()))
-    return rows.draw_gaussian(rng, mean[rows.y] + effect[site], cov)
+    new = rng.normal(0, spread, (len(rows), len(spread)))
+    shift = np.where(site[:, None] >= 0, effect[site], new)
+    return rows.draw_gaussian(rng, mean[rows.y] + shift, cov)
 
 
 def model(data: TrainingData) -> pm.Model:
