@@ -11,6 +11,7 @@ from bayes_pp.analysis.moments import Moments, with_interval
 from bayes_pp.core.limits import MAX_EXPLAINED
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.wording import printable
 from bayes_pp.densities.gaussian.gaps import condition_on_ranges, given_observed
 
 if TYPE_CHECKING:
@@ -109,7 +110,8 @@ class Canonical:
     def __repr__(self) -> str:
         parts = {"Shares": self.shares, "Loadings": self.loadings, "Class centres": self.centres}
         return "\n\n".join(
-            f"{title}\n{table.to_string(float_format='{:.3g}'.format, max_rows=60)}"
+            f"{title}\n"
+            + table.rename(printable).to_string(float_format="{:.3g}".format, max_rows=60)
             for title, table in parts.items()
         )
 

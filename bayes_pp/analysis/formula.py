@@ -39,7 +39,7 @@ class Formula:
 
     def __repr__(self) -> str:
         lines = [_wrapped(line) for line in self.lines]
-        table = self.table.to_string(float_format="{:.4g}".format, max_rows=60)
+        table = self.table.rename(printable).to_string(float_format="{:.4g}".format, max_rows=60)
         return "\n".join([*lines, textwrap.fill(self.usage, 100), "", table])
 
 

@@ -1,6 +1,7 @@
 """What the features contribute: to one row's answer, and to the held-out scores."""
 
 import math
+import re
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from xarray import Dataset
 
 ROW_HEIGHT = 0.27  # inches
+CENSORED = re.compile(r"[<>][-+.\de]+")
 FIGURES = {"credit": "credit", "log_loss_lost": "lost without it alone"}
 
 
@@ -43,7 +45,7 @@ def evidence(explanation: "Dataset", row: int = 0, *, most: int = 12, ax: Target
     shown, rest = np.split(order, [most if len(order) > most + 1 else len(order)])
     names = style.names(one["feature"].to_numpy()[shown], 24)
     texts = [
-        f"{name} {text[0]} {text[1:]}" if text[0] in "<>" else f"{name} = {text}"
+        f"{name} {text[0]} {text[1:]}" if CENSORED.fullmatch(text) else f"{name} = {text}"
         for name, text in zip(names, style.names(values[shown], 16), strict=True)
     ]
     texts = ["class prior", *texts, *[counted(len(rest), "other feature")] * bool(len(rest))]

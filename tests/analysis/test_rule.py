@@ -121,3 +121,11 @@ def test_a_density_without_means_and_covariances_gets_its_variates_by_simulation
     assert (
         abs(simulated - exact)[ends].max(axis=1) < 0.2 * (exact["upper"] - exact["lower"])
     ).all()
+
+
+def test_control_characters_in_names_are_spelled_out():
+    X, y = load_iris(return_X_y=True)
+    X, y = pd.DataFrame(X[:, :2], columns=["a\x1b[2J", "b"]), np.array(["\x1b[1m", "y", "z"])[y]
+    classifier = textbook().fit(X, y)
+    for text in repr(classifier.coefficients("z")), repr(classifier.canonical()):
+        assert "\x1b" not in text and r"a\x1b[2J" in text

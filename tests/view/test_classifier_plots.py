@@ -2,6 +2,7 @@ import copy
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.path import Path
 from scipy import stats
@@ -221,6 +222,12 @@ def test_the_evidence_plot_ends_at_the_log_odds(mixed):
     assert "dose < 0.5" in [
         label.get_text() for label in plots.evidence(why, row).get_yticklabels()
     ]
+
+
+def test_the_evidence_plot_does_not_take_a_level_for_a_limit():
+    X, y = pd.DataFrame({"age": ["<unknown>", ">=65 years"] * 10}), [0, 1] * 10
+    why = BayesianDiscriminant("lda").fit(X, y).explain(X[:2])
+    assert plots.evidence(why, 1).get_yticklabels()[1].get_text() == "age = >=65 years"
 
 
 def test_the_importance_plot_shows_the_results_figures(mixed):
