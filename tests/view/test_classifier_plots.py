@@ -225,7 +225,7 @@ def test_the_evidence_plot_ends_at_the_log_odds(mixed):
 
 
 def test_the_evidence_plot_does_not_take_a_level_for_a_limit():
-    X, y = pd.DataFrame({"age": ["<unknown>", ">=65 years"] * 10}), [0, 1] * 10
+    X, y = pd.DataFrame({"age": ["<unknown>", ">=65 years"] * 10}), np.arange(20) // 10
     why = BayesianDiscriminant("lda").fit(X, y).explain(X[:2])
     assert plots.evidence(why, 1).get_yticklabels()[1].get_text() == "age = >=65 years"
 
