@@ -205,8 +205,8 @@ def judged_once(X: Any, classes: Integers, labels: Sequence[Any], missing: Any) 
     return judged.take(list(kept), axis=1)
 
 
-def replicates_in(X: Any) -> tuple[Integers, str] | None:
-    """Each row's subject and a notice, if a frame has an identifier that repeats."""
+def replicates_in(X: Any) -> tuple[str, Integers, str] | None:
+    """A frame's identifier that repeats, each row's subject (under 0 for a gap) and a notice."""
     if not hasattr(X, "columns") or not min(getattr(X, "shape", (0,))):
         return None
     from bayes_pp.classifier.columns import Column
@@ -222,7 +222,7 @@ def replicates_in(X: Any) -> tuple[Integers, str] | None:
     if not (found := kinds.marks_replicates(levels, "X")):
         return None
     ids, notice = found
-    return np.where(ids.among([""]), -1 - np.arange(len(frame)), ids.codes), notice
+    return ids.column, np.where(ids.among([""]), -1 - np.arange(len(frame)), ids.codes), notice
 
 
 def _learn_columns(

@@ -24,7 +24,7 @@ Data = Annotated[
     ),
 ]
 Groups = Annotated[
-    str | None, flag("Columns", "COL", "Subjects; one's rows stay together and count as one.")
+    str | None, flag("Columns", "COL", "Subjects; one's rows stay on one side of a split.")
 ]
 NoGroups = Annotated[
     bool, flag("Columns", SWITCH, "Rows are independent, though an ID repeats.", "--no-groups")

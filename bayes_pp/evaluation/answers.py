@@ -81,11 +81,11 @@ def _of_one_class(
             "for each class, or name the two in labels."
         )
     second = _numbers(values)
-    if columns is None and positive is not None and positive_place(known, positive, True) == 0:
-        columns = known[::-1]
+    if positive_place(classes, positive, needed=False) == 0:
+        classes = classes[::-1]
     proba = np.array([1 - second, second]).T
     in_range = second.min() >= 0 and second.max() <= 1
-    return Answers(columns or known, proba=proba) if in_range else _probabilities(proba, classes)
+    return Answers(classes, proba=proba) if in_range else _probabilities(proba, classes)
 
 
 def _kind(labels: list[Any]) -> str:

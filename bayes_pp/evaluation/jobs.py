@@ -11,6 +11,7 @@ import numpy as np
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.wording import printable
 from bayes_pp.evaluation import workers
 from bayes_pp.evaluation.fitting import Outcome, fit_leave_one_out, fit_split
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
@@ -19,7 +20,6 @@ from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.measurement import Measurement
 from bayes_pp.evaluation.splits.schedule import Schedule
-from bayes_pp.evaluation.text import printable
 
 
 def reason(error: Exception) -> str:
@@ -74,8 +74,7 @@ class Runner:
             "The held-out probabilities",
             "Use fewer repeats or test rows.",
         )
-        # Seeds belong to splits, so neither the workers nor the other rules change a result.
-        seeds = np.random.SeedSequence(schedule.seed).generate_state(len(schedule.splits)).tolist()
+        seeds = schedule.seeds
         training, question, single = schedule.training, self.question, len(seeds) == 1
         if schedule.leaves_each_row_out and (
             whole := fit_leave_one_out(classifier, training, schedule.rows, question, seeds[0])

@@ -46,7 +46,7 @@ def evaluate(
         class; or `(X_test, y_test)`; or `(X_test, y_test, groups_test)`.
     cv : a number of stratified folds, "loo", or a scikit-learn splitter.
     repeats : how many times to deal the folds afresh.
-    groups : (row,) subjects. One's rows stay on one side, and count as one in the intervals.
+    groups : (row,) subjects. One's rows stay on one side; intervals allow for their likeness.
         By default a data frame's identifier that repeats, such as `patient`; False for none.
     positive : the class to detect. Adds sensitivity, specificity and the other diagnostic measures.
     threshold : call a row positive from this probability up. Or choose it within each fit's

@@ -50,7 +50,7 @@ def score(
     direction : whether "higher" or "lower" values of the marker speak for the positive class.
     labels : the class of each column of probabilities. By default a table's column names, or
         else the sorted labels of `y_true`.
-    groups : (row,) subjects; one's rows count as one in the intervals.
+    groups : (row,) subjects; the intervals allow for the likeness of one's rows.
     positive : the class to detect. Adds sensitivity, specificity and the other diagnostic measures.
     threshold : the probability or marker value from which a row is called positive. Or "youden",
         "sensitivity=0.9" or "specificity=0.9", to choose one and score it on other rows.
@@ -63,6 +63,7 @@ def score(
     check_rope(rope)
     known, truth = factorise_complete(y_true, "y_true", None)
     n_rows, index = len(truth), named_index(y_true)
+    groups = None if groups is False else groups
     units = None if groups is None else factorise_complete(groups, "groups", n_rows)[1]
     undecided, rows = np.full(n_rows, MISSING), np.arange(n_rows)
     held = Predictions(merge_labels(known), truth, undecided, None, rows, units, index=index)

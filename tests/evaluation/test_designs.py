@@ -30,7 +30,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from bayes_pp import BayesianDiscriminant, compare, evaluate
+from bayes_pp import BayesianDiscriminant, InputError, compare, evaluate
 from bayes_pp.evaluation.splits.copies import find_copies
 
 X, y = load_iris(return_X_y=True)
@@ -210,3 +210,16 @@ def test_a_failing_model_check_leaves_the_pcc():
     result = evaluate(Opaque(), X, y, check_model=True, random_state=0)
     assert result.headline == evaluate(LDA(), X, y, random_state=0).headline
     assert result.notes[-1].startswith("The model check failed")
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_repeating_identifier_keeps_subjects_out_of_a_given_test_set(frame):
+    patients, rule = np.arange(48) // 4, DummyClassifier()
+    names = [None if row % 12 == 0 else f"p{at}" for row, at in enumerate(patients)]
+    X, y = frame({"x": np.sin(np.arange(48)), "patient": names}), patients % 2
+    with pytest.raises(InputError, match=r"'patient' has 'p6' in both.*groups=False"):
+        evaluate(rule, X[:26], y[:26], test=(X[26:], y[26:]))
+    assert evaluate(rule, X[:26], y[:26], test=(X[26:], y[26:]), groups=False).n_test == 22
+    result = evaluate(rule, X[:24], y[:24], test=(X[24:], y[24:]))
+    assert result.design.n_groups == 6 + 2  # a row without a name stands alone
+    assert "'patient' repeats" in str(result)

@@ -139,3 +139,22 @@ def test_any_small_input_gives_strict_json_and_explains_every_gap(data, n, group
         assert "nan" not in each.text(full=True).split()
         for found in each.metrics(full=True).values():
             assert found.withheld or found.lower < found.upper
+
+
+HEALTH = np.array(["ill", "well"] * 20)
+RISK = np.where(HEALTH == "ill", 0.6, 0.1) + np.arange(40) / 200
+
+
+@pytest.mark.parametrize("labels", [None, ["ill", "well"], ["well", "ill"]])
+def test_one_column_is_of_the_positive_class_in_any_order_of_labels(labels):
+    assert score(HEALTH, RISK, labels=labels, positive="ill").auc.estimate == 1
+
+
+def test_score_takes_false_for_no_groups():
+    assert score(HEALTH, HEALTH, groups=False).design.n_groups is None
+
+
+def test_a_chosen_threshold_near_one_is_not_rounded_to_one():
+    result = score(HEALTH, 1 - (1 - RISK) / 1e4, positive="ill", threshold="youden")
+    shown = float(result.text().split("at least ")[1].split(". ")[0])
+    assert 1 - shown == pytest.approx(1 - result.threshold, rel=0.02)

@@ -15,7 +15,7 @@ from bayes_pp.core.types import Floats, Seed
 from bayes_pp.evaluation import workers
 from bayes_pp.evaluation.features import trials
 from bayes_pp.evaluation.features.result import Importance, Performance, Worth
-from bayes_pp.evaluation.features.trials import Answers, Fold, Trial, joined
+from bayes_pp.evaluation.features.trials import Decided, Fold, Trial, concatenated
 from bayes_pp.evaluation.jobs import held_out
 from bayes_pp.evaluation.metrics import losses, rates
 from bayes_pp.evaluation.metrics.estimates import Estimate
@@ -66,10 +66,9 @@ def importance(
         "The held-out probabilities without each feature",
         "Use fewer repeats or rows.",
     )
-    seeds = np.random.SeedSequence(schedule.seed).generate_state(len(schedule.splits)).tolist()
     jobs = [
         (rule, sample, split.train(len(everyone)), split.test, size, rope, seed)
-        for split, seed in zip(schedule.splits, seeds, strict=True)
+        for split, seed in zip(schedule.splits, schedule.seeds, strict=True)
     ]
     folds = list(track(workers.run(trials.try_fold, jobs, n_jobs), len(jobs), "Fitting", progress))
     return _gathered(schedule, folds, whole, rope)
@@ -77,9 +76,11 @@ def importance(
 
 def _gathered(schedule: Schedule, folds: list[Fold], whole: Trial, rope: float) -> Importance:
     names, lengths = whole.rule.features_used_, trials.lengths_below(len(whole.everything))
-    listed = {size: joined(fold.by_length[size] for fold in folds) for size in [*lengths, None]}
+    listed = {
+        size: concatenated(fold.by_length[size] for fold in folds) for size in [*lengths, None]
+    }
     everything = _held(schedule, listed[None])
-    ranked = _held(schedule, joined(fold.ranked for fold in folds))
+    ranked = _held(schedule, concatenated(fold.ranked for fold in folds))
     often = Counter(name for fold in folds for name in fold.credits)
     worth = {
         name: _worth(schedule, folds, ranked, name)
@@ -90,7 +91,7 @@ def _gathered(schedule: Schedule, folds: list[Fold], whole: Trial, rope: float) 
     return Importance(
         features=dict(sorted(worth.items(), key=lambda item: -(item[1].credit.estimate or 0))),
         shortlist=[names[at] for at in short],
-        short=_performance(_held(schedule, joined(fold.short for fold in folds)), everything),
+        short=_performance(_held(schedule, concatenated(fold.short for fold in folds)), everything),
         by_length={
             len(names) if size is None else size: _performance(_held(schedule, answers), everything)
             for size, answers in listed.items()
@@ -104,13 +105,13 @@ def _gathered(schedule: Schedule, folds: list[Fold], whole: Trial, rope: float) 
     )
 
 
-def _held(schedule: Schedule, answers: Answers) -> Predictions:
+def _held(schedule: Schedule, answers: Decided) -> Predictions:
     return held_out(schedule, answers.predicted, answers.proba)
 
 
 def _worth(schedule: Schedule, folds: list[Fold], ranked: Predictions, name: str) -> Worth:
     """A fit in which the feature took no part loses nothing without it."""
-    without = _held(schedule, joined(fold.without.get(name, fold.ranked) for fold in folds))
+    without = _held(schedule, concatenated(fold.without.get(name, fold.ranked) for fold in folds))
     credits = [fold.credits.get(name, np.zeros(len(fold.ranked.predicted))) for fold in folds]
     # Both answers come from one fit, so their difference varies as little as one rule's score.
     one_fit = replace(ranked, reuse=ranked.reuse * SCORE_SHARE / DIFFERENCE_SHARE)

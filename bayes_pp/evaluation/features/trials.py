@@ -32,14 +32,14 @@ PAIRS, PAIRS_PER_FEATURE = 64, 4  # each fold draws its own, so their errors ave
 
 
 @dataclass(frozen=True)
-class Answers:
+class Decided:
     """For held-out rows, in the order of the sample's labels."""
 
     proba: Floats  # (row, label)
     predicted: Integers
 
 
-type Listed = Callable[[int | None], Answers]  # by the length of the list
+type Listed = Callable[[int | None], Decided]  # by the length of the list
 
 
 @dataclass(frozen=True)
@@ -71,15 +71,15 @@ class Trial:
             return np.r_[self._order, np.setdiff1d(self.everything, self._order)]
         return self._order[:length]
 
-    def given(self, features: Integers) -> Answers:
+    def given(self, features: Integers) -> Decided:
         """With the other features integrated out."""
         logs = given(self.rule.fitted_.stack, self.rows, features, self._plug_in)
         return self._answers(self._posterior(logs))
 
-    def without_each(self, ranked: Integers) -> list[Answers]:
+    def without_each(self, ranked: Integers) -> list[Decided]:
         return [*map(self._answers, self._by_set(ranked, ~np.eye(len(ranked), dtype=bool)))]
 
-    def listed(self, length: int | None) -> Answers:
+    def listed(self, length: int | None) -> Decided:
         """From a fit to a list alone. Only a stack has to learn anything anew: its weights."""
         features = np.sort(self.first(length))
         if not self.rule.members_ or len(features) in (0, len(self.everything)):
@@ -120,21 +120,21 @@ class Trial:
         prior = rule.fitted_.stack.prior(fixed_class_prior(rule.class_prior, rule.classes_))
         return normalise(log_likelihood, prior).T
 
-    def _answers(self, own: Floats) -> Answers:
+    def _answers(self, own: Floats) -> Decided:
         proba = np.zeros((len(own), len(self.labels)))
         proba[:, decisions(self.rule.classes_, self.labels)] = own
-        return Answers(proba, decisions(self.rule.decide(own), self.labels))
+        return Decided(proba, decisions(self.rule.decide(own), self.labels))
 
 
 @dataclass(frozen=True)
 class Fold:
     """What one fit says of its held-out rows. Features go by name."""
 
-    by_length: dict[int | None, Answers]  # None stands for all features
+    by_length: dict[int | None, Decided]  # None stands for all features
     shortlist: list[str]  # chosen from the training rows alone
-    short: Answers
-    ranked: Answers  # from the features that have credits
-    without: dict[str, Answers]
+    short: Decided
+    ranked: Decided  # from the features that have credits
+    without: dict[str, Decided]
     credits: dict[str, Floats]
     diagnostics: Any
 
@@ -195,9 +195,9 @@ def shortest(
     return None
 
 
-def joined(parts: Iterable[Answers]) -> Answers:
+def concatenated(parts: Iterable[Decided]) -> Decided:
     proba, predicted = zip(*((part.proba, part.predicted) for part in parts), strict=True)
-    return Answers(np.concatenate(proba), np.concatenate(predicted))
+    return Decided(np.concatenate(proba), np.concatenate(predicted))
 
 
 def _inner_length(

@@ -108,7 +108,9 @@ def decision(result: Measurement) -> str | None:
     score = "marker" if result.direction else f"probability of {result.positive}"
     value = result.threshold
     if isinstance(value, float):
-        value = f"{value:.{3 if result.aim and not result.direction else 12}g}"
+        # A chosen probability is rounded, but 0.9997 must not read as 1.
+        is_rounded = result.aim and not result.direction and 0 < value < 1
+        value = f"{value:.{3 - int(np.log10(1 - value)) if is_rounded else 12}g}"
     side = "most" if result.direction == "lower" else "least"
     line = f"A row is called {result.positive} if its {score} is at {side} {value}."
     if result.aim is None:

@@ -24,7 +24,7 @@ class Design:
     def describe(self, n_test: int) -> str:
         tested = count(n_test, "row")
         if self.n_groups is not None:
-            tested += f" in {count(self.n_groups, 'group')}, each group counting as one"
+            tested += f" in {count(self.n_groups, 'group')}"
         if self.n_train is None:
             return f"{self.name}: {tested}."
         trained = count(self.n_train, "row")

@@ -9,10 +9,10 @@ import numpy as np
 
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.features import judged_once, replicates_in
-from bayes_pp.core.codes import merge_labels, recode
+from bayes_pp.core.codes import MISSING, as_column, factorise, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.seeds import generator
-from bayes_pp.core.types import Integers, Seed
+from bayes_pp.core.types import Integers, Mask, Seed
 from bayes_pp.evaluation.splits import folds
 from bayes_pp.evaluation.splits.copies import find_copies, leaders
 from bayes_pp.evaluation.splits.design import Design
@@ -54,6 +54,11 @@ class Schedule:
     @cached_property
     def labels(self) -> list[Any]:
         return merge_labels(self.training.labels, self.tested.labels)
+
+    @property
+    def seeds(self) -> list[int]:
+        """One for each split, so neither the workers nor the other rules change a result."""
+        return np.random.SeedSequence(self.seed).generate_state(len(self.splits)).tolist()
 
     @cached_property
     def rows(self) -> Integers:
@@ -130,8 +135,13 @@ def make_schedule(
     X: Any, y: Any, *, test: Any, cv: Any, repeats: int, groups: Any, random_state: Seed
 ) -> Schedule:
     remarks: Remarks = ()
-    if groups is None and not isinstance(test, tuple | list) and (subjects := replicates_in(X)):
-        groups, remarks = subjects[0], subjects[1:]
+    if groups is None and (subjects := replicates_in(X)):
+        name, codes, notice = subjects
+        if not isinstance(test, tuple | list):
+            groups, remarks = codes, (notice,)
+        elif len(test) == 2 and name in (column_names(test[0]) or ()):
+            groups, groups_test = _subjects_of_both(X, test[0], name, codes < 0)
+            test, remarks = (*test, groups_test), (notice,)
     groups = None if groups is False else groups
     sample, seed = Sample.of(X, y, groups), integer_seed(random_state)
     if len(sample.labels) < 2:
@@ -142,7 +152,7 @@ def make_schedule(
     if repeats > 1 and not isinstance(cv, Integral):
         raise InputError("repeats needs a number of folds. Add cv=10, or leave repeats out.")
     if isinstance(test, tuple | list):
-        return _given_test_set(sample, test, seed)
+        return _given_test_set(sample, test, seed, remarks)
     given_units, rng = sample.units, np.random.default_rng(seed)
     copied: Remarks = ()
     if (copies := find_copies([X], sample.codes)) is not None:
@@ -167,7 +177,21 @@ def make_schedule(
     return Schedule(sample, sample, found, name, seed, remarks + copied)
 
 
-def _given_test_set(training: Sample, test: Any, seed: int) -> Schedule:
+def _subjects_of_both(X: Any, X_test: Any, name: str, gaps: Mask) -> tuple[Integers, Integers]:
+    """The groups that an identifier gives two tables. A row without one stands alone."""
+    cells = [cell for table in (X, X_test) for cell in as_column(table[name], name).tolist()]
+    subjects, codes = factorise(cells, name)
+    alone = (codes == MISSING) | np.isin(codes, codes[: len(gaps)][gaps])
+    known, new = np.split(np.where(alone, -1 - np.arange(len(codes)), codes), [len(gaps)])
+    if shared := [subjects[code] for code in np.intersect1d(known, new)]:
+        raise InputError(
+            f"{name!r} has {listing(shared)} in both the training and the test rows. Keep each "
+            "subject on one side, or give groups=False if the rows are independent."
+        )
+    return known, new
+
+
+def _given_test_set(training: Sample, test: Any, seed: int, remarks: Remarks) -> Schedule:
     if len(test) not in (2, 3):
         raise InputError("Give a test set as (X_test, y_test) or (X_test, y_test, groups_test).")
     X_test, y_test, groups = (*test, None)[:3]
@@ -194,5 +218,5 @@ def _given_test_set(training: Sample, test: Any, seed: int) -> Schedule:
             f"Group {listing(sorted(shared, key=str))} is in both the training and the test rows. "
             "Keep each group on one side."
         )
-    training, tested, split, remarks = apart(training, tested, seed)
-    return Schedule(training, tested, [split], "Given test set", seed, remarks)
+    training, tested, split, copied = apart(training, tested, seed)
+    return Schedule(training, tested, [split], "Given test set", seed, remarks + copied)
