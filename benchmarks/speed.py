@@ -214,6 +214,18 @@ def corners():
     publish(PAGE, "corners", table(["work", "time", "beside", "its time", "times as long"], rows))
 
 
+def leave_one_out():
+    """The default refits for every row, on as many cores as pay."""
+    rows = []
+    for count, size in ((150, 4), (600, 10)):
+        X, y = overlapping_classes(count, size, 3)
+        jobs = (
+            partial(evaluate, BayesianDiscriminant(), X, y, cv="loo", n_jobs=n) for n in (1, None)
+        )
+        rows.append([f"{count:,} x {size}", *map(duration, seconds(*jobs, turns=1, at_least=0))])
+    publish(PAGE, "leave-one-out", table(["table", "`n_jobs=1`", "by default"], rows))
+
+
 def growth():
     """Time and memory at ten times the rows."""
     X, y = overlapping_classes(1_000_000, 32, 10, seed=1)
@@ -235,7 +247,7 @@ def growth():
     publish(PAGE, "growth", table(header, rows))
 
 
-PARTS = {one.__name__: one for one in (peers, shapes, panel, corners, growth)}
+PARTS = {one.__name__: one for one in (peers, shapes, panel, corners, leave_one_out, growth)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # the peers' convergence, and levels that a split never saw

@@ -136,3 +136,22 @@ def test_a_named_index_names_the_rows():
     result = compare({"lda": LDA(), "guess": DummyClassifier()}, frame, y, test=(frame, y))
     assert result.to_dict()["disagreements"][0]["row"] == "flower 50"
     assert result.sections()[-1].table.header[0] == "id"
+
+
+@pytest.mark.parametrize("asked", [{"costs": {(1, 2): 5}}, {"prevalence": {1: 0.8, 2: 0.2}}])
+def test_declining_the_hard_rows_wins_nothing(asked):
+    rules = {
+        "plain": BayesianDiscriminant("lda"),
+        "shy": BayesianDiscriminant("lda", abstain_below=0.8),
+    }
+    found = compare(rules, X[50:, :2], y[50:], cv=5, random_state=0, **asked)
+    assert found.winner is None
+    assert "decline different rows" in found.text()
+    json.dumps(found.to_dict())
+
+
+def test_a_difference_does_not_depend_on_which_rule_chose_a_threshold():
+    markers = {"a": X[50:, 0], "b": X[50:, 1]}
+    found = score(y[50:], marker=markers, positive=2, threshold={"a": "youden", "b": 2.9})
+    one, other = found.difference("a", "b"), found.difference("b", "a")
+    assert one.lower == pytest.approx(-other.upper, abs=1e-3)

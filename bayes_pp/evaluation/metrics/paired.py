@@ -21,7 +21,8 @@ IDENTICAL = "the two rules give the same probabilities"
 def pcc_difference(first: Predictions, second: Predictions) -> Estimate:
     """From a Dirichlet over three kinds of row: only the first right, only the second, the rest."""
     gains = first.correct.astype(float) - second.correct
-    size = first.effective_size(np.ones(len(gains)), gains, share=DIFFERENCE_SHARE)
+    noisier = max(first, second, key=lambda held: held.reuse)
+    size = noisier.effective_size(np.ones(len(gains)), gains, share=DIFFERENCE_SHARE)
     net = np.bincount(first.rows, gains) * size / len(gains)
     won, lost = float(net[net > 0].sum()), float(-net[net < 0].sum())
     posterior = share_difference(

@@ -38,11 +38,11 @@ def rate(
     """The weighted share of `entries` that are `hits`. Both arrays cover all entries."""
     hits = hits[entries]
     weights = np.ones(len(hits)) if weights is None else weights[entries]
-    if not weights.any():
+    values, total = hits.astype(float), float(weights.sum())
+    if not total:
         return empty
-    hit, missed = float(weights @ hits), float(weights @ ~hits)
-    found = hit / (hit + missed)
-    size = predictions.effective_size(weights, hits.astype(float), entries, share)
+    found = float((weights * values).sum()) / total  # summed as `total` was, so at most 1
+    size = predictions.effective_size(weights, values, entries, share)
     influence = partial(_influence, predictions, hits, weights, entries, found)
     return beta_rate(found, size, influence, prior)
 
@@ -85,8 +85,8 @@ class Call:
 
     def __init__(self, predictions: Predictions, classes: Mask, shares: Floats | None) -> None:
         self.predictions = predictions
-        self.actual = classes[predictions.truth]
-        self.called = classes[predictions.predicted] & predictions.answered
+        self.actual = classes.take(predictions.truth)
+        self.called = classes.take(predictions.predicted) & predictions.answered
         self.weights = None if shares is None else predictions.weights(shares)
 
     def _among(

@@ -68,6 +68,10 @@ def _subtract(one: Evaluation, other: Evaluation, metric: str, label: Any) -> Es
         return paired.loss_difference(held[0], ROW_LOSSES[metric], first, second, one.shares)
     if metric == "expected_cost" and not _same_costs(one, other):
         return Estimate(None, withheld="the rules have no costs in common")
+    names_winner = metric in ("expected_cost", "pcc_at_prevalence")
+    if names_winner and not np.array_equal(held[0].answered, held[1].answered):
+        # Each counts only its answered rows, so declining the hard ones would win.
+        return Estimate(None, withheld="the rules decline different rows, and that has no price")
     if metric in OWN_SHARES and held[0].fits is not None and not (one.aim or other.aim):
         reuse = held[0].reuse * DIFFERENCE_SHARE / OWN_SHARES[metric]
         calm = (
