@@ -1,17 +1,16 @@
 """Work on large arrays in cache-sized blocks, on as many threads as the user allows."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from functools import cache
-from threading import Lock, active_count
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 BLOCK_NUMBERS = 800_000
 
-_threads_in_use = Lock()
+_SERVANTS = ("ipykernel", "IPython", "joblib.externals.loky")
 
 
 def row_blocks(rows: int, numbers_per_row: int, at_least: int = 1) -> list[slice]:
@@ -30,21 +29,22 @@ def map_blocks[Block, Result](
     """Yield `function` of each block, in order.
 
     The threads that BLAS may use go to whole blocks instead, so the element-wise steps run in
-    parallel too. A nested or concurrent call runs serially. BLAS's own limit is process-wide, and
-    another thread could save and later restore a lowered one, so it is lowered only when alone.
+    parallel too. That lowers BLAS's process-wide limit for a while, which another thread could
+    save and later restore. So beside other threads, and when nested, the blocks run in turn.
     """
-    if not (threaded and len(blocks) > 1 and _threads_in_use.acquire(blocking=False)):
+    if not (threaded and len(blocks) > 1 and _is_alone()):
         yield from map(function, blocks)
         return
-    try:
-        threads = min((library["num_threads"] for library in _blas().info()), default=1)
-        with (
-            _blas().limit(limits=1) if active_count() == 1 else nullcontext(),
-            ThreadPoolExecutor(threads) as pool,
-        ):
-            yield from pool.map(function, blocks)
-    finally:
-        _threads_in_use.release()
+    threads = min((library["num_threads"] for library in _blas().info()), default=1)
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(function, blocks)
+
+
+def _is_alone() -> bool:
+    """The threads that only serve a notebook or a pool of worker processes do not count."""
+    others = (one for one in threading.enumerate() if one is not threading.current_thread())
+    jobs = (getattr(one, "_target", None) or one for one in others)
+    return all(str(getattr(job, "__module__", "")).startswith(_SERVANTS) for job in jobs)
 
 
 def fill_blocks(
