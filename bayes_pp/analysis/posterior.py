@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_pp.core.density import DIMS, LEVEL_DIMS, Parameters
+from bayes_pp.core.density import DIMS, LEVEL_DIMS, Parameters, feature_coordinates
 from bayes_pp.core.limits import require_room_for_draws
 from bayes_pp.core.observations import LevelNames
 from bayes_pp.stacking.stack import Stack
@@ -40,16 +40,11 @@ def posterior_tree(
         for name, one in values.items()
         if one.size
     }
-    measurements = [name for name, own in zip(features, levels, strict=True) if not own]
     coords: dict[str, Any] = {
         "chain": np.arange(chains),
         "draw": np.arange(draws),
         "class_label": list(labels),
-        "feature": measurements,
-        "feature_bis": measurements,
-        "level": [
-            f"{name}={one}" for name, own in zip(features, levels, strict=True) for one in own
-        ],
+        **feature_coordinates(features, levels),
     }
     coords = {name: values for name, values in coords.items() if len(values)}
     return xarray.DataTree.from_dict({"posterior": xarray.Dataset(variables, coords)})

@@ -2,12 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from bayes_pp.core.observations import Observations
+from bayes_pp.core.observations import LevelNames, Observations
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
 
@@ -197,6 +198,14 @@ class Marginal(Wrapper, kind="marginal"):
         self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
     ) -> Floats | None:
         return self.inner.probability_draws(self.inside(rows), class_weights, learned, draws, seed)
+
+
+def feature_coordinates(features: Sequence[str], levels: LevelNames) -> dict[str, list[str]]:
+    """The coordinates of DIMS and LEVEL_DIMS that the features give."""
+    named = dict(zip(features, levels or [()] * len(features), strict=True))
+    measurements = [name for name, own in named.items() if not own]
+    every_level = [f"{name}={level}" for name, own in named.items() for level in own]
+    return {"feature": measurements, "feature_bis": measurements, "level": every_level}
 
 
 def qualified(descriptions: list[Description], words: str) -> list[Description]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayes_pp.core.density import DIMS
+from bayes_pp.core.density import DIMS, feature_coordinates
 from bayes_pp.core.observations import Observations, Rows, by_pattern
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
@@ -185,15 +185,12 @@ def label_paths(variables: Mapping[Any, Any]) -> Floats:
 
 def coordinates(rows: Rows) -> dict[str, list]:
     """The dimensions of draws, and of the PyMC models, for these rows."""
-    levels = dict(zip(rows.features, rows.levels or [()] * len(rows.features), strict=True))
-    labels, measurements = list(rows.labels), [name for name, own in levels.items() if not own]
+    labels = list(rows.labels)
     coords: dict[str, list] = {
         "class_label": labels,
         "class_label_bis": labels,
-        "feature": measurements,
-        "feature_bis": measurements,
-        "category": [name for name, own in levels.items() if own],
-        "level": [f"{name}={level}" for name, own in levels.items() for level in own],
+        **feature_coordinates(rows.features, rows.levels),
+        "category": [rows.features[at] for at in np.flatnonzero(rows.level_counts).tolist()],
         "row": list(range(len(rows))),
     }
     return {name: values for name, values in coords.items() if values}

@@ -11,6 +11,7 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.evaluation import Comparison, Estimate, Evaluation, LearningCurve
 from bayes_pp.evaluation.metrics.calibration import Calibration
 from bayes_pp.evaluation.metrics.names import TITLES
+from bayes_pp.evaluation.results.comparison import rules_of
 from bayes_pp.evaluation.text import count
 from bayes_pp.plots import style
 from bayes_pp.plots.style import Entry, Target
@@ -25,11 +26,7 @@ def calibration(result: Evaluation | Comparison, *, ax: Target = None) -> Axes:
     right. Each rule of a comparison has a panel of its own.
     """
     style.require(result, Evaluation | Comparison, "the result of evaluate, score or compare")
-    rules = (
-        result.evaluations
-        if isinstance(result, Comparison)
-        else {"observed (rows in the bin)": result}
-    )
+    rules = rules_of(result, alone="observed (rows in the bin)")
     curves = {
         place: (name, rule.calibration)
         for place, (name, rule) in enumerate(zip(style.names(rules), rules.values(), strict=True))

@@ -6,6 +6,7 @@ from matplotlib.lines import Line2D
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.evaluation import Comparison, Curve, Evaluation
+from bayes_pp.evaluation.results.comparison import rules_of
 from bayes_pp.plots import style
 from bayes_pp.plots.style import INK, MUTED, Entry, Target
 
@@ -53,7 +54,7 @@ def net_benefit(result: Evaluation | Comparison, *, ax: Target = None) -> Axes:
 
 def _rules(result: Evaluation | Comparison, curve: str) -> dict[str, Evaluation]:
     style.require(result, Evaluation | Comparison, "the result of evaluate, score or compare")
-    rules = result.evaluations if isinstance(result, Comparison) else {"": result}
+    rules = rules_of(result)
     if not any(getattr(rule, curve) for rule in rules.values()):
         scores = "probabilities" if curve == "net_benefit" else "probabilities or a marker"
         raise InputError(

@@ -17,8 +17,8 @@ from bayes_pp.core.wording import printable
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, TextTable
 from bayes_pp.evaluation.features.description import Description
 from bayes_pp.evaluation.features.result import Importance
+from bayes_pp.evaluation.results.comparison import rules_of
 from bayes_pp.report import pictures
-from bayes_pp.report.pictures import rules_of
 
 TRAINED_ON = "training rows, which look further apart than new ones would"
 LIBRARIES = ("bayes-pp", "numpy", "scipy", "scikit-learn", "pandas", "arviz", "pymc", "nutpie")

@@ -14,6 +14,7 @@ from bayes_pp import plots
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve
 from bayes_pp.evaluation.features.result import Importance
+from bayes_pp.evaluation.results.comparison import rules_of
 from bayes_pp.plots.classes import MOST_NAMED, MOST_POINTS
 from bayes_pp.plots.plane import measurements
 from bayes_pp.plots.style import WIDTH
@@ -129,7 +130,3 @@ def of_curve(curve: LearningCurve) -> list[Picture]:
         for metric, caption in captions.items()
         if any(at.estimate is not None for name in curve.names for at in curve.curve(name, metric))
     ]
-
-
-def rules_of(result: Evaluation | Comparison) -> dict[str, Evaluation]:
-    return result.evaluations if isinstance(result, Comparison) else {"": result}

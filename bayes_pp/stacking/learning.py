@@ -15,7 +15,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.core.wording import option
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
 from bayes_pp.densities.growing import grow
-from bayes_pp.densities.indicators import indicated, indicator_rows
+from bayes_pp.densities.indicators import Indicators, indicated, indicator_rows
 from bayes_pp.densities.together import Together
 from bayes_pp.densities.unshown import guarded
 from bayes_pp.stacking import members
@@ -145,10 +145,11 @@ def _forest(sample: Deal) -> Scored:
     rng, rows = np.random.default_rng(0), sample.rows
     trees = int(np.clip(TREE_ROWS // len(rows), 32, 64))
     in_bag = np.array([kept for _ in range(trees // 4) for kept, _ in sample.folds(4, rng)])
-    coded = indicator_rows(rows) if rows.level_counts.any() else rows
-    owners = indicated(rows.level_counts)[0]  # many levels must not crowd out the rest
+    sizes = rows.level_counts
+    coded = indicator_rows(rows) if sizes.any() else rows
+    owners = indicated(sizes)[0]  # many levels must not crowd out the rest
     forest = grow(coded, in_bag, np.float_power(np.bincount(owners)[owners], -0.75), rng)
     unseen = ~in_bag | in_bag.all(axis=0)  # a row that every tree saw is never scored
-    density = guarded(members.as_indicators(rows, lambda _: forest), rows)
+    density = guarded(Indicators(forest, sizes) if sizes.any() else forest, rows)
     even = np.full(forest.shape[0], FOREST_WEIGHT / forest.shape[0])
     return Scored(density, forest.log_average(coded, unseen), even)

@@ -145,7 +145,7 @@ def flexible_members(rows: Rows) -> Density:
         view = View(warped(coded, *warp), floors, candidates or len(floors))
         return Warp(Together(tuple(member(view) for member in FLEXIBLE)), *warp)
 
-    return as_indicators(rows, lambda coded: on_varying(coded, fit))
+    return _as_indicators(rows, lambda coded: on_varying(coded, fit))
 
 
 def prior_weights(flexible: Density) -> Floats:
@@ -157,7 +157,7 @@ def prior_weights(flexible: Density) -> Floats:
     return (1 / sizes).repeat(sizes)
 
 
-def as_indicators(rows: Rows, fit: Callable[[Rows], Density]) -> Density:
+def _as_indicators(rows: Rows, fit: Callable[[Rows], Density]) -> Density:
     sizes = rows.level_counts
     return Indicators(fit(indicator_rows(rows)), sizes) if sizes.any() else fit(rows)
 

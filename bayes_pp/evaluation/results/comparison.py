@@ -8,6 +8,7 @@ from bayes_pp.evaluation.metrics import paired
 from bayes_pp.evaluation.results import comparison_tables, wording
 from bayes_pp.evaluation.results.contest import Contest
 from bayes_pp.evaluation.results.draws import Variable
+from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.text import Section
 
@@ -97,3 +98,8 @@ class Comparison(Contest, Result):
             Variable(f"{metric}_difference", self.differences(metric, full), {"pair": names})
             for metric in self.compared(full)
         ]
+
+
+def rules_of(result: Evaluation | Comparison, alone: str = "") -> dict[str, Evaluation]:
+    """The rules of either kind of result, by name. A lone one is called `alone`."""
+    return result.evaluations if isinstance(result, Comparison) else {alone: result}
