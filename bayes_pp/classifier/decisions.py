@@ -1,6 +1,5 @@
 """The decision rule: class priors, costs and abstention."""
 
-import traceback
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -79,27 +78,3 @@ def as_labels(decided: Integers, classes: np.ndarray) -> np.ndarray:
     if decided.min(initial=0) >= 0:
         return classes[decided]
     return np.fromiter([*factorise(classes, "classes")[0], None], object, len(classes) + 1)[decided]
-
-
-def require_own_labels(costs: Any, classes: np.ndarray) -> None:
-    """Refuse costs that a scikit-learn ensemble would send to the wrong classes.
-
-    Such an ensemble hands its members 0, 1, 2 ... for labels, and only the call stack shows that.
-    Costs that name every one of those numbers can mean nothing else.
-    """
-    codes = list(range(len(classes)))
-    if not isinstance(costs, Mapping) or classes.tolist() != codes:
-        return
-    frames = [frame for frame, _ in traceback.walk_stack(None)]
-    inside = [
-        one for one in frames if one.f_globals.get("__name__", "").startswith("sklearn.ensemble")
-    ]
-    owners: list[Any] = [frame.f_locals.get("self") for frame in inside]
-    given = [owner.classes_.tolist() for owner in owners if hasattr(owner, "classes_")]
-    named = {str(label) for pair in costs if isinstance(pair, tuple) for label in pair}
-    if inside and given[:1] != [codes] and named != set(map(str, codes)):
-        raise InputError(
-            "This scikit-learn ensemble recodes the labels as 0, 1, 2 ..., so costs could hit the "
-            "wrong classes. Write them in those numbers, which follow the sorted labels, and name "
-            "every class, if only as in {(0, 0): 0}."
-        )

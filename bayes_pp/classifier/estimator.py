@@ -444,7 +444,6 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     def _training(self, X: Any, y: Any, *arrays: Any, **known: Any) -> Training:
         """The rows. Bad decision options are refused before any fitting."""
         training = checked_training(X, y, *arrays, missing=self.missing, **known)
-        decisions.require_own_labels(self.costs, training.classes)
         decisions.fixed_class_prior(self.class_prior, training.classes)
         decisions.cost_matrix(self.costs, training.classes)
         decisions.abstention_level(self.abstain_below)

@@ -212,15 +212,16 @@ def test_weights_that_sum_to_one_are_shares(gaussian_classes, model):
         BayesianDiscriminant("qda").partial_fit(X, y, sample_weight=np.full(50, 0.02))
 
 
-def test_costs_never_hit_the_wrong_class_inside_an_ensemble(gaussian_classes):
+def test_costs_name_the_labels_that_fit_is_given_as_class_weight_does(gaussian_classes):
     X, y = gaussian_classes()
-    costly = BayesianDiscriminant("lda", costs={(1, 2): 50})
-    with pytest.raises(InputError, match="recodes the labels"):
-        VotingClassifier([("ours", costly)]).fit(X, y + 1)
-    voted = VotingClassifier([("ours", costly)]).fit(X, y).predict(X)
-    assert (voted == clone(costly).fit(X, y).predict(X)).all()
-    costly.set_params(costs={(1, 2): 50, (0, 0): 0})
-    assert (VotingClassifier([("ours", costly)]).fit(X, y + 1).predict(X) == voted + 1).all()
+    names = np.array(NAMES)[y]
+    by_name = BayesianDiscriminant("lda", costs={("b", "c"): 50})
+    by_code = BayesianDiscriminant("lda", costs={(1, 2): 50})
+    expected = clone(by_name).fit(X, names).predict(X)
+    assert (expected != BayesianDiscriminant("lda").fit(X, names).predict(X)).any()
+    assert (VotingClassifier([("ours", by_code)]).fit(X, names).predict(X) == expected).all()
+    with pytest.raises(InputError, match="'b', which is not a class"):
+        VotingClassifier([("ours", by_name)]).fit(X, names)
 
 
 def test_labels_keep_their_type_when_no_row_is_declined(gaussian_classes):
