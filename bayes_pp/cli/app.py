@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bayes_pp.cli import options, terminal
+from bayes_pp.cli import flags, options, terminal
 from bayes_pp.cli.options import (
     SWITCH,
     Columns,
@@ -47,14 +47,11 @@ def command(function: Callable[..., None]) -> None:
 
     @wraps(function, assigned=("__name__", "__doc__"))
     def flat(**values: Any) -> None:
-        from bayes_pp.core.wording import naming_flags
-
         grouped = {
             name: group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
             for name, group in groups.items()
         }
-        with naming_flags():
-            function(**values, **grouped)
+        function(**values, **grouped)
 
     parameters = [
         each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
@@ -65,6 +62,7 @@ def command(function: Callable[..., None]) -> None:
     ]
     flat.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     flat.__annotations__ = {each.name: each.annotation for each in parameters}
+    flags.KNOWN.update(flat.__annotations__)
     app.command()(flat)
 
 

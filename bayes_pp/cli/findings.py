@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bayes_pp.cli import terminal
+from bayes_pp.cli.flags import as_flags
 from bayes_pp.cli.options import Output
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, rows_needed
 
@@ -55,9 +56,11 @@ class Findings:
 
             provenance = {"Command": shlex.join(["bayes-pp", *sys.argv[1:]])}
             provenance |= {name: _fingerprint(*source) for name, source in self.sources.items()}
-            provenance |= {"Reading": " ".join(notices)} if notices else {}
+            provenance |= {"Reading": as_flags(" ".join(notices))} if notices else {}
             provenance |= {"Label": self.label, **self.provenance}
-            write_report(result, output.report, provenance=provenance, curve=curve, **data)
+            write_report(
+                result, output.report, provenance=provenance, curve=curve, reword=as_flags, **data
+            )
         sections = result.sections(full) + self.sections + (curve.sections(full) if curve else [])
         if output.json:
             fields = (

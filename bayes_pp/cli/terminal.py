@@ -14,12 +14,14 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from rich.console import Console
 from rich.text import Text
 
+from bayes_pp.cli.flags import as_flags
 from bayes_pp.core.signals import ending_cleanly
 
 if TYPE_CHECKING:
     from bayes_pp.evaluation import Section
 
 UNCONVERGED = 3
+_MESSAGES = ("notes", "notices", "warnings", "failures", "withheld")  # keys in JSON
 
 
 @contextmanager
@@ -58,7 +60,7 @@ def _print(text: str, style: str = "", stderr: bool = False, wrap: bool = True) 
 
 
 def note(text: str, style: str = "dim") -> None:
-    _print(text, style, stderr=True)
+    _print(as_flags(text), style, stderr=True)
 
 
 def fail(message: str, status: int) -> NoReturn:
@@ -77,11 +79,19 @@ def show(sections: Iterable["Section"]) -> None:
             _print(section.table.text(), wrap=False)
         for at, line in enumerate(section.lines):
             headline = section.kind == "headline" and at == 0
-            _print(line, "bold" if headline else loud)
+            _print(as_flags(line), "bold" if headline else loud)
 
 
 def show_json(fields: dict[str, Any]) -> None:
-    print(json.dumps(fields, indent=2, allow_nan=False), flush=True)
+    print(json.dumps(_reworded(fields), indent=2, allow_nan=False), flush=True)
+
+
+def _reworded(value: Any, is_message: bool = False) -> Any:
+    if isinstance(value, dict):
+        return {key: _reworded(each, is_message or key in _MESSAGES) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_reworded(each, is_message) for each in value]
+    return as_flags(value) if is_message and isinstance(value, str) else value
 
 
 def stop_unconverged() -> NoReturn:

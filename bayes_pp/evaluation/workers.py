@@ -15,7 +15,6 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.signals import end_with
-from bayes_pp.core.wording import names_flags, naming_flags
 
 WORTH_WORKERS = 4.0  # seconds that they must save, since they take two or three to start
 ALREADY_PARALLEL = 1.5  # CPU time over elapsed time
@@ -46,13 +45,8 @@ def run[T](function: Callable[..., T], jobs: Sequence[tuple], n_jobs: int | None
         warnings.warn_explicit(*warning)
 
 
-def _watched(
-    function: Callable[..., Any], job: tuple, flags: bool | None = None
-) -> tuple[Any, list[tuple]]:
-    with (
-        naming_flags(names_flags() if flags is None else flags),
-        warnings.catch_warnings(record=True) as raised,
-    ):
+def _watched(function: Callable[..., Any], job: tuple) -> tuple[Any, list[tuple]]:
+    with warnings.catch_warnings(record=True) as raised:
         result = function(*job)
     return result, [(str(w.message), w.category, w.filename, w.lineno) for w in raised]
 
@@ -87,5 +81,4 @@ def _in_pool(function: Callable[..., Any], jobs: Sequence[tuple], n_jobs: int | 
     )
     if isinstance(backend, LokyBackend):
         options |= {"initializer": end_with, "initargs": (os.getpid(),)}
-    flags = names_flags()  # here, as joblib asks for later jobs from another thread
-    yield from Parallel(n_jobs, **options)(delayed(_watched)(function, job, flags) for job in jobs)
+    yield from Parallel(n_jobs, **options)(delayed(_watched)(function, job) for job in jobs)

@@ -2,7 +2,7 @@
 
 import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import metadata, resources
 from os import PathLike
 from typing import Any
@@ -32,12 +32,13 @@ def write_report(
     X: Any = None,
     y: Any = None,
     curve: LearningCurve | None = None,
+    reword: Callable[[str], str] = str,
 ) -> None:
     """Write one HTML page that runs no script and fetches nothing.
 
     `provenance` adds {name: text} lines, such as the data's source, to what repeats the run.
     With `X` and `y`, the report of a holdout or of `importance` plots the rows and the rule.
-    `curve` adds a learning curve.
+    `curve` adds a learning curve. `reword` is applied to each of the result's sentences.
     """
     if not isinstance(result, Evaluation | Comparison | Importance):
         kind = type(result).__name__
@@ -53,6 +54,8 @@ def write_report(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     sections, growth = result.sections(full=True), curve.sections() if curve else []
+    for section in sections:
+        section.lines = [reword(line) for line in section.lines]
     (headline,) = _of_kind("headline", sections)
     plain = {section.title for section in result.sections()}
     details = _of_kind("detail", sections)

@@ -64,7 +64,7 @@ def test_code_for_the_label_is_no_feature(read):
     frame = BASE.assign(code=[7] * 12 + [3] * 12, spots=[0] * 13 + [1] * 11, label=KINDS)
     table = read(frame)
     assert table.features == ["a", "b", "spots"]
-    assert "'code' (a code for the label). include=" in str(table)
+    assert "'code' (a code for the label). `include=" in str(table)
     assert "code" in read(frame, include="code").features
 
 
@@ -209,7 +209,7 @@ def test_identifier_that_repeats_is_the_groups(read):
 def test_many_values_within_classes_ask(read, spell):
     frame = REPLICATES.assign(tank=[spell(row // 5) for row in range(80)])
     frame = frame.sample(frac=1, random_state=0)
-    with pytest.raises(InputError, match=r"groups='tank'.*include='tank' or exclude='tank'"):
+    with pytest.raises(InputError, match=r"groups='tank'.*include='tank'` or `exclude='tank'"):
         read(frame)
     assert read(frame, groups="tank").features == read(frame, exclude="tank").features == ["x"]
     assert read(frame, include="tank").features == ["x", "tank"]

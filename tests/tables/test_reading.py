@@ -118,7 +118,7 @@ def test_header_may_be_numbers(read, names):
 
 def test_doubtful_first_row_asks(read):
     text = lines("400,410,425,tree", *ROWS)
-    with pytest.raises(InputError, match=r"line 1.*header=True or header=False"):
+    with pytest.raises(InputError, match=r"line 1.*header=True` or `header=False"):
         read(text)
     assert_is_frame(read(text, header=True))
     assert len(read(text, header=False).y) == 17
