@@ -5,6 +5,7 @@ from pandas import DataFrame
 from scipy.special import logsumexp
 from xarray import DataArray, Dataset, DataTree
 
+from bayes_pp.analysis.posterior import with_member_shown
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
@@ -50,7 +51,7 @@ def check_shapes(tree: DataTree, classes: np.ndarray) -> DataFrame:
             lower, upper = np.quantile(replicated[name], [0.025, 0.975])
             lines.append((label, name, value, lower, upper, np.mean(replicated[name] >= value)))
     columns = ["label", "statistic", "observed", "lower", "upper", "p_value"]
-    return DataFrame(lines, columns=columns).set_index(columns[:2])
+    return with_member_shown(DataFrame(lines, columns=columns).set_index(columns[:2]), tree)
 
 
 def pointwise_log_likelihood(

@@ -1,4 +1,4 @@
-"""A stack's posterior as labelled draws."""
+"""A fit's posterior as labelled draws. For a stack, it is that of its reference member."""
 
 import warnings
 from collections.abc import Sequence
@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_pp.core.density import DIMS, LEVEL_DIMS, Parameters, feature_coordinates
-from bayes_pp.core.limits import require_room_for_draws
+from bayes_pp.core.density import DIMS, LEVEL_DIMS, feature_coordinates
 from bayes_pp.core.observations import LevelNames
 from bayes_pp.stacking.stack import Stack
 
@@ -30,7 +29,7 @@ def posterior_tree(
 
     if (trace := stack.density.source.trace) is not None:
         return _stored(trace, chains, draws)
-    values = _parameters(stack, chains * draws, rng)
+    values = stack.feature_model.parameters(chains * draws, rng) or {}
     values = {"class_prior": rng.dirichlet(stack.class_counts, chains * draws)} | values
     variables = {
         name: (
@@ -47,7 +46,8 @@ def posterior_tree(
         **feature_coordinates(features, levels),
     }
     coords = {name: values for name, values in coords.items() if len(values)}
-    return xarray.DataTree.from_dict({"posterior": xarray.Dataset(variables, coords)})
+    tree = xarray.DataTree.from_dict({"posterior": xarray.Dataset(variables, coords)})
+    return name_member(tree, member_name(stack))
 
 
 def summarise(tree: "DataTree", var_names: list[str] | None, **options: Any) -> "DataFrame":
@@ -57,34 +57,35 @@ def summarise(tree: "DataTree", var_names: list[str] | None, **options: Any) -> 
     shown = [
         name
         for name, values in draws.items()
-        if name != "member" and not str(name).startswith("_") and "row" not in values.dims
+        if not str(name).startswith("_") and "row" not in values.dims
     ]
     kind = "all" if "sample_stats" in tree.children else "stats"
     options = {"ci_kind": "hdi", "ci_prob": 0.95, "kind": kind, "round_to": "none"} | options
     with np.errstate(divide="ignore", invalid="ignore"):  # R-hat of the zeros in a covariance
-        return arviz.summary(draws, var_names or shown, **options)
+        table = arviz.summary(draws, var_names or shown, **options)
+    return with_member_shown(table, tree)
 
 
-def _parameters(stack: Stack, size: int, rng: np.random.Generator) -> Parameters:
-    """Each draw is from a member picked by weight, among those in the data's own units."""
-    if stack.describer is None:
-        return stack.density.parameters(size, rng) or {}
-    members = [stack.density.take(np.array([index])) for index in range(len(stack.weights))]
-    weights = stack.weights * [one.parameters(0, rng) is not None for one in members]
-    picked = (
-        rng.choice(len(weights), size, p=weights / weights.sum())
-        if weights.any()
-        else np.full(size, -1)
-    )
-    members.append(stack.describer)  # as member -1, if no other is in those units
-    _, classes, features = stack.describer.source.shape
-    require_room_for_draws(size, classes, features)
-    values: Parameters = {}
-    for member in np.unique(picked):
-        own = np.flatnonzero(picked == member)
-        for name, part in (members[member].parameters(len(own), rng) or {}).items():
-            values.setdefault(name, np.empty((size, *part.shape[1:])))[own] = part
-    return values | {"member": picked}
+def member_name(stack: Stack) -> str | None:
+    """The kind of a stack's reference member, in plain words; None for a single model."""
+    return None if stack.describer is None else stack.describer.describe()[0]["kind"]
+
+
+def name_member(tree: "DataTree", member: str | None) -> "DataTree":
+    """Record in every group which member of a stack it comes from; None for a single model."""
+    if member is not None:
+        for node in tree.subtree:
+            node.attrs["member"] = member
+    return tree
+
+
+def with_member_shown(table: "DataFrame", tree: "DataTree") -> "DataFrame":
+    """A table that was computed from `tree`, with the member's name above its index."""
+    if (member := tree.attrs.get("member")) is not None:
+        table.attrs["member"] = member
+        if hasattr(table, "columns"):  # not with fmt="xarray"
+            table.columns.name = f"member: {member}"
+    return table
 
 
 def _stored(trace: "DataTree", chains: int, draws: int) -> "DataTree":

@@ -130,7 +130,8 @@ class Choice:
         """For rows of only the features that take part."""
         from bayes_pp.mcmc.readable import build_model
 
-        return build_model(self._function(rows, schema, classes), rows)
+        function = self._function(rows, schema, classes)
+        return build_model(function, rows, latent_censored=self.inference == "nuts")
 
     def _gaussian(self, training: Training) -> GaussianModel:
         prior, features = self.prior, training.schema.measurements

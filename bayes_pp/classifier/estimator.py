@@ -189,7 +189,10 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         """One line on the model, prior, rule and engine that ran."""
         members = len(self.members_)
         model = f"{self.model_} ({counted(members, 'member')})" if members else self.model_
-        engine = "exact posterior" if self.diagnostics_ is None else "sampled by NUTS"
+        if self.diagnostics_ is not None:
+            engine = "sampled by NUTS"
+        else:
+            engine = "weighted on held-out rows" if members else "exact posterior"
         return f"{model}, {self.prior_} prior, {self.rule} rule, {engine}"
 
     def stack_summary(self) -> dict[str, float]:
@@ -336,8 +339,8 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     ) -> "DataTree":
         """Draws of `class_prior`, `mu`, `cov` and, with categories, `level_probability`.
 
-        They are in the data's units, for `features_used_`. A stack draws one of its plain Gaussian
-        members by weight first, and records it as `member`. The seed defaults to the classifier's.
+        They are in the data's units, for `features_used_`. A stack gives those of its `member()`,
+        and names it in `attrs`. The seed defaults to the classifier's.
         """
         return self.fitted_.posterior(chains, draws, self._generator(random_state))
 

@@ -40,6 +40,7 @@ class Fitted:
     inference: str
     statistics: Statistics | None  # of all features, if partial_fit can add to them
     without_code: bool = False  # it was loaded, and the user did not name its model function
+    loaded: bool = False  # from a file, so that evaluate must not discard it unasked
 
     @property
     def features(self) -> list[str]:
@@ -117,10 +118,6 @@ class Fitted:
             raise InputError("No feature varies in the training rows, so there is nothing to draw.")
         labels = list(map(str, self.classes))
         return posterior_tree(self.stack, labels, self.features, self.levels, chains, draws, rng)
-
-    def described(self) -> Self:
-        """With only the member that stands for the features."""
-        return replace(self, stack=self.stack.member())
 
     def member(self, index: int | None) -> tuple[Self, Prior | None]:
         """One member, with its prior if it is a conjugate model of the measurements."""

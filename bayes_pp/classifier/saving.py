@@ -31,9 +31,8 @@ def read(path: str | PathLike[str], model: Any) -> tuple[dict[str, Any], Fitted]
     from bayes_pp.storage.files import read_model
 
     settings, state = read_model(path)
-    fitted = with_code(
-        Fitted(**state, without_code=model is None), settings["model"], model, repr(str(path))
-    )
+    fitted = Fitted(**state, without_code=model is None, loaded=True)
+    fitted = with_code(fitted, settings["model"], model, repr(str(path)))
     return settings if model is None else settings | {"model": model}, fitted
 
 

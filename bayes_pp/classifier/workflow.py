@@ -8,6 +8,7 @@ import numpy as np
 from xarray import DataTree
 
 from bayes_pp.analysis import checks
+from bayes_pp.analysis.posterior import member_name, name_member
 from bayes_pp.classifier.choice import MODELS, Choice
 from bayes_pp.classifier.fitted import Fitted
 from bayes_pp.core.density import Density
@@ -33,11 +34,12 @@ class Workflow:
         arguments = self._own.arguments.values() if self._own else ()
         prior = prior_draws(self._model(), self.rows, arguments, draws, self.rng)
         tree = DataTree.from_dict({"prior": prior})
-        return checks.with_replicates(tree, "prior", self.rows, self._own, self.rng)
+        return self._named(checks.with_replicates(tree, "prior", self.rows, self._own, self.rng))
 
     def posterior_predictive(self, draws: int) -> DataTree:
-        return checks.with_replicates(
-            self._draws(draws), "posterior", self.rows, self._own, self.rng
+        tree = self._draws(draws)
+        return self._named(
+            checks.with_replicates(tree, "posterior", self.rows, self._own, self.rng)
         )
 
     def log_likelihood(self, score: str, draws: int) -> DataTree:
@@ -51,7 +53,10 @@ class Workflow:
             from bayes_pp.mcmc.readable import log_prior
 
             tree["log_prior"] = log_prior(self._model(), tree["posterior"].to_dataset())
-        return tree
+        return self._named(tree)
+
+    def _named(self, tree: DataTree) -> DataTree:
+        return name_member(tree, member_name(self.fitted.stack))
 
     @property
     def _own(self) -> Own | None:
@@ -67,11 +72,10 @@ class Workflow:
     def _draws(self, draws: int) -> DataTree:
         sampled = self.fitted.stack.density.source.diagnostics
         draws, chains = (min(draws, sampled.draws), sampled.chains) if sampled else (draws, 4)
-        return self.fitted.described().posterior(chains, draws, self.rng)
+        return self.fitted.posterior(chains, draws, self.rng)
 
 
 def model_of_member(density: Density, rows: Rows) -> "pymc.Model":
     from bayes_pp.mcmc.members import member_model
-    from bayes_pp.mcmc.readable import build_model
 
-    return build_model(*member_model(density, rows))
+    return member_model(density, rows)

@@ -1,7 +1,8 @@
-"""Each censored value is a parameter: how far it lies beyond its limit, in standard units.
+"""Censored values in a PyMC model: as parameters under NUTS, or integrated out.
 
-That depth has an exponential prior only for PyMC to simulate from. Whoever scores the value adds
-the depth to the log density, which cancels the prior.
+As a parameter, a value is its depth: how far it lies beyond its limit, in standard units. The
+depth has an exponential prior only for PyMC to simulate from. Whoever scores the value adds the
+depth to the log density, which cancels that prior.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytensor.tensor as pt
 
 from bayes_pp.core.observations import Rows
 from bayes_pp.densities.gaussian.gaps import limits_of
-from bayes_pp.mcmc.density import UNREPORTED, Classes, held
+from bayes_pp.mcmc.density import UNREPORTED, Classes, Spread, Tensor, held
 
 BEYOND_LIMIT = "_beyond_limit"
 
@@ -35,3 +36,41 @@ def add_depths_that_follow(rows: Rows, classes: Classes) -> None:
     depth = pm.Deterministic(BEYOND_LIMIT, spread * pt.softplus(free) / 2)
     log_jacobian = pt.log(spread) - pt.softplus(-free)
     pm.Potential("_depth_prior", (log_jacobian - depth).sum())
+
+
+def log_probability_of_ranges(
+    rows: Rows, x: Tensor, mean: Tensor, cov: Tensor, of_observed: Spread
+) -> Tensor:
+    """(row,) log probability of the censored values' ranges, given the observed values.
+
+    `x` holds each censored value at its limit. Each row has its Gaussian's `mean` and `cov`, and
+    `of_observed` is that `cov` for its observed features. This is the exact engine's formula: exact
+    for one range a row, and for several the approximation of Mendell and Elston (1974).
+    """
+    assert rows.bounds is not None
+    # Each row's censored features come first. The rest is padding, whose side is 0.
+    most = rows.censored.sum(axis=1).max()
+    chosen = np.argsort(~rows.censored, axis=1, kind="stable")[:, :most]
+    row = np.arange(len(rows))[:, None]
+    sides = limits_of(rows.bounds)[1][row, chosen]
+    observed = ~np.isnan(rows.X)
+
+    # The Gaussian of the censored values, given the observed ones.
+    whitened = ((x - mean) * observed)[:, None] @ of_observed.root
+    loadings = (cov[row, chosen] * observed[:, None]) @ of_observed.root
+    headroom = (x - mean)[row, chosen] - (loadings * whitened).sum(axis=-1)
+    cov = cov[row[..., None], chosen[..., None], chosen[:, None]] - loadings @ loadings.mT
+    cov = pt.where(sides[:, None] * sides[..., None] != 0, cov, np.eye(most))
+
+    total = 0.0
+    for j, side in enumerate(sides.T):
+        deviation = pt.sqrt(cov[:, j, j])
+        z = side * headroom[:, j] / deviation
+        log_cdf = pm.logcdf(pm.Normal.dist(), z)
+        total += abs(side) * log_cdf
+        # The moments of the others, given that this value lies in its range.
+        hazard = abs(side) * pt.exp(pm.logp(pm.Normal.dist(), z) - log_cdf)
+        slopes = cov[:, j] / deviation[:, None]
+        headroom += (side * hazard)[:, None] * slopes
+        cov -= (hazard * (hazard + z))[:, None, None] * slopes[:, None] * slopes[..., None]
+    return total

@@ -57,12 +57,14 @@ class TrainingData:
     scale: Floats
     typical: Mask  # (row,) False for a gross outlier
     condensed: bool  # whether `observe` sums the rows up for speed, or shows each one
+    latent_censored: bool  # whether each censored value is a parameter, or is integrated out
     notes: Notes = field(default_factory=Notes, repr=False)
 
     @classmethod
-    def of(cls, table: Rows, condensed: bool) -> Self:
-        table = with_censored_rows_repeated(table)
-        return cls(table, *standard_units(_measurements(table)), condensed)
+    def of(cls, table: Rows, condensed: bool, latent_censored: bool = True) -> Self:
+        if latent_censored:
+            table = with_censored_rows_repeated(table)
+        return cls(table, *standard_units(_measurements(table)), condensed, latent_censored)
 
     @cached_property
     def rows(self) -> Rows:
@@ -231,6 +233,8 @@ class TrainingData:
         if self.standardised.bounds is None:
             return None
         self.notes.used.add("limits")
+        if not self.latent_censored:
+            return None
         sides, model = limits_of(self.standardised.bounds)[1], pm.modelcontext(None)
         if BEYOND_LIMIT not in model.named_vars:
             if following is None:

@@ -10,6 +10,7 @@ import pytensor.tensor as pt
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats
 from bayes_pp.densities.own import Layout
+from bayes_pp.mcmc.censored import log_probability_of_ranges
 from bayes_pp.mcmc.density import Spread, Tensor, log_density
 from bayes_pp.mcmc.own.code import UserCode
 from bayes_pp.mcmc.own.rows import ClassRows
@@ -36,8 +37,13 @@ def observe_labels(rows: Rows, class_prior: Tensor) -> None:
 def observe_gaussians(
     rows: Rows, mu: Tensor, cov: Tensor, nu: Tensor | None, depths: Tensor | None, scale: Floats
 ) -> None:
-    """`depths`, in units of `scale`, move the censored values from their limits."""
-    size, seen = len(rows.features), ~np.isnan(rows.at_limits)
+    """`depths`, in units of `scale`, move the censored values from their limits.
+
+    Without them, the censored values are integrated out.
+    """
+    size = len(rows.features)
+    latent = rows.censored & (depths is not None)
+    seen = ~np.isnan(rows.X) | latent
     family = pm.MvNormal if nu is None else pm.MvStudentT
     given = {"mu": mu[rows.y], "chol": pt.linalg.cholesky(cov)[rows.y]}
     if nu is not None:
@@ -53,7 +59,9 @@ def observe_gaussians(
         spread = Spread.of_cov(chol @ chol.mT, size).of_seen(seen.astype(float), size)
         residuals = ((x + depth * scale - mu) * seen)[:, None]
         density = log_density(residuals, spread, seen.sum(axis=1), nu)[:, 0]
-        return rows.frequencies * density + abs(depth).sum(axis=-1) + rows.censored @ np.log(scale)
+        if depths is None and rows.censored.any():
+            density += log_probability_of_ranges(rows, x, mu, chol @ chol.mT, spread)
+        return rows.frequencies * density + abs(depth).sum(axis=-1) + latent @ np.log(scale)
 
     pm.CustomDist(
         "x",

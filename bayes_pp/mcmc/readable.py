@@ -28,9 +28,13 @@ from bayes_pp.mcmc.data import TrainingData
 
 
 @interpreted()
-def build_model(function: ModelFunction, rows: Rows) -> pm.Model:
-    """The model with each row observed, to read and to run PyMC's own functions on."""
-    data = TrainingData.of(rows, condensed=False)
+def build_model(function: ModelFunction, rows: Rows, latent_censored: bool = False) -> pm.Model:
+    """The model with each row observed, to read and to run PyMC's own functions on.
+
+    Its free variables are those of the fit's draws: NUTS has one for each censored value
+    (`latent_censored`), and the exact engine integrates them out.
+    """
+    data = TrainingData.of(rows, condensed=False, latent_censored=latent_censored)
     with checked_model(function, data) as model:
         if data.levels:
             observe_categories(data)

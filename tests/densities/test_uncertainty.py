@@ -141,19 +141,6 @@ def test_one_row_a_class_does_not_make_every_row_atypical(iris):
     assert BayesianDiscriminant().fit(X[::50], y[::50]).is_atypical(X).mean() < 0.25
 
 
-def test_stack_draws_mix_the_members_by_weight(iris):
-    stack = BayesianDiscriminant(random_state=0).fit(*iris)
-    tree, weights = stack.sample_posterior(), np.array([one["weight"] for one in stack.members_])
-    members = flat(tree, "member")
-    weights *= [stack.member(index).model != "stacked" for index in range(len(weights))]
-    counts, plain = np.bincount(members, minlength=len(weights)), weights > 0
-    assert stats.chisquare(counts[plain], 4000 * weights[plain] / weights.sum()).pvalue > 0.001
-    heaviest = int(weights.argmax())
-    alone = flat(stack.member(heaviest).sample_posterior(), "cov")[:, 0, 2, 2]
-    assert stats.ks_2samp(flat(tree, "cov")[members == heaviest, 0, 2, 2], alone).pvalue > 0.001
-    assert "mu[0, 1]" in stack.summary(["mu"]).index
-
-
 def test_draws_that_cannot_fit_are_refused(gaussian_classes):
     X = np.random.default_rng(0).normal(size=(20, 2000))
     classifier = BayesianDiscriminant("qda").fit(X, np.arange(20) % 2)

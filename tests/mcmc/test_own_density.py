@@ -11,7 +11,7 @@ import pandas as pd
 import pymc as pm
 import pytest
 from scipy import stats
-from scipy.special import logsumexp, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from bayes_pp import BayesianDiscriminant, InputError, load
 from bayes_pp.cli import main
@@ -150,6 +150,11 @@ def test_counts_with_gaps_and_limits(short_fit):
     expected = softmax(np.log((terms * draws.class_prior).mean(axis=1)), axis=1)
     new = np.array([[2, 9], [np.nan, 9], ["<2", ">12"]], dtype=object)
     np.testing.assert_allclose(classifier.predict_proba(new), expected)
+    for cell, tail in {">2.5": 2, ">150": 150, ">1000": 1000}.items():
+        logs = logsumexp(second.logpmf(np.arange(tail + 1, tail + 600)[:, None, None]), axis=0)
+        expected = log_softmax(logsumexp(logs, axis=0, b=draws.class_prior))
+        found = classifier.predict_log_proba(np.array([[np.nan, cell]], dtype=object))
+        np.testing.assert_allclose(found[0], expected, atol=0.01)
     assert classifier.is_atypical([[-1, 9]]).all()
     with pytest.raises(InputError, match=r"whole numbers, not \d+\.5"):
         classifier.fit(X + 0.5, y)

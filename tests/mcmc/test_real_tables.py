@@ -54,8 +54,12 @@ def test_censored_means_match_the_tobit_estimate_and_weights_are_copies():
         classifier.fit(X, y, weights * 1.5)
 
 
-def test_pymc_scores_a_mixed_table_as_we_do():
-    X, y = mixed(80)
+@pytest.mark.parametrize("limit", [-np.inf, 0])
+def test_pymc_scores_a_mixed_table_as_we_do(limit):
+    X, y = mixed(80, limit=limit)
+    if limit == 0:
+        X["c"] = np.where(np.arange(80) % 7, X["b"] + np.sin(np.arange(80)), np.nan)
+        X["b"] = X["b"].astype(object).where(X["b"] < 0.3, ">0.3")
     classifier = BayesianDiscriminant("qda", random_state=0).fit(X, y)
     tree, model = classifier.log_likelihood(X, y, "joint", draws=4), classifier.to_pymc(X, y)
     options = {"model": model, "extend_inferencedata": False, "progressbar": False}
@@ -112,21 +116,23 @@ def test_categories_alone_need_no_sampler():
     assert classifier.log_likelihood(X, y, draws=5)["log_likelihood"]["y"].shape == (4, 5, 120)
 
 
-def test_every_kind_of_member_has_a_pymc_model():
+def test_only_the_gaussian_members_have_a_pymc_model():
     X, y = mixed(60)
     X["b"] = np.exp(2 * X["b"])
     stack, kinds = BayesianDiscriminant().fit(X, y), {}
     for index, member in enumerate(stack.members_):
         kinds.setdefault(member["kind"], index)
     assert len(kinds) > 4
-    for index in kinds.values():
+    for kind, index in kinds.items():
         member = stack.member(index)
+        if "trees" in kind or "subclasses" in stack.members_[index]:
+            with pytest.raises(InputError, match="not a PyMC model"):
+                member.to_pymc(X, y)
+            continue
         model, inner = member.to_pymc(X, y), member.fitted_.stack.density
         while hasattr(inner, "inner") or hasattr(inner, "first"):
             inner = getattr(inner, "inner", None) or inner.first
-        if "x" not in model.named_vars:
-            assert len(model.coords["category"]) == inner.trees
-            continue
+        assert member.model != "stacked" or kind in model.str_repr()
         x, labels = (model.rvs_to_values[model[name]].data for name in ("x", "y"))
         seen = model["x_is_observed"].get_value() if "x_is_observed" in model.named_vars else x == x
         sizes, whole = np.bincount(labels), seen.all(axis=0)

@@ -49,6 +49,27 @@ def test_a_stack_says_that_a_member_stands_in(iris):
     assert stack.prior_predictive(*iris, draws=5)["prior_predictive"]["x"].shape == (1, 5, 150, 4)
 
 
+def test_all_that_concerns_a_stacks_features_is_of_one_named_member(iris, tmp_path):
+    stack = BayesianDiscriminant(random_state=0).fit(*iris)
+    kind = stack.fitted_.stack.feature_model.describe()[0]["kind"]
+    draws = stack.sample_posterior()
+    assert draws["posterior"].equals(stack.member().sample_posterior()["posterior"])
+    stack.save(tmp_path / "model.nc")
+    for result in (
+        draws,
+        stack.summary(["mu"]),
+        stack.predictive_check(*iris, draws=5),
+        stack.prior_predictive(*iris, draws=5)["prior_predictive"],
+        stack.posterior_predictive(*iris, draws=5)["posterior_predictive"],
+        az.from_netcdf(tmp_path / "model.nc")["posterior"],
+    ):
+        assert result.attrs["member"] == kind
+        assert kind in repr(result) and kind in result._repr_html_()
+    model = stack.to_pymc(*iris)
+    assert model.member == kind and kind in model.str_repr() and kind in model._repr_latex_()
+    assert "member" not in stack.member().sample_posterior().attrs
+
+
 def test_prior_predictive_has_the_priors_variance(gaussian_classes):
     X, y = gaussian_classes()
     tree = BayesianDiscriminant("qda", PRIOR, random_state=0).fit(X, y).prior_predictive(X, y)

@@ -67,10 +67,23 @@ class Parsed(NamedTuple):
     doubtful: Mask  # the value depends on a decimal mark that is not known
     below: Mask  # such as <0.5 or <LOD
     above: Mask
+    inclusive: Mask  # such as >=3
 
     @property
     def censored(self) -> Mask:
         return self.below | self.above
+
+    @property
+    def limits(self) -> Floats:
+        """`values` as strict bounds: >=3 lies a rounding error under 3, so a count of 3 is in."""
+        outward = np.where(self.below, 1, -1) * np.spacing(np.fmax(abs(self.values), 1))
+        is_whole = self.values == self.values.round()
+        return np.where(self.inclusive & is_whole, self.values + outward, self.values)
+
+    @property
+    def signs(self) -> np.ndarray:
+        """Of the cells that are limits: <, <=, > or >=."""
+        return np.where(self.below, "<", ">") + np.where(self.inclusive, "=", "")
 
     def having(self, rows: Mask, others: "Parsed") -> "Parsed":
         """With `others` written into these rows."""
@@ -129,6 +142,7 @@ class Notation:
         filled = ~np.asarray(pc.is_in(pc.utf8_lower(text), value_set=markers))
         undetected = _matches(text, _UNDETECTED) & filled
         below, above = (_matches(text, f"{side}.*") for side in (_BELOW, _ABOVE))
+        or_equal = _matches(text, "(?:[<>]=|≤|≥).*")
         text = pc.replace_substring_regex(text, f"^(?:{_BELOW}|{_ABOVE})", "")
         numbers = _matches(text, _NUMBER.pattern) & filled
         infinite = _matches(text, "(?i)[-+]?inf(inity)?") & filled
@@ -136,7 +150,7 @@ class Notation:
         values[numbers] = self._convert(text.filter(numbers))
         words = filled & ~(numbers | infinite | undetected)
         below, above = below & numbers | undetected, above & numbers
-        distinct = values, words, self._doubtful(text, values), below, above
+        distinct = values, words, self._doubtful(text, values), below, above, or_equal & numbers
         return Parsed(*(each[encoded.indices.to_numpy()] for each in distinct))
 
     def _convert(self, text: pa.Array) -> Floats:
@@ -166,7 +180,7 @@ class Notation:
 
 
 def _exact(numbers: pa.ChunkedArray) -> Parsed:
-    return Parsed(numbers.to_numpy().astype(float), *np.zeros((4, len(numbers)), bool))
+    return Parsed(numbers.to_numpy().astype(float), *np.zeros((5, len(numbers)), bool))
 
 
 def _matches(text: pa.Array, pattern: str) -> Mask:

@@ -16,6 +16,9 @@ from bayes_pp.densities.own import Layout
 from bayes_pp.mcmc.density import Classes, Tensor
 from bayes_pp.mcmc.likelihood import own_log_densities
 
+_SMALLEST_SURVIVAL = 1e-12  # that 1 - cdf still gives to four digits
+_SMALLEST_LOG_CDF = -600.0
+
 type Scorer = Callable[["ClassRows", Classes, Tensor | None], Tensor]
 
 
@@ -119,10 +122,11 @@ class ClassRows:
         if self.cells.censored.any():
             above, below = np.isfinite(self.cells.bounds)  # type: ignore[arg-type]
             limits = pt.where(above | below, values, self.centre)
+            # Each range is told by its first value, and by a step that leads farther into it.
+            step = np.where(below, -1, 1) * (1 if counted else 1e-3 * self.scale)
             if counted:
-                limits = pt.where(below, pt.ceil(limits) - 1, pt.floor(limits))
-            up_to = pm.logcdf(distribution, limits)
-            terms += pt.where(below, up_to, 0) + pt.where(above, pt.log1mexp(up_to), 0)
+                limits = pt.where(below, pt.ceil(limits), pt.floor(limits)) + step
+            terms += pt.where(above | below, _log_tail(distribution, limits, step, counted), 0)
         return terms.sum(axis=1)
 
     def draw_gaussian(
@@ -158,6 +162,23 @@ class ClassRows:
 
     def _note(self, *kinds: str) -> None:
         self.handled.update((kind, name) for kind in kinds for name in self.features)
+
+
+def _log_tail(distribution: Tensor, first: Tensor, step: Floats, counted: bool) -> Tensor:
+    """Log probability of the values from `first` on, in the direction of `step`.
+
+    Far out, 1 - cdf rounds to zero and the cdf underflows. There the density decays almost
+    geometrically, so the tail is the sum of that series.
+    """
+    downwards = step < 0
+    log_cdf = pm.logcdf(distribution, first - counted * ~downwards)
+    log_survival = pt.log1mexp(pt.minimum(log_cdf, -_SMALLEST_SURVIVAL))
+    is_far = pt.where(downwards, log_cdf < _SMALLEST_LOG_CDF, log_cdf > -_SMALLEST_SURVIVAL)
+    log_first = pm.logp(distribution, first)
+    log_ratio = pm.logp(distribution, first + step) - log_first
+    log_ratio = pt.where(is_far & (log_ratio < 0), log_ratio, -1e3)
+    log_series = log_first + np.log(abs(step)) - pt.log1mexp(log_ratio)
+    return pt.where(is_far, log_series, pt.where(downwards, log_cdf, log_survival))
 
 
 def in_training(rows: ClassRows, classes: Classes, shift: Tensor | None) -> Tensor:
