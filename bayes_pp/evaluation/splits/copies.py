@@ -1,56 +1,36 @@
-"""Rows that are copies of each other, told apart from rows that tie by chance.
-
-Coarse data that tie in every column also tie, far more often, in half of the columns. So the
-chance of a tie is estimated from each half, among rows that are not alike, and a class holds
-copies if its ties are many more than that explains.
-"""
+"""The rows of a user's table that are copies of each other."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.codes import factorise
+from bayes_pp.core.copies import classes_with_copies
 from bayes_pp.core.types import Floats, Integers
 
-DEPENDENCE = 10  # ties may be this much commoner than if the two halves were independent
-MARGIN = 3  # on natural ties that were counted: between classes, or within one table
-SIGNIFICANCE = 0.001
 GLANCE = 4  # columns that tell most tables' rows apart
 FIRST_ROWS = 100  # from which they are picked
-MOST_SORTED = 2_000  # rows from which a column's resolution is read
 
 
 def find_copies(tables: Sequence[Any], y: Integers) -> Integers | None:
     """(row,) over one table, or two stacked: a number, from 0, that only copies share. Or None."""
-    if _differ_at_a_glance(tables) or (cells := _cells(tables)) is None:
+    if _differ_at_a_glance(tables) or (X := _stacked(tables)) is None:
         return None
-    X = _numbers(cells)
-    halves = np.array_split(np.flatnonzero((X[0] != X).any(axis=0)), 2)
-    prints = np.column_stack([_fingerprints(X[:, half], half) for half in halves])
-    _, examples, pattern = np.unique(prints.sum(axis=1), return_index=True, return_inverse=True)
-    if len(examples) == len(X):
+    _, first, patterns = np.unique(_fingerprints(X), return_index=True, return_inverse=True)
+    if len(first) == len(y):
         return None
-    steps = _steps(X[examples[:MOST_SORTED]])
-    overall = np.maximum(_tie_rates(prints[examples]), [steps[half].prod() for half in halves])
-    disputed = np.bincount(pattern, y != y[examples][pattern]) > 0
-    owner = np.arange(len(X))
-    side = (owner >= np.shape(tables[0])[0]).astype(np.intp)
-    for label in np.unique(y):
-        rows = np.flatnonzero(y == label)
-        own, first, place, times = np.unique(pattern[rows], True, True, True)
-        chance = np.maximum(_tie_rates(prints[examples[own]]), overall).prod()
-        chance = min(DEPENDENCE * chance, MARGIN * _tie_rate_within(pattern[rows], side[rows]))
-        expected = chance * len(rows) * (len(rows) - 1) / 2
-        expected += MARGIN * times[disputed[own]].sum()
-        repeated = (times - 1)[~disputed[own]].sum()
-        if repeated and special.gammainc(repeated, expected) < SIGNIFICANCE:  # Poisson's tail
-            owner[rows] = rows[first][place]
-    return None if _all_differ(owner) else np.unique(owner, return_inverse=True)[1]
+    rows = np.arange(len(y))
+    source = (rows >= np.shape(tables[0])[0]).astype(np.intp)
+    copied = classes_with_copies(X, patterns, y, tables=source)
+    # A copy that was given another label still goes with its original.
+    is_copy = (np.bincount(patterns, copied[y]) > 0)[patterns]
+    owner = np.where(is_copy, first[patterns], rows)
+    return np.unique(owner, return_inverse=True)[1] if is_copy.any() else None
 
 
 def joined(groups: Integers | None, copies: Integers) -> Integers:
@@ -79,25 +59,20 @@ def _differ_at_a_glance(tables: Sequence[Any]) -> bool:
     start = _numbers(np.asarray(_safe_indexing(tables[0], slice(0, FIRST_ROWS))))
     ordered = np.sort(start, axis=0)
     varied = np.argsort((ordered[1:] == ordered[:-1]).sum(axis=0))[:GLANCE].tolist()
-    cells = _cells([_safe_indexing(each, varied, axis=1) for each in tables])
-    return cells is not None and _all_differ(_fingerprints(_numbers(cells)))
+    X = _stacked([_safe_indexing(each, varied, axis=1) for each in tables])
+    return X is not None and bool(np.diff(np.sort(_fingerprints(X))).all())
 
 
-def _cells(tables: Sequence[Any]) -> NDArray[Any] | None:
-    """(row, column), or None if the rows have no common shape."""
+def _stacked(tables: Sequence[Any]) -> Any:
+    """One dense or sparse (row, column) matrix, or None if the rows have no common shape."""
     try:
-        parts = [_summed(each) if sparse.issparse(each) else np.asarray(each) for each in tables]
+        if any(map(sparse.issparse, tables)):
+            return sparse.vstack([sparse.csr_array(each) for each in tables]).sorted_indices()
+        parts = [np.asarray(each) for each in tables]
         cells = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return cells.reshape(len(cells), -1)
+        return _numbers(cells.reshape(len(cells), -1))
     except (TypeError, ValueError):
         return None
-
-
-def _summed(table: Any) -> Floats:
-    """A random sum over each half of a sparse table's columns, which ties where that half does."""
-    size = table.shape[1]
-    halves = np.eye(2)[np.arange(size) * 2 // size]
-    return table.tocsr().sorted_indices() @ (halves * np.random.default_rng(0).random((size, 1)))
 
 
 def _numbers(cells: NDArray[Any]) -> Floats:
@@ -113,33 +88,11 @@ def _numbers(cells: NDArray[Any]) -> Floats:
     return _numbers(numbers)
 
 
-def _fingerprints(X: Floats, columns: Integers | None = None) -> NDArray[np.uint64]:
-    """(row,) 64 bits that add up over columns; `columns` says which of the table's these are."""
-    columns = np.arange(X.shape[1]) if columns is None else columns
-    factors = np.random.default_rng(0).integers(2**64, size=columns.max(initial=0) + 1, dtype="u8")
+def _fingerprints(X: Any) -> NDArray[Any]:
+    """(row,) a hash of each row."""
+    rng = np.random.default_rng(0)
+    if sparse.issparse(X):
+        return X @ rng.random(X.shape[1])
+    factors = rng.integers(2**64, size=X.shape[1], dtype="u8") | 1
     bits = (X[block].astype(float).view(np.uint64) for block in row_blocks(*X.shape))
-    return np.concatenate([(each ^ (each >> 32)) @ (factors[columns] | 1) for each in bits])
-
-
-def _all_differ(values: NDArray[Any]) -> bool:
-    return bool(np.diff(np.sort(values)).all())
-
-
-def _tie_rates(prints: NDArray[np.uint64]) -> Floats:
-    """(half,) the share of pairs of these rows that tie."""
-    times = [np.unique_counts(half).counts for half in prints.T]
-    return np.array([each @ (each - 1) for each in times]) / max(len(prints) ** 2 - len(prints), 1)
-
-
-def _tie_rate_within(pattern: Integers, side: Integers) -> float:
-    """The share of pairs on one side that tie, which ties between two sides should not pass."""
-    times, sizes = np.unique_counts(2 * pattern + side).counts, np.bincount(side)
-    return float((times @ (times - 1) + 2) / max(sizes @ (sizes - 1), 1))
-
-
-def _steps(X: Floats) -> Floats:
-    """(column,) the chance of a tie if values fell evenly on the column's finest grid."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        gaps = np.diff(np.sort(X, axis=0), axis=0)
-    real = np.isfinite(gaps) & (gaps > 0)
-    return 1 / (1 + gaps.sum(axis=0, where=real) / gaps.min(axis=0, where=real, initial=np.inf))
+    return np.concatenate([(each ^ (each >> 32)) @ factors for each in bits])
