@@ -93,6 +93,9 @@ def evaluate(
     output: Output,
     diagnosis: Diagnosis,
     *,
+    fitted: Annotated[
+        Path | None, flag("Model", "MODEL.nc", "Measure this saved fit, on all the rows.")
+    ] = None,
     check_model: Annotated[
         bool, flag("Output", SWITCH, "Also the PCC that the model expects.", "--check-model")
     ] = False,
@@ -102,8 +105,17 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Measure a rule on held-out rows: its share correct (PCC), with a 95% interval."""
-    from bayes_pp.cli.measuring import Experiment
+    from bayes_pp.cli.measuring import Experiment, evaluate_saved
 
+    if fitted:
+        if curve or split != Split() or sampler != Sampler() or model.prior != "auto":
+            raise InputError(
+                "--fitted measures the saved fit on all the rows. Leave out the flags that "
+                "choose test rows or train a model."
+            )
+        arguments = columns, reading, model, decisions, output, diagnosis
+        evaluate_saved(fitted, data, *arguments, check_model, width)
+        return
     experiment = Experiment(data, columns, reading, split, model, sampler, decisions, output)
     experiment.evaluate(diagnosis, check_model, width, curve)
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from bayes_pp import evaluation
-from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.classifier import BayesianDiscriminant, load
 from bayes_pp.classifier.choice import Choice
+from bayes_pp.classifier.features import gap_spellings
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.fitting import stack_sections
@@ -24,7 +25,7 @@ from bayes_pp.cli.options import (
 )
 from bayes_pp.cli.paths import check_output
 from bayes_pp.cli.scored import read_predictions
-from bayes_pp.core.errors import InputError
+from bayes_pp.core.errors import InputError, listing
 from bayes_pp.tables import read_table
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.names import split as split_names
@@ -134,6 +135,58 @@ class Experiment:
             folds = {"cv": cv, "repeats": self.design["repeats"]} if isinstance(cv, int) else {}
             findings.curve = self._run(evaluation.learning_curve, growing, **folds)
         findings.deliver(self.output, self.table.notices, X=self.table.X, y=self.table.y)
+
+
+def evaluate_saved(
+    path: Path,
+    data: str,
+    columns: Columns,
+    reading: Reading,
+    model: Model,
+    decisions: Decisions,
+    output: Output,
+    diagnosis: Diagnosis,
+    check_model: bool,
+    width: float | None,
+) -> None:
+    """evaluate --fitted. As in predict, --model names the code and --features renamed columns."""
+    code = None if model.model == Model.model else model.model
+    if code and not Path(code).is_file():
+        raise InputError("With --fitted, --model can only name the file of the saved model's code.")
+    check_output(output.report, [data, path, code], ".html")
+    fitted = load(path, code)
+    classes = fitted.classes_.tolist()
+    fitted.set_params(**settings.decision_settings(decisions, classes))
+    schema = fitted.fitted_.schema
+    names = split_names(columns.features) or list(schema.names if schema.named else [])
+    coded = [name for name, levels in zip(names, schema.levels, strict=False) if levels]
+    missing = [*gap_spellings(fitted.missing), *split_names(reading.missing)]
+    known = {"features": names or None, "categorical": coded or None, "missing": missing}
+    table = read_table(data, **columns.keywords() | vars(reading) | known)
+    terminal.note(f"{table}\n")
+    if len(table.features) != len(schema.names):
+        raise InputError(
+            f"The model's features are {listing(schema.names)}. Name their columns in that order, "
+            "with --features."
+        )
+    X = table.X.set_axis(list(schema.names), axis=1) if schema.named else table.X.to_numpy()
+    # A model that was saved from Python may have labels that are not text.
+    saved = {str(label): label for label in classes}
+    y = table.y.map(lambda label: saved.get(label, label))
+    result = evaluation.evaluate(
+        fitted,
+        X,
+        y,
+        refit=False,
+        groups=False if table.groups is None else table.groups,
+        check_model=check_model,
+        random_state=model.seed,
+        **settings.question(diagnosis, classes),
+    )
+    sources = {"Data": (data, [table.X, table.y]), "Fitted model": (str(path), [])}
+    findings = Findings(result, sources, str(table.y.name))
+    findings.plan_width(width)
+    findings.deliver(output, table.notices, X=X, y=y)
 
 
 def score_file(

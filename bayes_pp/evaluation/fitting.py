@@ -176,16 +176,25 @@ def fit_split(
     train = split.train(len(training.codes))
     fitted = fit_rows(classifier, training, train, seed)
     X_test = _take(tested.X, split.test, train, fitted)
-    proba = fitted.predict_proba(X_test) if hasattr(fitted, "predict_proba") else None
-    rule, threshold = final_step(fitted), question.threshold
-    reusable = proba is not None and hasattr(rule, "decide")
-    predicted = rule.decide(proba) if reusable else fitted.predict(X_test)
-    if isinstance(threshold, str) and proba is not None and question.positive is not None:
-        positive = labels[question.positive]
+    threshold = question.threshold
+    if isinstance(threshold, str) and hasattr(fitted, "predict_proba"):
+        positive = labels[question.positive or 0]
         threshold = _choose_threshold(classifier, training, train, positive, threshold, seed)
     trained = recode(np.unique(training.codes[train]), training.labels, labels)
-    found = _answer(_record(fitted, predicted, proba, trained, labels), rule, question, threshold)
+    found = predict(fitted, X_test, trained, labels, replace(question, threshold=threshold))
     return replace(found, classifier=fitted) if keep else found
+
+
+def predict(
+    fitted: Any, X: Any, trained: Integers, labels: list[Any], question: Question
+) -> Outcome:
+    """What a fitted classifier says of the rows X."""
+    proba = fitted.predict_proba(X) if hasattr(fitted, "predict_proba") else None
+    rule = final_step(fitted)
+    reusable = proba is not None and hasattr(rule, "decide")
+    predicted = rule.decide(proba) if reusable else fitted.predict(X)
+    found = _record(fitted, predicted, proba, trained, labels)
+    return _answer(found, rule, question, question.threshold)
 
 
 def fit_leave_one_out(

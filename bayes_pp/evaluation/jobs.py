@@ -7,18 +7,23 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
+from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.core.wording import printable
 from bayes_pp.evaluation import workers
-from bayes_pp.evaluation.fitting import Outcome, fit_leave_one_out, fit_split
+from bayes_pp.evaluation.fitting import Outcome, decisions, fit_leave_one_out, fit_split, predict
+from bayes_pp.evaluation.markers import with_threshold
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
+from bayes_pp.evaluation.metrics.thresholds import is_aim
 from bayes_pp.evaluation.question import Question
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.measurement import Measurement
+from bayes_pp.evaluation.splits.sample import feature_names, match_columns
 from bayes_pp.evaluation.splits.schedule import Schedule
 
 
@@ -31,11 +36,33 @@ class Runner:
     n_jobs: int | None
     progress: bool
     question: Question = field(default_factory=Question)
+    refit: bool = True
 
     def __post_init__(self) -> None:
         workers.check_jobs(self.n_jobs)
 
     def evaluate(self, classifier: Any, schedule: Schedule, title: str = "Fitting") -> Evaluation:
+        if not self.refit:
+            return self._measure(classifier, schedule)
+        result = self._train(classifier, schedule, title)
+        is_copied = hasattr(classifier, "classes_") and clone(classifier) is not classifier
+        return replace(result, retrained=is_copied)
+
+    def _measure(self, fitted: Any, schedule: Schedule) -> Evaluation:
+        """The fit as it is, on all the rows."""
+        X = schedule.tested.X
+        if not isinstance(fitted, BayesianDiscriminant) and hasattr(fitted, "feature_names_in_"):
+            X = match_columns(X, list(fitted.feature_names_in_))
+        aim = self.question.threshold if is_aim(self.question.threshold) else None
+        question = replace(self.question, threshold=None) if aim else self.question
+        trained = decisions(fitted.classes_, schedule.labels)
+        outcome = predict(fitted, X, trained, schedule.labels, question)
+        result = gather(schedule, [replace(outcome, classifier=fitted)], question)
+        design = replace(result.design, features=feature_names(X), n_train=None, n_fits=0)
+        result = replace(result, design=design)
+        return with_threshold(result, question, aim) if aim else result
+
+    def _train(self, classifier: Any, schedule: Schedule, title: str) -> Evaluation:
         schedule = schedule.for_rule(classifier)
         outcomes = self._fit(classifier, schedule, title)
         result = gather(schedule, outcomes, self.question)

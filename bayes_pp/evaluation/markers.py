@@ -14,6 +14,8 @@ from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import argument
 from bayes_pp.evaluation.metrics.predictions import Predictions
 from bayes_pp.evaluation.metrics.thresholds import FORMS, choose, is_aim
+from bayes_pp.evaluation.question import Question
+from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.measurement import SIGNS
 from bayes_pp.evaluation.splits.folds import k_fold
 
@@ -102,6 +104,23 @@ def _ordered_levels(given: Any) -> list[Any] | None:
     series = nw.from_native(given, series_only=True, pass_through=True)
     kind = getattr(series, "dtype", None)
     return list(kind.categories) if isinstance(kind, nw.Enum) else None
+
+
+def with_threshold(result: Evaluation, question: Question, threshold: Any) -> Evaluation:
+    """The result with the decisions that a threshold on its scores gives."""
+    held, cuts, positive = result.predictions, threshold, question.positive
+    scores = None if positive is None else held.scores(positive)
+    if scores is None or positive is None:
+        raise InputError(f"{argument('threshold')} needs probabilities or a marker, not labels.")
+    if isinstance(threshold, str):
+        # The scores themselves were not fitted, so they rank the rows as they stand.
+        result = replace(result, aim=threshold, refit=result, by_cost=False)
+        held, cuts, threshold = cross_fitted(threshold, held, scores, positive)
+    if held.proba is None:
+        predicted = np.where(scores >= cuts, positive, 1 - positive)
+    else:
+        predicted = np.where(held.answered, question.decide(held.proba, cuts), held.predicted)
+    return replace(result, predictions=replace(held, predicted=predicted), threshold=threshold)
 
 
 def cross_fitted(

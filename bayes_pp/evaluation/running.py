@@ -4,18 +4,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.utils import _safe_indexing
 
-from bayes_pp.core.errors import InputError
+from bayes_pp.core.codes import factorise, merge_labels
+from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Seed
-from bayes_pp.evaluation.fitting import check_classifier
+from bayes_pp.evaluation.fitting import check_classifier, final_step
 from bayes_pp.evaluation.jobs import Runner, reason
 from bayes_pp.evaluation.model_check import check_against, require_posterior
 from bayes_pp.evaluation.question import Costs, Prevalence, Question
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.contest import DEFAULT_ROPE, check_rope
 from bayes_pp.evaluation.results.evaluation import Evaluation
-from bayes_pp.evaluation.splits.schedule import make_schedule
+from bayes_pp.evaluation.splits.folds import Split
+from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
 
 
 def evaluate(
@@ -26,6 +29,7 @@ def evaluate(
     test: Any = None,
     cv: Any = None,
     repeats: int = 1,
+    refit: bool | None = None,
     groups: Any = None,
     positive: Any = None,
     threshold: float | str | None = None,
@@ -46,6 +50,8 @@ def evaluate(
         class; or `(X_test, y_test)`; or `(X_test, y_test, groups_test)`.
     cv : a number of stratified folds, "loo", or a scikit-learn splitter.
     repeats : how many times to deal the folds afresh.
+    refit : False measures an already fitted classifier as it is, on all the rows. By default a
+        fresh copy is trained, but a model from `load` needs the choice spelled out.
     groups : (row,) subjects. One's rows stay on one side; intervals allow for their likeness.
         By default a data frame's identifier that repeats, such as `patient`; False for none.
     positive : the class to detect. Adds sensitivity, specificity and the other diagnostic measures.
@@ -60,23 +66,23 @@ def evaluate(
     n_jobs : joblib's workers for repeated fits. By default every core, once that is seen to pay.
     progress : draw a bar with the time left, on a terminal.
     """
-    check_classifier(classifier)
-    schedule = make_schedule(
-        X, y, test=test, cv=cv, repeats=repeats, groups=groups, random_state=random_state
-    )
+    design = {"test": test, "cv": cv, "repeats": repeats}
+    schedule = _schedule([classifier], X, y, design, refit, groups, random_state)
     question = Question.of(schedule.labels, positive, threshold, costs, prevalence)
     if check_model:
         require_posterior(classifier)
         if len(schedule.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not cv.")
-    result = Runner(n_jobs, progress, question).evaluate(classifier, schedule)
+    result = Runner(n_jobs, progress, question, refit in (None, True)).evaluate(
+        classifier, schedule
+    )
     if not check_model:
         return result
     # The check is of the classifier's own decisions, whatever the question made of them.
     own = (
         result
         if threshold is None and not result.by_cost
-        else Runner(1, False).evaluate(classifier, schedule)
+        else Runner(1, False, refit=refit in (None, True)).evaluate(classifier, schedule)
     )
     try:
         X_test = _safe_indexing(schedule.tested.X, schedule.rows)
@@ -86,6 +92,48 @@ def evaluate(
             result, remarks=(*result.remarks, f"The model check failed: {reason(error)}")
         )
     return replace(result, model_pcc=check)
+
+
+def _schedule(
+    classifiers: list[Any],
+    X: Any,
+    y: Any,
+    design: dict[str, Any],
+    refit: bool | None,
+    groups: Any,
+    random_state: Seed,
+) -> Schedule:
+    """The splits that `design` asks for; without refitting, one that tests every row."""
+    for classifier in classifiers:
+        check_classifier(classifier)
+        fit = getattr(final_step(classifier), "fitted_", None)
+        if refit is None and getattr(fit, "loaded", False):
+            raise InputError(
+                "This model was loaded from a file. Give `refit=False` to measure the saved fit on "
+                "these rows, or `refit=True` to discard it and train a fresh copy on some of them."
+            )
+    if refit in (None, True):
+        return make_schedule(X, y, **design, groups=groups, random_state=random_state)
+    if design["test"] is not None or design["cv"] is not None or design["repeats"] != 1:
+        raise InputError(
+            "`refit=False` tests on all the rows. Leave out `test`, `cv` and `repeats`."
+        )
+    found = make_schedule(X, y, **design, groups=groups, random_state=random_state)
+    tested = found.tested
+    for classifier in classifiers:
+        if not hasattr(classifier, "classes_"):
+            name = type(classifier).__name__
+            raise InputError(f"`refit=False` needs a fitted classifier, and this {name} is not.")
+        if set(tested.labels).isdisjoint(classifier.classes_):
+            raise InputError(
+                f"y holds {listing(tested.labels)}, but the classifier knows "
+                f"{listing(classifier.classes_)}. Code the labels as in training."
+            )
+    known = merge_labels(*(factorise(each.classes_, "classes_")[0] for each in classifiers))
+    rows = np.arange(len(tested.codes))
+    training = replace(tested, labels=known)
+    name = "The given fit, not retrained"
+    return replace(found, training=training, splits=[Split(rows, rows[:0])], name=name)
 
 
 def named_rules[T](rules: Mapping[Any, T], least: int = 2) -> dict[str, T]:
@@ -104,6 +152,7 @@ def compare(
     test: Any = None,
     cv: Any = None,
     repeats: int = 1,
+    refit: bool | None = None,
     groups: Any = None,
     positive: Any = None,
     threshold: float | str | None = None,
@@ -122,14 +171,13 @@ def compare(
     those of `evaluate`.
     """
     classifiers = named_rules(classifiers)
-    for classifier in classifiers.values():
-        check_classifier(classifier)
     check_rope(rope)
-    schedule = make_schedule(
-        X, y, test=test, cv=cv, repeats=repeats, groups=groups, random_state=random_state
-    )
+    design = {"test": test, "cv": cv, "repeats": repeats}
+    schedule = _schedule([*classifiers.values()], X, y, design, refit, groups, random_state)
     question = Question.of(schedule.labels, positive, threshold, costs, prevalence)
-    result = Runner(n_jobs, progress, question).compare(classifiers, schedule, rope)
+    result = Runner(n_jobs, progress, question, refit in (None, True)).compare(
+        classifiers, schedule, rope
+    )
     if not result.evaluations:
         raise result.nothing_fitted()
     return result

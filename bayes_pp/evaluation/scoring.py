@@ -12,7 +12,7 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Mask
 from bayes_pp.core.wording import argument, option
 from bayes_pp.evaluation.answers import read_answers, spread
-from bayes_pp.evaluation.markers import Marker, cross_fitted, for_each
+from bayes_pp.evaluation.markers import Marker, for_each, with_threshold
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
 from bayes_pp.evaluation.question import Costs, Prevalence, Question, positive_place
 from bayes_pp.evaluation.results.comparison import Comparison
@@ -103,23 +103,6 @@ def _evaluation(held: Predictions, name: str, question: Question, **fields: Any)
     )
 
 
-def _decided(result: Evaluation, question: Question, threshold: Any) -> Evaluation:
-    """The result with the decisions that a threshold on its scores gives."""
-    held, cuts, positive = result.predictions, threshold, question.positive
-    scores = None if positive is None else held.scores(positive)
-    if scores is None or positive is None:
-        raise InputError(f"{argument('threshold')} needs probabilities or a marker, not labels.")
-    if isinstance(threshold, str):
-        # The scores themselves were not fitted, so they rank the rows as they stand.
-        result = replace(result, aim=threshold, refit=result)
-        held, cuts, threshold = cross_fitted(threshold, held, scores, positive)
-    if held.proba is None:
-        predicted = np.where(scores >= cuts, positive, 1 - positive)
-    else:
-        predicted = question.decide(held.proba, cuts)
-    return replace(result, predictions=replace(held, predicted=predicted), threshold=threshold)
-
-
 def _of_predictions(
     held: Predictions,
     rules: dict[str, Any],
@@ -153,7 +136,7 @@ def _of_predictions(
         result = _evaluation(
             own, "Given predictions", question, untrained=unknown, by_cost=by_cost, remarks=remarks
         )
-        results.append(result if threshold is None else _decided(result, question, threshold))
+        results.append(result if threshold is None else with_threshold(result, question, threshold))
     return results
 
 
@@ -182,7 +165,7 @@ def _of_markers(
         result = _evaluation(own, "Given marker", question, **fields)
         if (threshold := marker.threshold) is not None:
             oriented = threshold if isinstance(threshold, str) else marker.sign * threshold
-            result = _decided(result, question, oriented)
+            result = with_threshold(result, question, oriented)
             result = replace(result, threshold=marker.as_given(result.threshold))
         results.append(result)
     return results

@@ -117,6 +117,8 @@ def _explained(result: Any, X: Any, y: Any) -> dict[str, Any]:
 def _held_out(rule: Evaluation, X: Any, y: Any) -> tuple[Any, Any, str]:
     """Only the test rows, if they are among those given: the rule was made to part the others."""
     held = rule.predictions
+    if X is not None and rule.n_train is None and len(y) == rule.n_test:
+        return X, y, "the test rows"
     if X is None or len(y) != (rule.design.n_train or 0) + len(held.rows):
         return X, y, "the rows given; any that trained the rule look further apart than new ones"
     labels = _safe_indexing(y, held.rows)

@@ -156,5 +156,5 @@ def test_score_takes_false_for_no_groups():
 
 def test_a_chosen_threshold_near_one_is_not_rounded_to_one():
     result = score(HEALTH, 1 - (1 - RISK) / 1e4, positive="ill", threshold="youden")
-    shown = float(result.text().split("at least ")[1].split(". ")[0])
+    shown = float(result.headline.split("at least ")[1].rstrip("."))
     assert 1 - shown == pytest.approx(1 - result.threshold, rel=0.02)

@@ -59,6 +59,18 @@ def loss_difference(
     return replace(mean_loss(held, gaps, prior, shares), kind="eti")
 
 
+def observed_lead(
+    held: Predictions, loss: RowLoss, first: Floats, second: Floats, shares: Floats | None
+) -> int | None:
+    """On how many rows the rule of lower mean loss leads, if it would win without the guard."""
+    gaps = (loss(first) - loss(second))[np.arange(len(first)), held.truth]
+    unguarded = mean_loss(held, gaps, [(0, 0.5), (0, 0.5)], shares)
+    below = np.mean(unguarded.draws < 0)
+    if unguarded.estimate is None or unguarded.withheld or max(below, 1 - below) < SURE:
+        return None
+    return int(np.count_nonzero(np.bincount(held.rows, gaps) * unguarded.estimate > 0))
+
+
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Difference(Estimate):
     """The first rule's score less the second's, with an equal-tailed interval."""
@@ -68,6 +80,7 @@ class Difference(Estimate):
     second: str
     rope: float  # differences smaller than this are of no practical importance
     label: Any = None  # the class, for a metric of one class
+    caveat: str | None = None  # why it cannot tell, where the test rows alone would
 
     @property
     def name(self) -> str:
@@ -113,6 +126,7 @@ class Difference(Estimate):
         return (
             f"{opening}. {self.name} = {' '.join(self.cells('+'))}, "
             f"P({self.first} is better) = {percent(self.p_better)}."
+            + (f" {self.caveat}" if self.caveat else "")
         )
 
     def to_dict(self) -> dict[str, Any]:

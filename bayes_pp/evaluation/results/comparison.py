@@ -28,7 +28,8 @@ class Comparison(Contest, Result):
 
     @property
     def headline(self) -> str:
-        return self.verdict
+        retrained = any(each.retrained for each in self.evaluations.values())
+        return f"{self.verdict} {wording.RETRAINED}" if retrained else self.verdict
 
     @property
     def warnings(self) -> list[str]:
@@ -56,6 +57,9 @@ class Comparison(Contest, Result):
             name: [*filter(None, [wording.decision(each)])]
             for name, each in self.evaluations.items()
         }
+        for name, each in self.evaluations.items():
+            if each.decides and each.positive is not None:
+                decisions[name].insert(0, wording.cut_off(each))
         return [
             *wording.setting(self[self.baseline]),
             *_by_rule(decisions),

@@ -66,6 +66,7 @@ def _pairs(result: Contest, metric: str, full: bool) -> Section:
     words = wording.title(metric, result[result.baseline])
     title = f"Paired differences in {words} (equivalent: within {pairs[0].rope:g})"
     missing = wording.reasons((pair.name, pair) for pair in pairs)
+    missing += [pair.caveat for pair in pairs if pair.caveat]
     return Section(title, missing, TextTable(["", *PAIR_HEADER], rows))
 
 

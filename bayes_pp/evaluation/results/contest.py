@@ -119,10 +119,27 @@ class Contest:
             found = _subtract(one, other, metric, label)
             rope = self.rope * (_cheapest_error(one.costs) if metric == "expected_cost" else 1)
             label = one.positive if label is None and metric in BY_CLASS else label
-            self._known[key] = Difference(
+            pair = Difference(
                 **vars(found), metric=metric, first=first, second=second, rope=rope, label=label
             )
+            self._known[key] = replace(pair, caveat=self._caveat(pair))
         return self._known[key]
+
+    def _caveat(self, pair: Difference) -> str | None:
+        if pair.metric not in ROW_LOSSES or pair.withheld or pair.outcome != "cannot tell":
+            return None
+        one, other = self[pair.first], self[pair.second]
+        first, second = (cast(Floats, each.predictions.proba) for each in (one, other))
+        loss = ROW_LOSSES[pair.metric]
+        rows = paired.observed_lead(one.predictions, loss, first, second, one.shares)
+        if rows is None:
+            return None
+        leader = pair.first if (pair.estimate or 0) < 0 else pair.second
+        trailer = pair.second if leader == pair.first else pair.first
+        return (
+            f"On {rows:,} of {count(one.n_test, 'row')} {leader} beats {trailer}, but the interval "
+            "guards against a rare, large loss that these rows may lack."
+        )
 
     def differences(
         self, metric: str = "pcc", full: bool = False, label: Any = None
@@ -194,7 +211,7 @@ class Contest:
     def _on_log_loss(self) -> list[str]:
         if len(self.evaluations) == 2:
             pair = self.differences("log_loss")[0]
-            return [pair.verdict] if pair.winner else []
+            return [pair.verdict] if pair.winner or pair.caveat else []
         beaten = {
             rule: tuple(
                 name
@@ -208,7 +225,10 @@ class Contest:
             winners = [rule for rule, own in beaten.items() if own == losers]
             verb = "is" if len(winners) == 1 else "are"
             clauses.append(f"{_in_words(winners)} {verb} better than {_in_words(losers)}")
-        return [f"Log loss: {'; '.join(clauses)}."] if clauses else []
+        if clauses:
+            return [f"Log loss: {'; '.join(clauses)}."]
+        caveats = [pair.caveat for pair in self.differences("log_loss", True) if pair.caveat]
+        return [f"Log loss: cannot tell. {caveat}" for caveat in caveats[:1]]
 
     @property
     def n_disagreements(self) -> int:

@@ -45,6 +45,7 @@ class Measurement:
     by_cost: bool = False  # whether the given costs turned probabilities into decisions
     direction: str | None = None  # of a marker
     remarks: tuple[str, ...] = ()
+    retrained: bool = False  # the classifier came fitted, and a fresh copy was trained
     # Where `predictions` cannot rank the rows: a measurement that can, what makes one, or why not.
     refit: "Measurement | str | Callable[[], Measurement | str] | None" = None
 

@@ -18,6 +18,7 @@ AIMS = {
     "specificity": "a specificity of {}",
 }
 MOST_LISTED = 10
+RETRAINED = "A fresh copy was trained; `refit=False` measures the fit that you gave."
 
 
 def with_interval(value: Estimate) -> str:
@@ -47,9 +48,11 @@ def headline(result: Measurement) -> str:
     elif not names:
         names += ["pcc_at_prevalence"] if result.prevalence is not None else []
     parts = [_stated(title(name, result), result.metric(name)) for name in names]
-    return " ".join(
-        parts + ([_tally(result)] if result.decides and result.positive is None else [])
-    )
+    if result.decides:
+        parts.append(_tally(result) if result.positive is None else cut_off(result))
+    if result.retrained:
+        parts.append(RETRAINED)
+    return " ".join(parts)
 
 
 def _stated(name: str, value: Estimate) -> str:
@@ -96,6 +99,46 @@ def setting(result: Measurement) -> list[str]:
     return lines
 
 
+def cut_off(result: Measurement) -> str:
+    """When a row is called positive."""
+    value = _implied_threshold(result) if result.threshold is None else result.threshold
+    if value is None:
+        held = result.predictions
+        if held.proba is None:
+            return "The decisions came as labels, without a cut-off."
+        if np.array_equal(held.predicted[held.answered], held.proba.argmax(axis=1)[held.answered]):
+            return f"A row is called {result.positive} if that is its most probable class."
+        return "Rows are decided by the rule's own cut-off or costs."
+    if value in (np.inf, -np.inf):
+        return f"Only calling no row {result.positive} meets the aim, so there is no cut-off."
+    if isinstance(value, float):
+        # A computed probability is rounded, but 0.9997 must not read as 1.
+        is_computed = result.aim or result.threshold is None
+        is_rounded = is_computed and not result.direction and 0 < value < 1
+        value = f"{value:.{3 - int(np.log10(1 - value)) if is_rounded else 12}g}"
+    score = "marker" if result.direction else f"probability of {result.positive}"
+    side = "most" if result.direction == "lower" else "least"
+    return f"A row is called {result.positive} if its {score} is at {side} {value}."
+
+
+def _implied_threshold(result: Measurement) -> float | None:
+    """Between two classes, where both decisions cost the same, if the rule did decide there."""
+    held = result.predictions
+    if held.proba is None or len(held.labels) != 2:
+        return None
+    positive = held.labels.index(result.positive)
+    costs = 1 - np.eye(2) if result.costs is None else result.costs
+    regrets = np.fliplr(costs).diagonal() - costs.diagonal()
+    if regrets.min() <= 0:
+        return None
+    for threshold in (regrets[1 - positive] / regrets.sum(), 0.5):
+        excess = (held.proba[:, positive] - threshold)[held.answered]
+        called = held.predicted[held.answered] == positive
+        if np.all(np.where(called, excess, -excess) > -1e-9):
+            return float(threshold)
+    return None
+
+
 def decision(result: Measurement) -> str | None:
     """How scores became decisions, where that is not the classifier's own doing."""
     if not result.decides:
@@ -103,24 +146,12 @@ def decision(result: Measurement) -> str | None:
             f"{capitalised(result.direction or '')} values speak for {result.positive}. For "
             f"sensitivity and specificity add a threshold, or {option('threshold', 'youden')}."
         )
-    if result.threshold is None:
-        return "Probabilities decide by least expected cost." if result.by_cost else None
-    score = "marker" if result.direction else f"probability of {result.positive}"
-    value = result.threshold
-    if isinstance(value, float):
-        # A chosen probability is rounded, but 0.9997 must not read as 1.
-        is_rounded = result.aim and not result.direction and 0 < value < 1
-        value = f"{value:.{3 - int(np.log10(1 - value)) if is_rounded else 12}g}"
-    side = "most" if result.direction == "lower" else "least"
-    line = f"A row is called {result.positive} if its {score} is at {side} {value}."
     if result.aim is None:
-        return line
+        return "Probabilities decide by least expected cost." if result.by_cost else None
     kind, _, level = result.aim.partition("=")
-    chosen = (
-        "That is the median of thresholds chosen" if result.design.n_fits > 1 else "That was chosen"
-    )
+    chosen = "is the median of those chosen" if result.design.n_fits > 1 else "was chosen"
     return (
-        f"{line} {chosen} for {AIMS[kind].format(level)}. Each test row is scored by a threshold "
+        f"The cut-off {chosen} for {AIMS[kind].format(level)}. Each test row is scored by one "
         "chosen without it."
     )
 
