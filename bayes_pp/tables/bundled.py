@@ -36,4 +36,4 @@ def open_bundled(name: str, hints: Hints) -> Grid:
     (_, _, *classes), *rows = (record.cells for record in records(text, ","))
     *values, codes = zip(*rows, strict=True)
     table = pa.table([*values, [classes[int(code)] for code in codes]], names=columns.split())
-    return typed_grid(name, table.column_names, lambda: [table], hints.notation())
+    return typed_grid(name, table, hints.notation())

@@ -35,14 +35,16 @@ def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid
     width = usual_width(sampled)
     for record in sampled:
         _refuse_hidden_rows(record, separator, width, source)
-    header, first_line, notices = find_layout(sampled, hints, source, "line")
+    header, first_line, notices, turned = find_layout(sampled, hints, source, "line")
     rows = [r.cells for r in sampled if r.line >= first_line and len(r.cells) == len(header)]
     proven = decimal_mark(cell for cells in rows for cell in cells[:100])
     notation = hints.notation(proven, points_may_group=separator in ";\t")
     dialect = separator, _is_padded(head, separator), notation, *_gaps_and_words(rows, notation)
     text = _Text(path, encoding, source, first_line, len(header), *dialect)
     likely = int(1.3 * len(rows) * path.stat().st_size / sum(len(r.text) + 1 for r in sampled))
-    return Grid(source, header, text.read, notation, "line", notices, likely_rows=likely)
+    grid = Grid(source, header, text.read, notation, "line", notices, likely_rows=likely)
+    grid.looks_transposed = turned
+    return grid
 
 
 def _without_doubled_tabs(sampled: list[Record]) -> list[Record]:

@@ -53,6 +53,8 @@ class Hints:
     spellings: str | None = None
     encoding: str | None = None
     expected: Sequence[str] = ()  # column names, which tell a header of numbers from data
+    transpose: bool = False
+    non_detect: Names | None = None
 
     def __post_init__(self) -> None:
         for name, allowed in [("decimal", (".", ",")), ("spellings", ("merge", "keep"))]:
@@ -62,8 +64,13 @@ class Hints:
 
     def notation(self, proven: str | None = None, points_may_group: bool = False) -> Notation:
         decimal = self.decimal or proven
-        missing = tuple(split(self.missing))
-        return Notation(decimal, bool(self.decimal), missing, points_may_group and not decimal)
+        return Notation(
+            decimal,
+            stated=bool(self.decimal),
+            missing=tuple(split(self.missing)),
+            points_may_group=points_may_group and not decimal,
+            non_detect=tuple(split(self.non_detect)),
+        )
 
 
 @dataclass
@@ -78,6 +85,11 @@ class Grid:
     notices: list[str] = field(default_factory=list)
     index: Collection[str] = ()  # the columns that the file says name its rows
     categories: Collection[str] = ()  # and those that it says are categories
+    dates: Collection[str] = ()  # or dates and times
+    weights: str | None = None  # the column that it says counts its rows
+    orders: dict[str, list[str]] = field(default_factory=dict)  # the levels of ordinal categories
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # {column: {code: label}}
+    looks_transposed: bool = False
     assumed_encoding: str | None = None
     likely_rows: int = 0  # or rather more
 

@@ -22,6 +22,7 @@ class Layout(NamedTuple):
     header: list[str]
     first_line: int  # of the data
     notices: list[str]
+    looks_transposed: bool
 
 
 def find_layout(records: Sequence[Record], hints: Hints, source: str, unit: str) -> Layout:
@@ -32,6 +33,9 @@ def find_layout(records: Sequence[Record], hints: Hints, source: str, unit: str)
     headings: list[Record] = []
     for before, record in pairwise([Record(-1, []), *records]):
         fits = len(body.aligned(record)) == body.width and 2 * record.filled > body.filled
+        if fits and hints.transpose:  # any row below may be that of the labels
+            headings.append(record)
+            break
         if headings:
             if not (fits and body.is_units(record)):
                 break
@@ -57,7 +61,8 @@ def find_layout(records: Sequence[Record], hints: Hints, source: str, unit: str)
         notices.append(f"Skipped {unit} {above[0].line} ({text!r}){more} above the data.")
     if not header:
         notices.append("The first row is data, so the columns are column_1, column_2 and so on.")
-    return Layout(body.aligned(header) if header else [""] * body.width, first_line, notices)
+    names = body.aligned(header) if header else [""] * body.width
+    return Layout(names, first_line, notices, body.looks_transposed())
 
 
 class _Body:
@@ -87,6 +92,16 @@ class _Body:
         cells = {cell.strip() for cell in record.cells if not is_gap(cell)}
         below = (row for row in self.rows if row.line > record.line)
         return any(row.cells[at].strip() in cells for row in below for at in self.worded)
+
+    def looks_transposed(self) -> bool:
+        """Whether only the first column has words, but for a row of labels."""
+        if self.worded != [0]:
+            return False
+        for name, *cells in (row.cells for row in self.rows):
+            is_label = is_named(LABEL_NAME, name) or name.lower() == "group"
+            if 1 < len(set(cells)) <= len(cells) / 2 and (is_label or all(map(is_word, cells))):
+                return True
+        return False
 
     def is_units(self, record: Record) -> bool:
         """Or a second row of names; as against mistyped data."""

@@ -18,21 +18,24 @@ from charset_normalizer import from_bytes
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.signals import ending_cleanly
 from bayes_pp.core.wording import option
+from bayes_pp.tables.arff import open_arff
 from bayes_pp.tables.bundled import BUNDLED, open_bundled
 from bayes_pp.tables.delimited import open_delimited
 from bayes_pp.tables.grid import Grid, Hints, Source
-from bayes_pp.tables.typed import open_arff, open_labelled, open_parquet
+from bayes_pp.tables.labelled import open_labelled
+from bayes_pp.tables.transposed import transposed
+from bayes_pp.tables.typed import damaged, open_parquet
 from bayes_pp.tables.workbooks import open_workbook
 
 STANDARD_INPUT = "-"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last takes any bytes
 # Judged as prose, a table of numbers is a mess in any encoding, and good UTF-8 can lose.
 _FIRST_THAT_DECODES: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": float("inf")}
-_FORMATS: dict[bytes, Callable[[Path, str, Hints], Grid]] = {
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": open_workbook,
-    rb"PAR1": open_parquet,
-    rb"\$FL[23]": partial(open_labelled, kind="sav"),
-    rb"<stata_dta>|[n-s][\x01\x02]\x01": partial(open_labelled, kind="dta"),
+_FORMATS: dict[str, tuple[bytes, Callable[[Path, str, Hints], Grid]]] = {
+    "a workbook": (rb"PK\x03\x04|\xd0\xcf\x11\xe0", open_workbook),
+    "Parquet": (rb"PAR1", open_parquet),
+    "SPSS data": (rb"\$FL[23]", partial(open_labelled, kind="sav")),
+    "Stata data": (rb"<stata_dta>|[n-s][\x01\x02]\x01", partial(open_labelled, kind="dta")),
 }
 _ARFF = rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation\s"
 
@@ -45,10 +48,17 @@ def open_grid(source: Source, hints: Hints) -> Iterator[Grid]:
         return
     name = "standard input" if source == STANDARD_INPUT else str(source)
     with ending_cleanly(), TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        grid = None
         try:
-            yield _open(None if source == STANDARD_INPUT else path, name, hints, Path(scratch))
+            grid = _open(None if source == STANDARD_INPUT else path, name, hints, Path(scratch))
+            yield transposed(grid, hints, Path(scratch, "turned")) if hints.transpose else grid
         except UnicodeError:
             raise _not_text(name) from None
+        except InputError as error:
+            if grid and grid.looks_transposed and not hints.transpose:
+                advice = "The table looks transposed: if each column is a sample, use"
+                raise InputError(f"{error} {advice} `transpose=True`.") from None
+            raise
 
 
 def _open(path: Path | None, name: str, hints: Hints, scratch: Path) -> Grid:
@@ -69,12 +79,17 @@ def _open(path: Path | None, name: str, hints: Hints, scratch: Path) -> Grid:
         try:
             with gzip.open(path) as packed:
                 path = _copy(packed, scratch / "unpacked")
-        except (EOFError, gzip.BadGzipFile, zlib.error):
-            raise InputError(f"{name} is a damaged gzip file. Copy it again.") from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise damaged(name, "gzip", error) from None
     start = _start(path)
-    for magic, opener in _FORMATS.items():
+    for kind, (magic, opener) in _FORMATS.items():
         if re.match(magic, start):
-            return opener(path, name, hints)
+            try:
+                return opener(path, name, hints)
+            except (InputError, KeyboardInterrupt, SystemExit):
+                raise
+            except BaseException as error:  # a panic of the workbook library is no Exception
+                raise damaged(name, kind, error) from error
     encoding = _codec(hints.encoding or _encoding(path))
     if re.search("[\x01-\x08]", start[:1000].decode(encoding, "replace")):
         raise _not_text(name)

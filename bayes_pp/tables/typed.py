@@ -1,101 +1,89 @@
-"""Formats that name their columns and say what each holds: Parquet, SPSS, Stata and ARFF."""
+"""Tables whose columns have types, such as Parquet's."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayes_pp.core.cells.arrow import as_text, is_numeric
 from bayes_pp.core.cells.numbers import Notation
-from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.types import Integers
 from bayes_pp.tables.grid import Block, Grid, Hints
 
 _CELLS_PER_BLOCK = 500_000
 
 
+def damaged(source: str, kind: str, error: BaseException) -> InputError:
+    return InputError(
+        f"{source} cannot be read as {kind} ({str(error).strip()[:200]}). It may be damaged, "
+        "packed or protected by a password. Copy or export it again."
+    )
+
+
 def typed_grid(
     source: str,
-    header: Sequence[str],
-    batches: Callable[[], Iterable[Any]],
+    table: pa.Table,
     notation: Notation,
-    first_row: int = 1,
+    places: Integers | None = None,
+    batches: Callable[[], Iterable[pa.RecordBatch]] | None = None,
 ) -> Grid:
+    """The rows are those of `batches` if it is given. Their `places` count from 1 by default."""
+
+    def text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        return notation.spell(as_text(column)) if is_numeric(column.type) else as_text(column)
+
     def read(as_typed: Collection[int]) -> Iterator[Block]:
-        row = first_row
-        for batch in batches():
-            numeric = (is_numeric(kind) for kind in batch.schema.types)
-            texts = {at for at, plain in enumerate(numeric) if not plain or at in as_typed}
+        texts = {at for at, kind in enumerate(table.schema.types) if not is_numeric(kind)}
+        texts.update(as_typed)
+        end = 0
+        for batch in batches() if batches else [table]:
             columns = [
-                as_text(column) if at in texts else column.cast(pa.float64(), safe=False)
+                text(column) if at in texts else column.cast(pa.float64(), safe=False)
                 for at, column in enumerate(batch.columns)
             ]
-            yield Block.of(
-                pa.table(columns, header), texts, np.arange(row, row := row + len(batch))
-            )
+            rows = np.arange(end, end + len(batch))
+            end += len(batch)
+            cells = pa.table(columns, table.column_names)
+            yield Block.of(cells, texts, rows + 1 if places is None else places[rows])
 
-    return Grid(source, header, read, notation)
+    return Grid(source, table.column_names, read, notation)
 
 
 def open_parquet(path: Path, source: str, hints: Hints) -> Grid:
     from pyarrow.parquet import ParquetFile
 
-    def damaged(error: Exception) -> InputError:
-        return InputError(f"{source} is not a whole Parquet file ({error}). Export it again.")
-
     def batches() -> Iterator[pa.RecordBatch]:
         try:
-            yield from file.iter_batches(max(_CELLS_PER_BLOCK // len(schema), 1000))
+            for batch in file.iter_batches(max(_CELLS_PER_BLOCK // len(schema), 1000)):
+                batch.validate(full=True)
+                yield batch
         except (pa.ArrowException, OSError) as error:
-            raise damaged(error) from None
+            raise damaged(source, "Parquet", error) from None
 
-    try:
-        file = ParquetFile(pa.OSFile(str(path)), pre_buffer=False, buffer_size=2**16)
-    except (pa.ArrowException, OSError) as error:
-        raise damaged(error) from None
+    file = ParquetFile(pa.OSFile(str(path)), pre_buffer=False, buffer_size=2**16)
     schema = file.schema_arrow
     header = [re.sub(r"^__index_level_\d+__$", "index", name) for name in schema.names]
-    grid = typed_grid(source, header, batches, hints.notation())
-    stored = (schema.pandas_metadata or {}).get("index_columns", [])
-    grid.index = [name for name, f in zip(grid.names, schema, strict=True) if f.name in stored]
-    return grid
-
-
-def open_labelled(path: Path, source: str, hints: Hints, kind: str) -> Grid:
-    """SPSS (sav) or Stata (dta). Value labels replace the codes of a column, if all have one."""
-    import pyreadstat
-
-    try:
-        frame, details = getattr(pyreadstat, f"read_{kind}")(path, encoding=hints.encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise InputError(f"{source} cannot be read ({error}). Export it again.") from None
-    labelled, partly = [], []
-    for name, labels in details.variable_value_labels.items():
-        if (known := frame[name].dropna().isin(labels)).all():
-            frame[name] = frame[name].map(labels).astype("str")
-            labelled.append(name)
-        elif known.any():
-            partly.append(name)
-    table = pa.Table.from_pandas(frame, preserve_index=False)
-    grid = typed_grid(source, table.column_names, lambda: [table], hints.notation())
-    grid.categories = labelled
-    if partly:
-        grid.notices.append(f"Kept the numbers of {listing(partly)}, as only some have labels.")
-    return grid
-
-
-def open_arff(path: Path, source: str, hints: Hints, encoding: str) -> Grid:
-    import arff
-
-    text = path.read_text(encoding=encoding)
-    try:  # the library knows no dates
-        file = arff.loads(re.sub(r"(?im)^(@attribute\s+('.*?'|\S+)\s+)date\b.*", r"\1string", text))
-    except arff.ArffException as error:
-        raise InputError(f"{source} is not valid ARFF: {error} Correct it.") from None
-    header = [name for name, _ in file["attributes"]]
-    columns = [pa.array([row[at] for row in file["data"]]) for at in range(len(header))]
-    grid = typed_grid(source, header, lambda: [pa.table(columns, names=header)], hints.notation())
-    grid.categories = [name for name, kind in file["attributes"] if isinstance(kind, list)]
+    empty = pa.Table.from_batches([], schema).rename_columns(header)
+    grid = typed_grid(source, empty, hints.notation(), batches=batches)
+    fields = dict(zip(grid.names, schema, strict=True))
+    pandas = schema.pandas_metadata or {"index_columns": [], "columns": []}
+    # Arrow gives a category of numbers back as plain numbers; pandas' record still tells.
+    ordered = {
+        column["field_name"]: column["metadata"]["ordered"]
+        for column in pandas["columns"]
+        if column["pandas_type"] == "categorical"
+    }
+    ordered |= {f.name: f.type.ordered for f in schema if pa.types.is_dictionary(f.type)}
+    grid.index = [name for name, f in fields.items() if f.name in pandas["index_columns"]]
+    grid.dates = [name for name, f in fields.items() if pa.types.is_temporal(f.type)]
+    grid.categories = [name for name, f in fields.items() if f.name in ordered]
+    for name, field in fields.items():
+        if ordered.get(field.name):
+            found = pc.unique(file.read([field.name])[0].unify_dictionaries())
+            levels = found.dictionary if pa.types.is_dictionary(field.type) else found.sort()
+            grid.orders[name] = list(filter(None, as_text(levels).to_pylist()))
     return grid

@@ -1,13 +1,14 @@
 """Excel and OpenDocument."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from bayes_pp.core.cells.numbers import EITHER_WAY, decimal_mark
+from bayes_pp.core.cells.numbers import Notation, decimal_mark
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Grid, Hints
@@ -24,28 +25,26 @@ def open_workbook(path: Path, source: str, hints: Hints) -> Grid:
     layout = find_layout(_sample(rows), hints, source, "row")
     data = rows[layout.first_line - 1 :]
     typed = (cell for row in data[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
-    tables = [pa.table(list(map(_column, zip(*data, strict=True))), layout.header)] if data else []
     notation = hints.notation(decimal_mark(typed))
-    grid = typed_grid(source, layout.header, lambda: tables, notation, layout.first_line)
-    return replace(grid, unit=f"sheet {name!r}, row", notices=notices + layout.notices)
+    columns = [_column([row[at] for row in data], notation) for at in range(len(layout.header))]
+    places = layout.first_line + np.arange(len(data))
+    grid = typed_grid(source, pa.table(columns, layout.header), notation, places)
+    grid.unit = f"sheet {name!r}, row"
+    grid.notices = notices + layout.notices
+    grid.looks_transposed = layout.looks_transposed
+    return grid
 
 
 def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, Sheet, list[str]]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    try:
-        with path.open("rb") as file:
-            merges = b"opendocument" not in file.read(100)  # whose merges the library refuses
-            file.seek(0)
-            book = CalamineWorkbook.from_filelike(file)
-        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        names = find([wanted], book.sheet_names, "sheet", source) if wanted else shown
-        sheets = {name: _rows(book, name, merges) for name in names or book.sheet_names}
-    except CalamineError as error:
-        raise InputError(
-            f"{source} cannot be opened as a workbook ({error}). Unpack it if it is an archive, "
-            "or save it again as .xlsx or .csv, without a password."
-        ) from None
+    with path.open("rb") as file:
+        merges = b"opendocument" not in file.read(100)  # whose merges the library refuses
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+    shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    names = find([wanted], book.sheet_names, "sheet", source) if wanted else shown
+    sheets = {name: _rows(book, name, merges) for name in names or book.sheet_names}
     # Notes and empty sheets do not count: a table has two rows of two cells.
     tables = [n for n, rows in sheets.items() if sum(r.filled > 1 for r in _sample(rows)) > 1]
     if len(tables) > 1:
@@ -74,14 +73,9 @@ def _as_text(cell: object) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def _column(cells: Sequence[object]) -> pa.Array:
-    if all(type(cell) is float or cell == "" for cell in cells):
+def _column(cells: Sequence[object], notation: Notation) -> pa.Array:
+    stored = [type(cell) in (float, int) for cell in cells]
+    if sum(stored) + cells.count("") == len(cells):
         return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
-    texts = [_as_text(cell) for cell in cells]
-    if any(isinstance(cell, str) and "," in cell for cell in cells):
-        # Among decimal commas, a stored 1.234 must not pass for thousands.
-        texts = [
-            f"{text}0" if type(cell) is float and EITHER_WAY.fullmatch(text) else text
-            for cell, text in zip(cells, texts, strict=True)
-        ]
-    return pa.array(texts, pa.string())
+    text = pa.array(map(_as_text, cells), pa.string())
+    return pc.if_else(stored, notation.spell(text), text)

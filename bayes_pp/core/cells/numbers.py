@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Mask
 from bayes_pp.core.wording import option
 
@@ -38,8 +39,10 @@ _PROOFS = {
     for mark, grouped in _GROUPED.items()
 }
 _BELOW, _ABOVE = "(?:<=?|≤) *", "(?:>=?|≥) *"
-_UNDETECTED = rf"(?i:{_BELOW}(?:l?lo[dq]|[lm]?dl|d\.l\.)|n\.?d\.?|bdl|blq|bloq)"
-_LIMIT = re.compile(f"(?:{_BELOW}|{_ABOVE})(?:{_NUMBER.pattern})", re.ASCII)
+_UNDETECTED = rf"{_BELOW}(?:l?lo[dq]|[lm]?dl|d\.l\.)|n\.?d\.?|bdl|blq|bloq"
+_LIMIT = re.compile(
+    rf"(?:(?i:{_UNDETECTED}) *\(?)?(?:{_BELOW}|{_ABOVE})(?:{_NUMBER.pattern})\)?", re.ASCII
+)
 
 
 def is_number(cell: str) -> bool:
@@ -68,6 +71,7 @@ class Parsed(NamedTuple):
     below: Mask  # such as <0.5 or <LOD
     above: Mask
     inclusive: Mask  # such as >=3
+    percent: Mask  # written with a percent sign
 
     @property
     def censored(self) -> Mask:
@@ -93,9 +97,13 @@ class Parsed(NamedTuple):
 
     def faults(self, otherwise: str = "") -> Iterator[tuple[Mask, str]]:
         """The cells that cannot be measurements, with what to say of them."""
-        remedy = f"Correct it, or pass it to {option('missing')} if it marks a gap{otherwise}."
-        yield self.words, f"is not a number. {remedy}"
-        yield np.isinf(self.values), f"is infinite. {remedy}"
+        remedy = "Correct it, or pass it to `missing=` if it marks a missing value"
+        undetected = 'or to `non_detect=` if it means "below the limit"'
+        yield self.words, f"is not a number. {remedy}, {undetected}{otherwise}."
+        yield np.isinf(self.values), f"is infinite. {remedy}{otherwise}."
+        if self.percent.any() and np.nan_to_num(self.values[~self.percent]).any():
+            remedy = "Write every number in the column with a percent sign, or none."
+            yield self.percent, f"is ambiguous among plain numbers: 12% may be 12 or 0.12. {remedy}"
         marks = f"{option('decimal', '.')} or {option('decimal', ',')}"
         yield self.doubtful, f"may be a fraction or thousands. Name the decimal mark: {marks}"
 
@@ -108,15 +116,34 @@ class Notation:
     stated: bool = False  # by the user, so that nothing is doubtful
     missing: tuple[str, ...] = ()
     points_may_group: bool = False
+    non_detect: tuple[str, ...] = ()  # further spellings of "below the limit"
+
+    def __post_init__(self) -> None:
+        if numbers := list(filter(is_number, self.non_detect)):
+            raise InputError(
+                f"`non_detect` takes words, not the number {numbers[0]}, which other columns may "
+                "hold as a value. Write such cells as <LOD, or as < and the limit."
+            )
 
     @property
     def gap_codes(self) -> list[float]:
         plain = r"(?i)-?(\d+([.,]\d+)?(e[-+]?\d+)?|inf|infinity)"
-        return [float(code.replace(",", ".")) for code in self.missing if re.fullmatch(plain, code)]
+        codes = [
+            float(code.replace(",", ".")) for code in self.missing if re.fullmatch(plain, code)
+        ]
+        # Stored in single precision, -9.9 comes back as -9.89999962.
+        inexact = [code for code in codes if code % 1 or 2**53 < abs(code) < 3e38]
+        return codes + np.float32(inexact).tolist()
 
     @property
     def gap_spellings(self) -> list[str]:
         return [*GAPS, *map(str.upper, GAPS), "NaN", "None", *self.missing]
+
+    def spell(self, stored: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Stored numbers' text, such that 1.234 cannot pass for thousands among decimal commas."""
+        if self.decimal != ",":
+            return stored
+        return pc.replace_substring_regex(stored, rf"^({_LEAD}\.\d\d\d)$", r"\10")
 
     def parse(self, cells: pa.ChunkedArray) -> Parsed:
         """A column of text, or of numbers."""
@@ -140,7 +167,10 @@ class Notation:
         text = pc.utf8_trim_whitespace(encoded.dictionary)
         markers = pa.array([*GAPS, *(marker.lower() for marker in self.missing)])
         filled = ~np.asarray(pc.is_in(pc.utf8_lower(text), value_set=markers))
-        undetected = _matches(text, _UNDETECTED) & filled
+        spellings = "|".join([_UNDETECTED, *(rf"\Q{each}\E" for each in self.non_detect)])
+        undetected = _matches(text, f"(?i:{spellings})") & filled
+        with_limit = rf"^(?i:{spellings}) *(?:{_BELOW}|\((?:{_BELOW})?)([^()]+)\)?$"  # ND<0.5
+        text = pc.replace_substring_regex(text, with_limit, r"<\1")
         below, above = (_matches(text, f"{side}.*") for side in (_BELOW, _ABOVE))
         or_equal = _matches(text, "(?:[<>]=|≤|≥).*")
         text = pc.replace_substring_regex(text, f"^(?:{_BELOW}|{_ABOVE})", "")
@@ -149,8 +179,10 @@ class Notation:
         values = np.where(infinite, np.inf, np.nan)
         values[numbers] = self._convert(text.filter(numbers))
         words = filled & ~(numbers | infinite | undetected)
-        below, above = below & numbers | undetected, above & numbers
-        distinct = values, words, self._doubtful(text, values), below, above, or_equal & numbers
+        below = below & numbers | undetected
+        percent = np.asarray(pc.ends_with(text, "%")) & numbers
+        doubtful = self._doubtful(text, values)
+        distinct = values, words, doubtful, below, above & numbers, or_equal & numbers, percent
         return Parsed(*(each[encoded.indices.to_numpy()] for each in distinct))
 
     def _convert(self, text: pa.Array) -> Floats:
@@ -180,7 +212,9 @@ class Notation:
 
 
 def _exact(numbers: pa.ChunkedArray) -> Parsed:
-    return Parsed(numbers.to_numpy().astype(float), *np.zeros((5, len(numbers)), bool))
+    return Parsed(
+        numbers.to_numpy().astype(float), *np.zeros((len(Parsed._fields) - 1, len(numbers)), bool)
+    )
 
 
 def _matches(text: pa.Array, pattern: str) -> Mask:
