@@ -92,10 +92,11 @@ def test_auto_prior_is_as_documented(gaussian_classes):
     scatter = sum(np.cov(X[y == k].T) * ((y == k).sum() - 1) for k in range(3))
     rows, d = len(y) - 3, 3
     diagonal = np.diag((scatter.diagonal() + X.var(axis=0)) / (rows + 1))
-    g = (d / 2) / (d / 2 + rows)
+    ridge = BayesianDiscriminant("lda").fit(X, y).member().prior.covariance_weight
+    g = ridge / (ridge + rows)
     for model, strength, expected in [
         ("qda", 4 * d, (1 - g) * scatter / rows + g * diagonal),
-        ("lda", d / 2, diagonal),
+        ("lda", ridge, diagonal),
         ("naive", 10, diagonal.diagonal()),
     ]:
         prior = BayesianDiscriminant(model).fit(X, y).member().prior

@@ -68,6 +68,21 @@ class Gaussians(Density, kind="gaussians"):
         textbook = isinstance(self.prior, NormalWishart) and not self.prior.proper
         return super().marginal(features) if textbook else self._narrowed(features)
 
+    def concealing(self, binary: Mask) -> Self:
+        """Without the statistics that would give away a row which alone holds some level.
+
+        In a class where one row has a 1 in a `binary` feature, that feature's line of the scatter
+        matrix is the row minus the class mean. So members that share a covariance keep only the
+        sum over the classes, and any others take binary features to be independent of the rest.
+        """
+        statistics = self.statistics.dense()
+        if all(member["model"] == "lda" for member in self.describe()):
+            scatter = statistics.scatter.sum(axis=0, keepdims=True)
+        else:
+            kept = np.outer(~binary, ~binary) | np.eye(len(binary), dtype=bool)
+            scatter = statistics.scatter * kept
+        return replace(self, statistics=replace(statistics, scatter=scatter))
+
     def variance(self, rows: Observations) -> Floats:
         return self._ask(rows, lambda family, seen: family.variance(seen))
 
@@ -158,7 +173,8 @@ class Gaussians(Density, kind="gaussians"):
             order.append(alike)
         answers = np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(order))]
         if rows.bounds is not None and plug_in is not None:
-            (independent,) = auto_prior("naive", self.prior.spread).families(self.statistics)
+            naive = auto_prior("naive", self.statistics, self.prior.spread)
+            (independent,) = naive.families(self.statistics)
             assert isinstance(independent, NaiveFamily)
             answers += independent.in_ranges(rows, plug_in)
         return answers

@@ -77,7 +77,7 @@ class GaussianModel:
 
         def filler(found: ClassStatistics) -> Family:
             if self.prior == "auto":
-                return auto_prior(self.structure, spread.for_part(found)).families(found)[0]
+                return auto_prior(self.structure, found, spread.for_part(found)).families(found)[0]
             return self._density(found, rows, used).families[0]
 
         statistics: Statistics
@@ -105,7 +105,8 @@ class GaussianModel:
         if isinstance(self.prior, NormalWishart):
             return Gaussians(statistics, self.prior.select(used))
         if self.prior == "auto":
-            return Gaussians(statistics, auto_prior(self.structure, Spread.of(statistics)))
+            prior = auto_prior(self.structure, statistics, Spread.of(statistics))
+            return Gaussians(statistics, prior)
         flat = reference_prior(self.structure, *statistics.means.shape)
         return Gaussians(statistics, flat, rows.labels)
 

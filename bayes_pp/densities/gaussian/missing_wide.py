@@ -15,6 +15,7 @@ from bayes_pp.densities.gaussian.missing import (
 )
 from bayes_pp.densities.gaussian.shrinkage import Spread, auto_prior
 from bayes_pp.densities.gaussian.statistics import class_statistics
+from bayes_pp.densities.gaussian.strength import log_marginal_likelihood
 from bayes_pp.densities.gaussian.wide import WideStatistics, wide_statistics
 
 _STEPS = 3
@@ -28,7 +29,7 @@ def expected_wide_statistics(rows: Rows, spread: Spread) -> WideStatistics:
     """
     variances = spread.variances
     if rows.bounds is not None:  # censored values are filled feature by feature
-        independent = auto_prior("naive", spread)
+        independent = auto_prior("naive", available_statistics(rows), spread)
         filled = completed(
             rows, lambda found: independent.families(found)[0], diagonal=True, tolerance=1e-2
         ).X
@@ -37,9 +38,17 @@ def expected_wide_statistics(rows: Rows, spread: Spread) -> WideStatistics:
     missing, deviations, strength = np.isnan(rows.X), np.sqrt(variances), len(variances) / 2
     filled, roots = np.where(missing, means[rows.y], rows.X), np.sqrt(rows.frequencies)
     uncertainty = np.zeros_like(filled)
-    for _ in range(1 if len(variances) > 10 * len(rows) else _STEPS):  # then one step is enough
+    steps_left = 1 if len(variances) > 10 * len(rows) else _STEPS  # then one step is enough
+    while steps_left:
         residuals = (filled - means[rows.y]) / deviations * roots[:, None]
-        gram = residuals @ residuals.T + strength * np.eye(len(residuals))
+        gram = residuals @ residuals.T
+        # Better imputations can support a smaller ridge, which gives better ones again.
+        spectrum = np.pad(np.linalg.eigvalsh(gram), (0, len(variances) - len(gram)))
+        candidates = np.maximum(strength / np.array([1, 4, 16, 64]), 1e-7 * len(variances))
+        best = np.argmax(log_marginal_likelihood(spectrum, spread.residual_rows, candidates))
+        steps_left -= best == 0
+        strength = candidates[best]
+        gram += strength * np.eye(len(gram))
         inverse = np.linalg.inv(gram)
         for row in np.flatnonzero(missing.any(axis=1)).tolist():
             gaps, unseen = missing[row], residuals[:, missing[row]]

@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaln
 
 from bayes_pp.core.density import Description
 from bayes_pp.core.state import Saved
@@ -14,6 +13,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.conjugate import NormalWishart, Structure, matrix_size, pooled
 from bayes_pp.densities.gaussian.family import Family, FullFamily, ridge_family
 from bayes_pp.densities.gaussian.statistics import ClassStatistics
+from bayes_pp.densities.gaussian.strength import log_marginal_likelihood, ridge_strength
 from bayes_pp.densities.gaussian.student import Certainty
 from bayes_pp.densities.gaussian.wide import Span, Statistics
 
@@ -188,26 +188,40 @@ class Shrinkage(Saved, kind="shrinkage"):
         return f"{'shared' if structure == 'lda' else sharing} covariance, {amount} shrinkage"
 
 
-def auto_prior(structure: Structure, spread: Spread) -> Shrinkage:
-    """The `auto` prior of a single model."""
+def auto_prior(structure: Structure, statistics: Statistics, spread: Spread) -> Shrinkage:
+    """The `auto` prior of a single model, with the ridge that these statistics favour.
+
+    `lda` adds that ridge to the pooled scatter. `qda` expects the covariance that `lda` estimates.
+    """
+    if structure == "naive":
+        return Shrinkage.of(spread, [("naive", 1.0, 10.0, 1.0, False)])
     features = max(len(spread.variances), 1)
-    shrinkage = features / (features + 2 * spread.residual_rows)
-    # On millions of rows that would sink below rounding error, and collinear features fail.
+    ridge = ridge_strength(_standardised(statistics, spread), spread.residual_rows, features)
+    if structure == "lda":
+        return Shrinkage.of(spread, [("lda", 1.0, ridge, 1.0, False)])
+    return _qda_prior(spread, shrinkage=ridge / (ridge + spread.residual_rows))
+
+
+def _qda_prior(spread: Spread, shrinkage: float) -> Shrinkage:
+    features = max(len(spread.variances), 1)
+    # On millions of rows the ridge would sink below rounding error, and collinear features fail.
     shrinkage = min(max(shrinkage, 1e-9 * spread.residual_rows / features), 1.0)
-    chosen = {"qda": (shrinkage, 4.0 * features), "lda": (1.0, features / 2), "naive": (1.0, 10.0)}
-    return Shrinkage.of(spread, [(structure, *chosen[structure], 1.0, False)])
+    return Shrinkage.of(spread, [("qda", shrinkage, 4.0 * features, 1.0, False)])
+
+
+def _standardised(statistics: Statistics, spread: Spread) -> ClassStatistics:
+    """In units of the prior's standard deviations, with the scatter summed over the classes."""
+    if not isinstance(statistics, ClassStatistics):
+        return Span.of(statistics, spread.centre, spread.variances).statistics
+    deviations = np.sqrt(spread.variances)
+    means = (statistics.means - spread.centre) / deviations
+    scatter = statistics.scatter.sum(axis=0, keepdims=True) / deviations / deviations[:, None]
+    return ClassStatistics(statistics.counts, means, scatter)
 
 
 def filling_prior(statistics: ClassStatistics, spread: Spread) -> Shrinkage:
     """What fills gaps for many members at once: `qda`, at the shrinkage that the pooled scatter
     supports. A fixed one would blur the narrow directions of correlated features."""
-    rows, features = spread.residual_rows, len(spread.variances)
-    deviations = np.sqrt(spread.variances)
-    spectrum = np.linalg.eigvalsh(statistics.scatter.sum(axis=0) / np.outer(deviations, deviations))
-    strengths = rows * ODDS[:, None]
-    dof, halves = features + 1 + strengths, np.arange(features) / 2
-    # The marginal likelihood of `lda` at each strength.
-    evidence = gammaln((dof + rows) / 2 - halves) - gammaln(dof / 2 - halves)
-    evidence += (dof * np.log(strengths) - (dof + rows) * np.log(strengths + abs(spectrum))) / 2
-    best = SHRINKAGES[[np.argmax(evidence.sum(axis=1))]]
-    return replace(auto_prior("qda", spread), shrinkages=best)
+    spectrum = np.linalg.eigvalsh(_standardised(statistics, spread).scatter[0])
+    evidence = log_marginal_likelihood(spectrum, spread.residual_rows, spread.residual_rows * ODDS)
+    return _qda_prior(spread, SHRINKAGES[np.argmax(evidence)])
