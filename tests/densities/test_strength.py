@@ -63,8 +63,10 @@ def test_the_estimated_log_odds_are_those_of_new_rows(ridge):
         fitted = BayesianDiscriminant("lda", prior).fit(X[:60], y[:60])
         log_odds = np.diff(fitted.predict_log_proba(X[60:]))[:, 0] * (2 * y[60:] - 1)
         mean, variance = held_out_log_odds(fitted.fitted_.statistics, 58, 20, np.array([ridge]))
-        errors.append([mean.mean() - log_odds.mean(), variance.mean() ** 0.5 - log_odds.std()])
-    assert (abs(np.mean(errors, axis=0)) < 3 * stats.sem(errors)).all()
+        errors.append([mean.mean() - log_odds.mean(), variance.mean() ** 0.5 / log_odds.std()])
+    differences, ratios = np.transpose(errors)
+    assert abs(differences.mean()) < 3 * stats.sem(differences)
+    assert ratios.mean() == pytest.approx(1, abs=0.2)  # the formula is of first order in 1 / rows
 
 
 def test_the_marginal_likelihood_is_a_product_of_student_t_predictions():
