@@ -99,6 +99,8 @@ class Rows(Observations):
     labels: tuple[str, ...]
     features: tuple[str, ...]
     levels: LevelNames = field(default=(), kw_only=True)  # empty if all are measurements
+    # (row,) who was measured. Only the rows that the stack's members learn from say so.
+    subjects: Integers | None = field(default=None, kw_only=True)
 
     @property
     def unlabelled(self) -> Observations:
@@ -120,7 +122,10 @@ class Rows(Observations):
     def take(self, rows: Integers | Mask | slice) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         bounds = None if self.bounds is None else self.bounds[:, rows]
-        return replace(self, X=self.X[rows], bounds=bounds, y=self.y[rows], weights=weights)
+        subjects = None if self.subjects is None else self.subjects[rows]
+        return replace(
+            self, X=self.X[rows], bounds=bounds, y=self.y[rows], weights=weights, subjects=subjects
+        )
 
     def select(self, features: Integers) -> Self:
         if len(features) == self.X.shape[1]:
