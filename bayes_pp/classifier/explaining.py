@@ -46,7 +46,7 @@ def explain(
         "likeliest": ("row", fitted.classes[rivals[0]]),
         "against": ("row", fitted.classes[rivals[1]]),
         "error": (CELLS, among_all(fitted, error)),
-        "value": (CELLS, _as_text(fitted, rows.placed(fitted.used, len(fitted.schema.names)))),
+        "value": (CELLS, _as_text(fitted, rows.placed(fitted.used, len(fitted.columns)))),
     }
     diagnostics = stack.density.source.diagnostics
     converged = diagnostics is None or diagnostics.converged
@@ -67,20 +67,20 @@ def next_measurement(
 
 def among_all(fitted: Fitted, values: Floats) -> Floats:
     """(..., feature) values, with 0 for the features that take no part."""
-    whole = np.zeros((*values.shape[:-1], len(fitted.schema.names)))
+    whole = np.zeros((*values.shape[:-1], len(fitted.columns)))
     whole[..., fitted.used] = values
     return whole
 
 
 def _coords(fitted: Fitted, X: Any, rows: Observations) -> dict[str, Any]:
     index = X.index.to_flat_index().to_numpy() if hasattr(X, "iloc") else np.arange(len(rows))
-    return {"row": index, "feature": list(fitted.schema.names)}
+    return {"row": index, "feature": list(fitted.columns)}
 
 
 def _as_text(fitted: Fitted, rows: Observations) -> np.ndarray:
     """The cells as a person would write them; empty for a gap."""
     values, text = rows.at_limits, np.full(rows.X.shape, "", dtype=object)
-    for feature, levels in enumerate(fitted.schema.levels):
+    for feature, levels in enumerate(fitted.columns.values()):
         known = ~np.isnan(values[:, feature])
         own = values[known, feature].tolist()
         text[known, feature] = [levels[int(one)] if levels else f"{one:.6g}" for one in own]

@@ -1,7 +1,7 @@
 """Everything that a fit learns, and how new rows are led through it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +11,7 @@ from bayes_pp.analysis.canonical import Variates
 from bayes_pp.analysis.moments import Moments
 from bayes_pp.analysis.posterior import posterior_tree
 from bayes_pp.classifier.features import observations
+from bayes_pp.classifier.missingness import MissingIndicators
 from bayes_pp.classifier.training import checked_training
 from bayes_pp.core.blocks import fill_blocks, row_blocks
 from bayes_pp.core.errors import InputError
@@ -39,17 +40,31 @@ class Fitted:
     prior: str
     inference: str
     statistics: Statistics | None  # of all features, if partial_fit can add to them
+    indicators: MissingIndicators = field(default_factory=MissingIndicators)
+    order: tuple[int, ...] = ()  # positions in `classes`, lowest first, if the label is ordered
     without_code: bool = False  # it was loaded, and the user did not name its model function
     loaded: bool = False  # from a file, so that evaluate must not discard it unasked
 
     @property
+    def class_order(self) -> Integers:
+        """Positions in `classes`, in the order in which people see them."""
+        return np.array(self.order or range(len(self.classes)))
+
+    @cached_property
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        """The levels of all that `used` counts: the table's columns, then missing indicators."""
+        names = self.schema.names + self.indicators.names
+        return dict(zip(names, self.schema.levels + self.indicators.levels, strict=True))
+
+    @property
     def features(self) -> list[str]:
         """The names of those that take part."""
-        return [self.schema.names[position] for position in self.used.tolist()]
+        names = list(self.columns)
+        return [names[position] for position in self.used.tolist()]
 
     @property
     def levels(self) -> LevelNames:
-        return tuple(self.schema.levels[position] for position in self.used.tolist())
+        return tuple(self.columns[name] for name in self.features)
 
     @property
     def moments(self) -> Moments:
@@ -69,11 +84,15 @@ class Fitted:
             X, y, missing=missing, schema=self.schema, classes=self.classes
         ).rows
         require_usable_values(rows.X, rows.features)
-        return rows.select(self.used)
+        return self.indicators.append_to_training(rows).select(self.used)
+
+    def as_given(self, rows: Observations) -> Observations:
+        """Rows as the stack takes them, back among all the table's columns."""
+        return self.indicators.remove(rows.placed(self.used, len(self.columns)))
 
     def table(self, X: Floats) -> Any:
         """The inverse of `observations`, for values without limits. Other columns are empty."""
-        whole = Observations(X).placed(self.used, len(self.schema.names)).X
+        whole = self.as_given(Observations(X)).X
         if not (self.schema.named or any(self.schema.levels)):
             return whole
         import pandas
@@ -142,7 +161,7 @@ class Fitted:
         if not squares < 1e300:
             require_usable_values(X, self.schema.names, first_row)
         bounds = rows.bounds if rows.bounds is not None and np.isfinite(rows.bounds).any() else None
-        return Observations(X, bounds=bounds).select(self.used)
+        return self.indicators.append(Observations(X, bounds=bounds)).select(self.used)
 
     def _answerer(
         self, rows: Observations, first_row: int, answer: Answer

@@ -24,6 +24,10 @@ def write(path: str | PathLike[str], settings: dict[str, Any], fitted: Fitted) -
         with suppress(InputError):  # no feature varies, or partial_fit has too few rows so far
             shown = fitted.posterior(4, min(draws, 1000), np.random.default_rng(0))
     state = {name: getattr(fitted, name) for name in _SAVED}
+    if fitted.indicators.columns:
+        state["indicators"] = fitted.indicators
+    if fitted.order:
+        state["order"] = fitted.order
     write_model(path, _plain(settings, fitted), state, shown)
 
 

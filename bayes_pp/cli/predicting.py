@@ -108,7 +108,8 @@ class _Predictor:
             "predicted": pa.array(labels).take(pa.array(codes, mask=codes < 0))
         }
         bounds = fitted.predict_proba_interval(X) if self.intervals else None
-        for at, label in enumerate(labels):
+        for at in fitted.fitted_.class_order:
+            label = labels[at]
             added[f"p_{label}"] = proba[:, at]
             if bounds is not None:
                 added[f"lower_{label}"], added[f"upper_{label}"] = bounds[:, at].T
@@ -134,6 +135,11 @@ class _Predictor:
         if count := self.decided[None]:
             yield f"Declined, and left empty: {counted(count, 'row')}."
         if count := self.flagged["gaps"]:
-            yield f"With missing values, which are integrated out: {counted(count, 'row')}."
+            use = (
+                "count as evidence"
+                if self.fitted.fitted_.indicators.columns
+                else "are integrated out"
+            )
+            yield f"With missing values, which {use}: {counted(count, 'row')}."
         if count := self.flagged["atypical"]:
             yield f"Atypical of every class, so not to be trusted: {counted(count, 'row')}."

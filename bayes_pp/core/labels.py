@@ -28,3 +28,17 @@ def by_class(values: Mapping[Any, Any], classes: Sequence[Any], what: str) -> li
     if absent:
         raise InputError(f"{what} has no value for {listing(absent)}. Give one for every class.")
     return [found[position] for position in range(len(classes))]
+
+
+def declared_order(y: Any) -> list[Any] | None:
+    """The levels of an ordered pandas categorical or a Polars Enum, lowest first; else None."""
+    dtype: Any = getattr(y, "dtype", None)
+    if getattr(dtype, "ordered", type(dtype).__name__ == "Enum"):
+        return list(dtype.categories.to_list())
+    return None
+
+
+def in_order(labels: Sequence[Any], order: Sequence[Any] | None) -> list[Any]:
+    """The `labels` in that `order`. Those that it lacks come last, as they stand."""
+    ranks = {label: rank for rank, label in enumerate(order or ())}
+    return sorted(labels, key=lambda label: ranks.get(label, len(ranks)))

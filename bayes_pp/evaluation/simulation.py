@@ -58,11 +58,13 @@ def simulate(
     truth = np.repeat(np.arange(len(sizes)), sizes)
     step = max(NUMBERS_PER_BATCH // (len(truth) * rule.n_features_in_), 1)
     simulated = Simulator.of(fitted.moments)
+    if fitted.indicators.columns:  # the model itself says what is missing
+        like = None
     for start in range(0, draws, step):
         labels = np.tile(truth, (min(step, draws - start), 1))
         X = simulated(labels, rng).reshape(labels.size, -1)
         seen = Observations(X) if like is None else _as_recorded(X, like, rng)
-        shares.append(_judged(rule, seen.placed(fitted.used, rule.n_features_in_), sizes))
+        shares.append(_judged(rule, fitted.as_given(seen), sizes))
     return Outcome(*np.concatenate(shares, axis=1))
 
 
