@@ -1,12 +1,12 @@
 """The example data sets, which come with scikit-learn and keep its documentation's credits."""
 
+import csv
 from importlib.util import find_spec
 from pathlib import Path
 
 import pyarrow as pa
 
 from bayes_pp.tables.grid import Grid, Hints
-from bayes_pp.tables.records import records
 from bayes_pp.tables.typed import typed_grid
 
 _WINE = (
@@ -33,7 +33,7 @@ def open_bundled(name: str, hints: Hints) -> Grid:
     assert package and package.origin
     file, columns = BUNDLED[name]
     text = (Path(package.origin).parent / "datasets" / "data" / file).read_text(encoding="ascii")
-    (_, _, *classes), *rows = (record.cells for record in records(text, ","))
+    (_, _, *classes), *rows = csv.reader(text.splitlines())
     *values, codes = zip(*rows, strict=True)
     table = pa.table([*values, [classes[int(code)] for code in codes]], names=columns.split())
     return typed_grid(name, table, hints.notation())

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from bayes_pp.core.cells.numbers import Notation, decimal_mark, is_number, is_word
 from bayes_pp.core.errors import InputError
@@ -20,7 +21,7 @@ from bayes_pp.core.types import Integers
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Block, Grid, Hints
 from bayes_pp.tables.layout import find_layout
-from bayes_pp.tables.records import QUOTED, Record, parse, records, sample, usual_width
+from bayes_pp.tables.records import QUOTED, Record, records, sample, usual_width
 
 BLOCK_BYTES = 2**21
 _SEPARATORS = "\t;|,"  # in order of preference, where they fit equally well
@@ -39,8 +40,20 @@ def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid
     rows = [r.cells for r in sampled if r.line >= first_line and len(r.cells) == len(header)]
     proven = decimal_mark(cell for cells in rows for cell in cells[:100])
     notation = hints.notation(proven, points_may_group=separator in ";\t")
-    dialect = separator, _is_padded(head, separator), notation, *_gaps_and_words(rows, notation)
-    text = _Text(path, encoding, source, first_line, len(header), *dialect)
+    markers, worded = _markers_and_words(rows, notation)
+    padded = _is_padded(head, separator)
+    text = _Text(
+        path,
+        encoding,
+        source,
+        first_line,
+        len(header),
+        separator,
+        padded,
+        notation,
+        markers,
+        worded,
+    )
     likely = int(1.3 * len(rows) * path.stat().st_size / sum(len(r.text) + 1 for r in sampled))
     grid = Grid(source, header, text.read, notation, "line", notices, likely_rows=likely)
     grid.looks_transposed = turned
@@ -55,15 +68,15 @@ def _without_doubled_tabs(sampled: list[Record]) -> list[Record]:
     return sampled
 
 
-def _gaps_and_words(rows: list[list[str]], notation: Notation) -> tuple[list[str], set[int]]:
-    """The gaps as these rows spell them, and the columns with more than gaps and plain numbers."""
+def _markers_and_words(rows: list[list[str]], notation: Notation) -> tuple[list[str], set[int]]:
+    """How these rows spell missing values, and the columns with more than those and numbers."""
     cells = pa.array([cell for row in rows for cell in row], pa.string())
-    is_gap = pc.is_in(cells, pa.array(notation.gap_spellings))
+    is_marker = pc.is_in(cells, pa.array(notation.gap_spellings))
     # Each spelling costs Arrow memory for each column; one that comes later is read as text.
-    gaps = {"", "NA", "NaN", *notation.missing, *cells.filter(is_gap).unique().to_pylist()}
+    markers = {"", "NA", "NaN", *notation.missing, *cells.filter(is_marker).unique().to_pylist()}
     number = rf"^ *[-+]?\d*[{notation.decimal or '.'}]?\d+([eE][-+]?\d+)? *$"
-    others = np.flatnonzero(pc.invert(pc.or_(pc.match_substring_regex(cells, number), is_gap)))
-    return list(gaps), set((others % len(rows[0])).tolist()) if rows else set()
+    others = np.flatnonzero(pc.invert(pc.or_(pc.match_substring_regex(cells, number), is_marker)))
+    return list(markers), set((others % len(rows[0])).tolist()) if rows else set()
 
 
 def _blocks(path: Path, encoding: str, size: int, first_line: int = 1) -> Iterator[str]:
@@ -71,8 +84,9 @@ def _blocks(path: Path, encoding: str, size: int, first_line: int = 1) -> Iterat
     with path.open(encoding=encoding) as file:
         deque(islice(file, first_line - 1), 0)
         while text := file.read(size) + file.readline():
-            lines, odd = [text], '"' in text and text.count('"') % 2
-            for line in islice(file, _MOST_LINES_IN_A_CELL if odd else 0):
+            lines = [text]
+            in_quotes = '"' in text and text.count('"') % 2
+            for line in islice(file, _MOST_LINES_IN_A_CELL if in_quotes else 0):
                 lines.append(line)
                 if line.count('"') % 2:
                     break
@@ -97,7 +111,8 @@ def _unpadded(text: str, separator: str) -> str:
     """Without the spaces that align columns, or that stand before a quote."""
     pattern = rf"({QUOTED})|({re.escape(separator)}) +({QUOTED})"
     if separator == " ":
-        text, pattern = text.replace("\t", " "), r'(?m)("[^"\n]*")|^ +| +$|( ) +()'
+        text = text.replace("\t", " ")
+        pattern = r'(?m)("[^"\n]*")|^ +| +$|( ) +()'
     return pc.replace_substring_regex(text, pattern, r"\1\2\3").as_py()
 
 
@@ -155,20 +170,22 @@ class _Text:
     separator: str
     padded: bool
     notation: Notation
-    gaps: list[str]
+    markers: list[str]  # of missing values
     worded: set[int]
 
     def read(self, as_typed: Collection[int]) -> Iterator[Block]:
-        """The next blocks are parsed while one is used."""
+        """The next blocks are parsed while one is used, which Arrow's own threads do not do."""
         as_text = self.worded.union(as_typed)
         size = BLOCK_BYTES * min(1 + self.width // 50, 8)  # each block costs time per column
-        line, workers = self.first_line, min(os.cpu_count() or 1, 4)
+        line = self.first_line
+        workers = min(os.cpu_count() or 1, 4)
         parsing: deque[Future[Block]] = deque()
         with ThreadPoolExecutor(workers) as pool:
             for text in _blocks(self.path, self.encoding, size, line):
                 data = (_unpadded(text, self.separator) if self.padded else text).encode()
                 count = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-                lines = np.arange(line, line := line + int(count))
+                lines = np.arange(line, line + count)
+                line += int(count)
                 parsing.append(pool.submit(self._block, data, lines, as_text))
                 if len(parsing) > workers:
                     yield parsing.popleft().result()
@@ -183,15 +200,25 @@ class _Text:
 
     def _rows(self, data: bytes, lines: Integers, as_text: Collection[int]) -> Block:
         """Raises ArrowInvalid unless there is one row of the right width for each of `lines`."""
-        notation, columns = self.notation, range(self.width)
+        notation = self.notation
+        columns = range(self.width)
         as_text = columns if notation.points_may_group and b"." in data else as_text
-        text, number = pa.string(), pa.float64()
-        types = {str(at): text if at in as_text else number for at in columns}
-        gaps, decimal = self.gaps, notation.decimal or "."
+        types = {str(at): pa.string() if at in as_text else pa.float64() for at in columns}
         # An added empty row is lost if the last line leaves a quote open.
         ended = data + self.separator.encode() * (self.width - 1) + b"\n"
         try:
-            table = parse(ended, self.separator, types, null_values=gaps, decimal_point=decimal)
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(ended),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(ended) + 1, column_names=list(types)
+                ),
+                pyarrow.csv.ParseOptions(self.separator, ignore_empty_lines=self.width > 1),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    null_values=self.markers,
+                    decimal_point=notation.decimal or ".",
+                ),
+            )
         except pa.ArrowInvalid as error:
             if "conversion error" not in str(error):
                 raise
@@ -209,7 +236,8 @@ class _Text:
 
     def _mended(self, record: Record) -> str:
         """The row without trailing separators or doubled tabs."""
-        cells, width = record.cells, self.width
+        cells = record.cells
+        width = self.width
         if len(cells) == width:
             return record.text
         if len(cells) > width and not _filled(cells[width:]):

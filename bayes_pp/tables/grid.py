@@ -19,7 +19,6 @@ from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.cells.numbers import Notation, Parsed
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.core.wording import option
 from bayes_pp.tables.names import Names, find, split, unique_names
 
 type Source = str | os.PathLike[str]
@@ -60,7 +59,7 @@ class Hints:
         for name, allowed in [("decimal", (".", ",")), ("spellings", ("merge", "keep"))]:
             if (value := getattr(self, name)) not in (None, *allowed):
                 choices = " or ".join(map(repr, allowed))
-                raise InputError(f"{option(name)} takes {choices}, not {value!r}.")
+                raise InputError(f"`{name}` takes {choices}, not {value!r}.")
 
     def notation(self, proven: str | None = None, points_may_group: bool = False) -> Notation:
         decimal = self.decimal or proven
@@ -95,12 +94,12 @@ class Grid:
 
     @cached_property
     def names(self) -> list[str]:
-        names, typed = unique_names(self.header), Counter(filter(None, map(str.strip, self.header)))
+        typed = Counter(filter(None, map(str.strip, self.header)))
         if repeated := [name for name, count in typed.items() if count > 1]:
             self.notices.append(
                 f"Several columns are named {listing(repeated, 3)}; # numbers them."
             )
-        return names
+        return unique_names(self.header)
 
     def find(self, typed: Names | None) -> list[str]:
         return find(split(typed, self.names), self.names, "column", self.source)
@@ -116,9 +115,11 @@ class Grid:
 
     def blocks(self, as_typed: Collection[str]) -> Iterator["Cells"]:
         """Columns named in `as_typed` keep their spelling: 007 does not become 7."""
-        start, wanted = 0, set(as_typed)
+        wanted = set(as_typed)
+        start = 0
         for block in self.read({at for at, name in enumerate(self.names) if name in wanted}):
-            rows = np.arange(start, start := start + len(block.places))
+            rows = start + np.arange(len(block.places))
+            start += len(rows)
             texts = {self.names[at]: column for at, column in block.texts.items()}
             if len(rows):
                 yield Cells(self, texts, block.floats, rows, block.places)
@@ -128,14 +129,19 @@ class Grid:
     def whole(self, as_typed: Collection[str]) -> "Cells":
         """Numbers go to their place as they come, so that they are not held twice."""
         texts: dict[str, list[pa.Array]] = {}
-        places, floats, rows = [], np.empty((0, 0)), 0
+        places = []
+        floats = np.empty((0, 0))
+        rows = 0
         for block in self.blocks(as_typed):
             if rows and block.texts.keys() != texts.keys():
                 return self.whole({*texts, *block.texts})
-            if (end := rows + len(block)) > floats.shape[1]:
-                full, floats = floats, np.empty((len(block.floats), max(2 * end, self.likely_rows)))
-                floats[: len(full), :rows] = full[:, :rows]
-            floats[:, rows:end], rows = block.floats, end
+            end = rows + len(block)
+            if end > floats.shape[1]:
+                larger = np.empty((len(block.floats), max(2 * end, self.likely_rows)))
+                larger[: len(floats), :rows] = floats[:, :rows]
+                floats = larger
+            floats[:, rows:end] = block.floats
+            rows = end
             places.append(block.places)
             for name, text in block.texts.items():
                 texts.setdefault(name, []).extend(text.chunks)
@@ -228,14 +234,14 @@ class Cells:
         return self.keep(~blank)
 
     def checked(self, name: str, otherwise: str = "") -> Parsed:
-        """A column in which every cell must be a finite number, a limit or a gap."""
+        """A column in which every cell must be a finite number, a detection limit or missing."""
         parsed = self.parse(name)
         for faulty, complaint in parsed.faults(otherwise):
             self.refuse(faulty, name, complaint)
         return parsed
 
     def numbers(self, names: Sequence[str]) -> Floats:
-        """(row, column) exact numbers, with NaN in the gaps."""
+        """(row, column) exact numbers, with NaN where one is missing."""
         columns = [self.checked(name) for name in names]
         for name, parsed in zip(names, columns, strict=True):
             self.refuse(parsed.censored, name, "is a limit. Give a number.")

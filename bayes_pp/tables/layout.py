@@ -11,7 +11,6 @@ import numpy as np
 from bayes_pp.core.cells.kinds import LABEL_NAME, is_named
 from bayes_pp.core.cells.numbers import is_gap, is_number, is_word
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.records import Record, usual_width
 
@@ -79,7 +78,8 @@ class _Body:
 
     def aligned(self, record: Record) -> list[str]:
         """A header's cells above their columns. R leaves out the one above its row names."""
-        cells, names = record.cells, self.columns[0]
+        cells = record.cells
+        names = self.columns[0]
         if len(cells) == self.width - 1:
             if not any(self.columns[self.width - 1]):
                 return [*cells, ""]
@@ -136,7 +136,7 @@ class _Body:
         if any(is_word(cells[at]) for at in labels) or abs(np.sign(steps).sum()) == len(steps) > 7:
             raise InputError(
                 f"{place} {record.line}: {', '.join(cells)[:50]!r} may be column names or data. "
-                f"Say which with {option('header', True)} or {option('header', False)}."
+                f"Say which with `header=True` or `header=False`."
             )
         return False
 

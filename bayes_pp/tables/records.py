@@ -1,14 +1,11 @@
-"""The one CSV parser, which is Arrow's, and the two ways in which it is asked."""
+"""Rows of text of any width, with their line numbers: for a sample, and for mending a block."""
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
-
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
+from typing import NamedTuple
 
 SAMPLE_ROWS = 300
 QUOTED = r'"(?:[^"]|"")*"'
@@ -39,50 +36,15 @@ class Record(NamedTuple):
         )
 
 
-def parse(
-    data: bytes,
-    separator: str,
-    types: dict[str, pa.DataType],
-    misfit: Any = None,
-    **conversion: Any,
-) -> pa.Table:
-    """Rows of one width. `misfit` is told of any other; without it, that is an error."""
-    return pyarrow.csv.read_csv(
-        pa.py_buffer(data),
-        pyarrow.csv.ReadOptions(
-            use_threads=False, block_size=len(data) + 1, column_names=list(types)
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, ignore_empty_lines=len(types) > 1, invalid_row_handler=misfit
-        ),
-        pyarrow.csv.ConvertOptions(column_types=types, **conversion),
-    )
-
-
-def records(text: str, separator: str, line: int = 1) -> list[Record]:
-    """Rows of any width, from text that starts at `line` and ends with a line end."""
-    one_column, widths = {"cell": pa.string()}, []
-
-    def note(row: Any) -> str:
-        widths.append(row.actual_columns - 1)
-        return "skip"
-
-    # With a cell added to each line, no row fits one column, so Arrow reports every width.
-    if len(parse(text.replace("\n", f"{separator}\n").encode(), separator, one_column, note)):
-        widths.append(1)  # but for one that starts with a quote which is never closed
-    # With a line end for each separator, every cell is a row.
-    flat = parse(
-        text.replace("\n", "\r\n").replace(separator, "\r").encode(), separator, one_column
-    )[0]
-    if '"' in text:
-        flat = pc.replace_substring(pc.replace_substring(flat, "\r\n", "\n"), "\r", separator)
-    cells, lines, found = iter(flat.to_pylist()), iter(text.split("\n")), []
-    for width in [*widths[:-1], None]:
-        row = list(islice(cells, width))
-        span = 1 + "".join(row).count("\n")
-        found.append(Record(line, row, "\n".join(islice(lines, span))))
-        line += span
-    return found
+def records(text: str, separator: str, line: int = 1) -> Iterator[Record]:
+    """From text that starts at `line` and ends with a line end."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # a stray quote makes one cell
+    lines = text.split("\n")
+    start = 0
+    for cells in csv.reader((f"{each}\n" for each in lines[:-1]), delimiter=separator):
+        end = start + 1 + "".join(cells).count("\n")
+        yield Record(line + start, cells or [""], "\n".join(lines[start:end]))
+        start = end
 
 
 def sample(found: Iterable[Record]) -> list[Record]:

@@ -99,7 +99,7 @@ def _open(path: Path | None, name: str, hints: Hints, scratch: Path) -> Grid:
         grid.assumed_encoding = encoding
         grid.notices.append(
             f"The text is not Unicode, so {encoding} (Western European) was assumed. If names "
-            f"look wrong, give theirs, as in {option('encoding', 'cp1251')}."
+            f"look wrong, give theirs, as in `encoding='cp1251'`."
         )
     return grid
 
@@ -137,5 +137,5 @@ def _codec(name: str) -> str:
 def _not_text(name: str) -> InputError:
     return InputError(
         f"{name} is not a table in a known format or encoding. Name its encoding with "
-        f"{option('encoding')}, or save it as CSV in UTF-8, as Excel or as Parquet."
+        f"`encoding=`, or save it as CSV in UTF-8, as Excel or as Parquet."
     )

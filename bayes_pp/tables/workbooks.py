@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from bayes_pp.core.cells.numbers import Notation, decimal_mark
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Grid, Hints
 from bayes_pp.tables.layout import find_layout
 from bayes_pp.tables.names import find
@@ -48,9 +47,7 @@ def _choose_sheet(path: Path, source: str, wanted: str | None) -> tuple[str, She
     # Notes and empty sheets do not count: a table has two rows of two cells.
     tables = [n for n, rows in sheets.items() if sum(r.filled > 1 for r in _sample(rows)) > 1]
     if len(tables) > 1:
-        raise InputError(
-            f"{source} has tables on {listing(tables)}. Choose one with {option('sheet')}."
-        )
+        raise InputError(f"{source} has tables on {listing(tables)}. Choose one with `sheet=`.")
     name = next(iter(tables or sheets))
     return name, sheets[name], [f"Read the sheet {name!r}."] if len(sheets) > 1 else []
 

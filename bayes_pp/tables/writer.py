@@ -14,7 +14,6 @@ import pyarrow.csv
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.files import atomic_path
-from bayes_pp.core.wording import option
 
 _FORMULA = r"^\s*[-+=@]\s*\S"
 _SIGNED_NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?%?\s*$"
@@ -78,7 +77,7 @@ def _recoded(data: pa.Buffer, encoding: str) -> bytes:
     except UnicodeEncodeError as error:
         raise InputError(
             f"The input's encoding was assumed to be {encoding}, in which the labels' "
-            f"{error.object[error.start]!r} cannot be written. Name it with {option('encoding')}."
+            f"{error.object[error.start]!r} cannot be written. Name it with `encoding=`."
         ) from None
 
 
