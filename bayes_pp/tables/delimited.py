@@ -212,7 +212,9 @@ class _Text:
                 pyarrow.csv.ReadOptions(
                     use_threads=False, block_size=len(ended) + 1, column_names=list(types)
                 ),
-                pyarrow.csv.ParseOptions(self.separator, ignore_empty_lines=self.width > 1),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, ignore_empty_lines=self.width > 1
+                ),
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
                     null_values=self.markers,
