@@ -178,7 +178,7 @@ class Choice:
         return used
 
     def _function(self, rows: Rows, schema: Schema, classes: np.ndarray) -> "ModelFunction":
-        from bayes_pp.mcmc import beliefs, builtin, sources
+        from bayes_pp.mcmc import beliefs, builtin, contract
 
         measurements = rows.select(np.flatnonzero(rows.level_counts == 0))
         if self.model not in MODELS:
@@ -186,14 +186,14 @@ class Choice:
                 raise InputError(
                     f"{self.name} needs a measurement, and every feature is a category."
                 )
-            return sources.model_function(self.model)
+            return contract.model_function(self.model)
         if not measurements.features:
             return builtin.categories_alone
         kept = np.flatnonzero(np.isin(schema.measurements, measurements.features))
         if self.model == "hierarchical" and getattr(self.prior, "nu", None):
             raise InputError("The prior's nu is for student-t: hierarchical has Gaussian classes.")
         if self.model in POOLED:
-            stated = beliefs.Beliefs.of(self.prior, list(classes), schema.measurements, kept)
+            stated = beliefs.Hyperprior.of(self.prior, list(classes), schema.measurements, kept)
             return partial(
                 builtin.hierarchical, beliefs=stated, heavy_tails=self.model == "student-t"
             )
@@ -230,9 +230,9 @@ def with_code(fitted: Fitted, saved: str, model: Any, file: str) -> Fitted:
             f"{file} predicts with a density from {fitted.model!r}, and a saved model holds "
             f"no code. Name the file that it was fitted with: {option('model', 'FILE.py')}."
         )
-    from bayes_pp.mcmc import sources
+    from bayes_pp.mcmc import contract
 
-    return replace(fitted, stack=replace(fitted.stack, density=sources.with_code(density, model)))
+    return replace(fitted, stack=replace(fitted.stack, density=contract.with_code(density, model)))
 
 
 def exact_settings(model: str) -> dict[str, Any]:

@@ -76,6 +76,6 @@ class Workflow:
 
 
 def model_of_member(density: Density, rows: Rows) -> "pymc.Model":
-    from bayes_pp.mcmc.members import member_model
+    from bayes_pp.mcmc.readable import member_model
 
     return member_model(density, rows)

@@ -16,7 +16,7 @@ from bayes_pp.mcmc.whitened.classes import in_standard_units
 
 
 @dataclass(frozen=True)
-class Beliefs:
+class Hyperprior:
     """What the user's `Prior` says. Whatever it leaves out has a weak prior in standard units."""
 
     given: NormalWishart | None = None  # as for `lda`, in the data's units
@@ -38,8 +38,10 @@ class Beliefs:
 
     def shared_prior(self, data: TrainingData) -> NormalWishart:
         """In standard units. The weak one expects the identity, with half a row a feature."""
-        ones, size = np.ones(data.n_classes), data.n_features
-        mean, scale = np.zeros((len(ones), size)), np.eye(size)[None] * size / 2
+        ones = np.ones(data.n_classes)
+        size = data.n_features
+        mean = np.zeros((len(ones), size))
+        scale = np.eye(size)[None] * size / 2
         weak = NormalWishart(
             "lda", ones, mean, MEAN_WEIGHT * ones, np.array([1.5 * size + 1]), scale
         )
@@ -47,4 +49,4 @@ class Beliefs:
         return replace(weak, **{name: getattr(given, name) for name in self.stated})
 
 
-WEAK = Beliefs()
+WEAK = Hyperprior()

@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 
 from bayes_pp.densities.gaussian.conjugate import NormalWishart
-from bayes_pp.mcmc.beliefs import WEAK, Beliefs
+from bayes_pp.mcmc.beliefs import WEAK, Hyperprior
 from bayes_pp.mcmc.data import TrainingData
 from bayes_pp.mcmc.whitened.classes import (
     InverseWishart,
@@ -28,13 +28,14 @@ def conjugate(data: TrainingData, prior: NormalWishart) -> pm.Model:
 
 
 def hierarchical(
-    data: TrainingData, beliefs: Beliefs = WEAK, heavy_tails: bool = False
+    data: TrainingData, beliefs: Hyperprior = WEAK, heavy_tails: bool = False
 ) -> pm.Model:
     """Class covariances drawn around a shared one, which is worth `pooling` rows to each.
 
     With `heavy_tails` it is `student-t`.
     """
-    size, prior = data.n_features, beliefs.shared_prior(data)
+    size = data.n_features
+    prior = beliefs.shared_prior(data)
     with pm.Model(coords=data.coords, check_bounds=False) as model:
         class_prior = dirichlet(data, "class_prior", prior.class_counts)
         shared = shared_covariance(data, InverseWishart(prior.dof, prior.scale), heavy_tails)

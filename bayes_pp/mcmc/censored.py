@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 
 from bayes_pp.core.observations import Rows
 from bayes_pp.densities.gaussian.gaps import limits_of
-from bayes_pp.mcmc.density import UNREPORTED, Classes, Spread, Tensor, held
+from bayes_pp.mcmc.density import UNREPORTED, Classes, Covariance, Tensor, held
 
 BEYOND_LIMIT = "_beyond_limit"
 
@@ -39,7 +39,7 @@ def add_depths_that_follow(rows: Rows, classes: Classes) -> None:
 
 
 def log_probability_of_ranges(
-    rows: Rows, x: Tensor, mean: Tensor, cov: Tensor, of_observed: Spread
+    rows: Rows, x: Tensor, mean: Tensor, cov: Tensor, of_observed: Covariance
 ) -> Tensor:
     """(row,) log probability of the censored values' ranges, given the observed values.
 

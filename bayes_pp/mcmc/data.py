@@ -29,7 +29,7 @@ INTEGRATED = "_integrated_"  # starts the names that `predict_with` adds
 
 
 @dataclass
-class Notes:
+class Usage:
     """What a model function did with its TrainingData."""
 
     used: set[str] = field(default_factory=set)
@@ -42,14 +42,35 @@ class Notes:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The training rows in standard units, and the likelihood that most models want.
+    """What a model function is given: the training rows, and the usual likelihoods.
 
-    A measurement in standard units is `(x - centre) / scale`: its mean is 0 and its spread within
-    a class is about 1. Every argument of the methods is in those units. `mean` is (class,
-    feature). `cov` is (class, feature, feature), or (feature, feature) if the classes share it.
-    With `nu`, a number or one per class, classes are Student-t and `cov` is their scale matrix.
+    Everything that it gives and takes is in standard units, `(x - centre) / scale`, in which a
+    measurement has mean 0 and a spread of about 1 within a class. A feature here is a
+    measurement: the probabilities of the categories are added to every model.
 
-    "Feature" here means a measurement. The probabilities of the categories are added for you.
+    Attributes
+    ----------
+    centre, scale : ndarray of shape (feature,)
+        The standard units.
+
+    Examples
+    --------
+    Gaussian classes with one width each:
+
+    >>> import numpy as np
+    >>> import pymc as pm
+    >>> from sklearn.datasets import load_iris
+    >>> from bayes_pp import BayesianDiscriminant
+    >>> def spherical(data):
+    ...     with pm.Model(coords=data.coords) as model:
+    ...         class_prior = pm.Dirichlet("class_prior", np.ones(data.n_classes))
+    ...         mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
+    ...         width = pm.LogNormal("width", 0, 1, dims="class_label")
+    ...         data.observe(class_prior, mean, width[:, None, None] ** 2 * np.eye(data.n_features))
+    ...     return model
+    >>> model = BayesianDiscriminant(spherical).to_pymc(*load_iris(return_X_y=True))
+    >>> [variable.name for variable in model.observed_RVs]
+    ['y', 'x']
     """
 
     table: Rows  # measurements and categories, as they were given
@@ -58,21 +79,23 @@ class TrainingData:
     typical: Mask  # (row,) False for a gross outlier
     condensed: bool  # whether `observe` sums the rows up for speed, or shows each one
     latent_censored: bool  # whether each censored value is a parameter, or is integrated out
-    notes: Notes = field(default_factory=Notes, repr=False)
+    usage: Usage = field(default_factory=Usage, repr=False)
 
     @classmethod
     def of(cls, table: Rows, condensed: bool, latent_censored: bool = True) -> Self:
         if latent_censored:
             table = with_censored_rows_repeated(table)
-        return cls(table, *standard_units(_measurements(table)), condensed, latent_censored)
+        measurements = table.select(np.flatnonzero(table.level_counts == 0))
+        return cls(table, *standard_units(measurements), condensed, latent_censored)
 
     @cached_property
     def rows(self) -> Rows:
         """The measurements, in the data's own units."""
-        return _measurements(self.table)
+        return self.table.select(self.layout.measured)
 
     @cached_property
     def standardised(self) -> Rows:
+        """The measurements and their censoring bounds, in standard units."""
         rows = self.rows
         plain = rows.bounds is None or not rows.censored.any()
         bounds = None if plain else (np.asarray(rows.bounds) - self.centre) / self.scale
@@ -91,17 +114,14 @@ class TrainingData:
     @property
     def weights(self) -> Floats:
         """(row,) how many times each row counts."""
-        self.notes.used.add("weights")
+        self.usage.used.add("weights")
         return self.rows.frequencies
 
     @property
     def levels(self) -> dict[str, tuple[str, ...]]:
-        """Those of each category."""
-        return {
-            name: own
-            for name, own in zip(self.table.features, self.table.levels, strict=False)
-            if own
-        }
+        """The levels of each category, by its name."""
+        named = zip(self.table.features, self.table.levels, strict=False)
+        return {name: levels for name, levels in named if levels}
 
     @property
     def categories(self) -> dict[str, Integers]:
@@ -116,21 +136,25 @@ class TrainingData:
 
     @property
     def n_classes(self) -> int:
+        """The number of classes."""
         return len(self.rows.labels)
 
     @property
     def n_features(self) -> int:
+        """The number of measurements."""
         return len(self.rows.features)
 
     @property
     def coords(self) -> dict[str, list]:
-        """For `pm.Model(coords=...)`."""
+        """The dimensions `class_label`, `feature`, `row` and others, for `pm.Model(coords=...)`."""
         return coordinates(self.table)
 
     @property
     def layout(self) -> Layout:
         is_category = self.table.level_counts > 0
-        return Layout(self.table.features, is_category, self.centre, self.scale, self.n_classes)
+        return Layout(
+            self.table.features, is_category, self.centre, self.scale, len(self.table.labels)
+        )
 
     def observe(
         self, class_prior: Tensor, mean: Tensor, cov: Tensor, nu: Tensor | None = None
@@ -138,16 +162,29 @@ class TrainingData:
         """`declare` the parameters and add the likelihood of the labels and the features.
 
         Weights count as frequencies. Missing and censored values are integrated out exactly.
+
+        Parameters
+        ----------
+        class_prior : tensor of shape (class,)
+            The class probabilities.
+        mean : tensor of shape (class, feature)
+            The class means.
+        cov : tensor of shape (class, feature, feature) or (feature, feature)
+            A covariance for each class, or one for all.
+        nu : tensor of shape () or (class,), optional
+            Degrees of freedom. The classes are then Student-t, with scale matrix `cov`.
         """
         classes = self._classes(mean, cov, nu)
         self._declare(class_prior, classes)
         self.observe_labels(class_prior)
-        model, depths = pm.modelcontext(None), self._depths(classes if self.condensed else None)
+        model = pm.modelcontext(None)
+        depths = self._depths(classes if self.condensed else None)
         if not self.condensed:
             nu = model.named_vars.get("nu")
             return observe_gaussians(self.rows, model["mu"], model["cov"], nu, depths, self.scale)
         bounded = self.rows.censored.any(axis=1)
-        plain, censored = self.standardised.take(~bounded), self.standardised.take(bounded)
+        plain = self.standardised.take(~bounded)
+        censored = self.standardised.take(bounded)
         total = total_log_density(plain.X, plain.y, plain.frequencies, classes)
         if depths is not None:
             moves = depths[held(np.flatnonzero(bounded))]
@@ -166,36 +203,50 @@ class TrainingData:
     ) -> None:
         """Add the likelihood of classes of any shape, which then predict as that shape.
 
-        `log_density(rows, **parameters)` gives one number for each of the ClassRows `rows`.
-        `simulate(rows, rng, **parameters)` gives their measurements, from one draw in NumPy.
+        Parameters
+        ----------
+        class_prior : tensor of shape (class,)
+            The class probabilities.
+        log_density : function
+            `log_density(rows, **parameters)` gives a tensor of shape (row,) for the `ClassRows`.
+        simulate : function, optional
+            `simulate(rows, rng, **parameters)` gives (row, feature) measurements in the data's
+            units, from one draw as NumPy arrays. Predictive checks and atypicality need it.
+        **parameters : tensor
+            The variables that the two functions take. See `ClassRows` for an example.
         """
-        if not callable(log_density) or not parameters or self.notes.used & {"observe", "declare"}:
+        if not callable(log_density) or not parameters or self.usage.used & {"observe", "declare"}:
             raise InputError(
                 "Call `data.observe_density(class_prior, log_density, simulate, name=variable, "
                 "...)` once, with at least one variable, in place of `observe` and `declare`."
             )
         self.observe_labels(class_prior)
-        model, code = pm.modelcontext(None), UserCode(log_density, simulate)
+        model = pm.modelcontext(None)
+        code = UserCode(log_density, simulate)
         for name, value in parameters.items():
-            if (
-                model.named_vars.get(getattr(value, "name", None)) is not value
-                or value in model.data_vars
-            ):
+            is_named = model.named_vars.get(getattr(value, "name", None)) is value
+            if not is_named or value in model.data_vars:  # so that the draws hold it
                 hidden = f"_{name}" if f"_{name}" not in model.named_vars else f"_{name}_argument"
                 value = pm.Deterministic(hidden, pt.as_tensor(value).astype("float64"))
-            self.notes.arguments[name] = value.name
-        self.notes.code = code
-        given = {name: model[variable] for name, variable in self.notes.arguments.items()}
+            self.usage.arguments[name] = value.name
+        self.usage.code = code
+        given = {name: model[variable] for name, variable in self.usage.arguments.items()}
         rows = replace(self._class_rows(), depths=self._depths())
         if self.condensed:
-            self.notes.row_densities = rows.scored(log_density, given)
-            pm.Potential("likelihood", (self.weights * self.notes.row_densities).sum())
+            self.usage.row_densities = rows.scored(log_density, given)
+            pm.Potential("likelihood", (self.weights * self.usage.row_densities).sum())
         else:
             observe_own(self.table, self.layout, rows, code, given)
 
     def observe_labels(self, class_prior: Tensor) -> None:
-        """The part of the likelihood that does not concern the features."""
-        self.notes.used |= {"weights", "observe"}
+        """Add the likelihood of the labels alone.
+
+        Parameters
+        ----------
+        class_prior : tensor of shape (class,)
+            The class probabilities.
+        """
+        self.usage.used |= {"weights", "observe"}
         self._name("class_prior", pt.as_tensor(class_prior))
         class_prior = pm.modelcontext(None)["class_prior"]
         if self.condensed:
@@ -206,12 +257,30 @@ class TrainingData:
     def declare(
         self, class_prior: Tensor, mean: Tensor, cov: Tensor, nu: Tensor | None = None
     ) -> None:
-        """Add `class_prior`, `mu`, `cov` and perhaps `nu`, in the data's own units."""
+        """Add the variables that predictions use, in the data's units, but no likelihood.
+
+        Parameters
+        ----------
+        class_prior, mean, cov, nu : tensor
+            As for `observe`. They become `class_prior`, `mu`, `cov` and `nu`.
+        """
         self._declare(class_prior, self._classes(mean, cov, nu))
 
     def log_density(self, mean: Tensor, cov: Tensor, nu: Tensor | None = None) -> Tensor:
-        """(row, class) log density of each row under each class, for a likelihood of your own."""
-        classes, depths = self._classes(mean, cov, nu), self._depths()
+        """Score each row under each class, for a likelihood of your own to go with `declare`.
+
+        Parameters
+        ----------
+        mean, cov, nu : tensor
+            As for `observe`.
+
+        Returns
+        -------
+        tensor of shape (row, class)
+            Log densities, with missing and censored values accounted for.
+        """
+        classes = self._classes(mean, cov, nu)
+        depths = self._depths()
         densities = all_log_densities(self.standardised.at_limits, classes, depths)
         return densities if depths is None else densities + abs(depths).sum(axis=1)[:, None]
 
@@ -219,23 +288,40 @@ class TrainingData:
         """Give a new row's distribution with some parameters integrated out analytically.
 
         Predictions then average this over the draws, which has less Monte Carlo error.
+
+        Parameters
+        ----------
+        mean, cov, nu : tensor
+            As for `observe`.
         """
         if self.condensed:
             for name, value in self._in_own_units(self._classes(mean, cov, nu)).items():
                 pm.Deterministic(INTEGRATED + name, value)
 
     def held(self, values: ArrayLike) -> Tensor:
-        """Numbers taken from the rows, in a form that lets other rows reuse the compiled model."""
+        """Wrap numbers that come from the rows, so that other folds reuse the compiled model.
+
+        Parameters
+        ----------
+        values : array-like
+            Such as `np.log(data.centre)`.
+
+        Returns
+        -------
+        tensor
+            Of the same shape.
+        """
         return held(values) if self.condensed else pt.as_tensor(np.asarray(values))
 
     def _depths(self, following: Classes | None = None) -> Tensor | None:
         """(row, feature) moves from the limits to the censored values."""
         if self.standardised.bounds is None:
             return None
-        self.notes.used.add("limits")
+        self.usage.used.add("limits")
         if not self.latent_censored:
             return None
-        sides, model = limits_of(self.standardised.bounds)[1], pm.modelcontext(None)
+        sides = limits_of(self.standardised.bounds)[1]
+        model = pm.modelcontext(None)
         if BEYOND_LIMIT not in model.named_vars:
             if following is None:
                 add_depths(self.standardised)
@@ -251,7 +337,7 @@ class TrainingData:
         return Classes.of((self.n_classes, self.n_features), mean, cov, nu)
 
     def _declare(self, class_prior: Tensor, classes: Classes) -> None:
-        self.notes.used |= {"declare", "gaussian" if classes.nu is None else "student-t"}
+        self.usage.used |= {"declare", "gaussian" if classes.nu is None else "student-t"}
         given = {"class_prior": pt.as_tensor(class_prior), **self._in_own_units(classes)}
         for name, value in given.items():
             self._name(name, value)
@@ -261,8 +347,8 @@ class TrainingData:
         if name not in model.named_vars:
             dims = DIMS.get(name, ["class_label"] * value.ndim)
             pm.Deterministic(name, value, dims=dims if set(dims) <= set(model.coords) else None)
-            self.notes.used.add(name)
-        elif model[name] is not value and name not in self.notes.used:
+            self.usage.used.add(name)
+        elif model[name] is not value and name not in self.usage.used:
             raise InputError(
                 f"The name {name!r} is taken: `observe` and `declare` add {name!r} themselves, "
                 f"in the data's units. Call your own variable '_{name}'."
@@ -275,7 +361,3 @@ class TrainingData:
             "cov": self.held(factor) * classes.spread.cov,
             **({} if classes.nu is None else {"nu": classes.nu}),
         }
-
-
-def _measurements(table: Rows) -> Rows:
-    return table.select(np.flatnonzero(table.level_counts == 0))

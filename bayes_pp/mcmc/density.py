@@ -1,4 +1,4 @@
-"""Gaussian and Student-t log densities as PyTensor graphs, with gaps integrated out."""
+"""Gaussian and Student-t log densities as PyTensor graphs, with missing values integrated out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ def triangular_inverse(upper: Tensor, size: int) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Spread:
+class Covariance:
     """A matrix per class, or one for all, in both of the forms that densities need."""
 
     cov: Tensor
@@ -44,11 +44,11 @@ class Spread:
     diagonal: bool = False  # if so, `root` holds its diagonal alone, as a matrix of one row
 
     @classmethod
-    def of_cov(cls, cov: Tensor, size: int) -> "Spread":
+    def of_cov(cls, cov: Tensor, size: int) -> "Covariance":
         return cls(pt.as_tensor(cov), inverse_root(cov, size))
 
     @classmethod
-    def of_root(cls, root: Tensor, size: int, diagonal: bool = False) -> "Spread":
+    def of_root(cls, root: Tensor, size: int, diagonal: bool = False) -> "Covariance":
         if diagonal:
             return cls(np.eye(size) / root**2, root, True)
         inverse = triangular_inverse(root, size)
@@ -64,17 +64,16 @@ class Spread:
         whitened = residuals * self.root if self.diagonal else residuals @ self.root
         return pt.square(whitened).sum(axis=-1)
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Spread":
-        return Spread(change(self.cov), change(self.root), self.diagonal)
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Covariance":
+        return Covariance(change(self.cov), change(self.root), self.diagonal)
 
-    def of_seen(self, seen: Tensor, size: int) -> "Spread":
-        """For the (..., feature) that are `seen`; each other feature gets a variance of 1."""
+    def of_seen(self, seen: Tensor, size: int) -> "Covariance":
+        """The marginal of the (..., feature) that are `seen`, padded with the identity."""
         if self.diagonal:
-            return Spread.of_root(
-                self.root * seen[..., None, :] + (1 - seen[..., None, :]), size, True
-            )
+            seen = seen[..., None, :]
+            return Covariance.of_root(self.root * seen + (1 - seen), size, diagonal=True)
         both = seen[..., :, None] * seen[..., None, :]
-        return Spread.of_cov(self.cov * both + np.eye(size) * (1 - both), size)
+        return Covariance.of_cov(self.cov * both + np.eye(size) * (1 - both), size)
 
 
 @dataclass(frozen=True)
@@ -83,20 +82,21 @@ class Classes:
 
     count: int
     mean: Tensor  # (class, feature)
-    spread: Spread
+    spread: Covariance
     nu: Tensor | None  # a number, or (class,)
 
     @classmethod
     def of(cls, shape: tuple[int, int], mean: Tensor, cov: Tensor, nu: Tensor | None) -> "Classes":
         """From a model's own tensors, which must fit (class, feature)."""
         count, size = shape
-        mean, nu = pt.as_tensor(mean), None if nu is None else pt.as_tensor(nu)
+        mean = pt.as_tensor(mean)
+        nu = None if nu is None else pt.as_tensor(nu)
         _require_shape("mean", mean, shape)
         if nu is not None:
             _require_shape("nu", nu, (), (count,))
-        if not isinstance(cov, Spread):
+        if not isinstance(cov, Covariance):
             _require_shape("cov", pt.as_tensor(cov), (count, size, size), (size, size))
-            cov = Spread.of_cov(cov, size)
+            cov = Covariance.of_cov(cov, size)
         return cls(count, mean, cov, nu)
 
 
@@ -113,9 +113,12 @@ def _require_shape(name: str, value: Tensor, *allowed: tuple[int, ...]) -> None:
         raise InputError(f"The model's {name} has shape {shape}; it must have shape {wanted}.")
 
 
-def log_density(residuals: Tensor, spread: Spread, observed: Tensor, nu: Tensor | None) -> Tensor:
+def log_density(
+    residuals: Tensor, spread: Covariance, observed: Tensor, nu: Tensor | None
+) -> Tensor:
     """(..., row) from residuals (..., row, feature) that are zero outside `observed` features."""
-    distance, log_root = spread.distance(residuals), spread.log_root
+    distance = spread.distance(residuals)
+    log_root = spread.log_root
     if nu is None:
         return (log_root - observed * (np.log(2 * np.pi) / 2))[..., None] - 0.5 * distance
     power = (nu + observed) / 2

@@ -11,7 +11,7 @@ from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats
 from bayes_pp.densities.own import Layout
 from bayes_pp.mcmc.censored import log_probability_of_ranges
-from bayes_pp.mcmc.density import Spread, Tensor, log_density
+from bayes_pp.mcmc.density import Covariance, Tensor, log_density
 from bayes_pp.mcmc.own.code import UserCode
 from bayes_pp.mcmc.own.rows import ClassRows
 
@@ -19,6 +19,7 @@ _DIMS = ("row", "feature")
 
 
 def observe_labels(rows: Rows, class_prior: Tensor) -> None:
+    """Observe `y`, with each row's log probability multiplied by its weight."""
     if rows.weights is None:
         pm.Categorical("y", class_prior, observed=rows.y, dims="row")
         return
@@ -37,9 +38,10 @@ def observe_labels(rows: Rows, class_prior: Tensor) -> None:
 def observe_gaussians(
     rows: Rows, mu: Tensor, cov: Tensor, nu: Tensor | None, depths: Tensor | None, scale: Floats
 ) -> None:
-    """`depths`, in units of `scale`, move the censored values from their limits.
+    """Observe `x` as Gaussian or Student-t rows.
 
-    Without them, the censored values are integrated out.
+    `depths`, in units of `scale`, move the censored values from their limits. Without them, the
+    censored values are integrated out.
     """
     size = len(rows.features)
     latent = rows.censored & (depths is not None)
@@ -56,7 +58,7 @@ def observe_gaussians(
         return family.dist(**dict(zip(given, values_and_size, strict=False)))
 
     def logp(x: Tensor, depth: Tensor, mu: Tensor, chol: Tensor, nu: Tensor = None) -> Tensor:
-        spread = Spread.of_cov(chol @ chol.mT, size).of_seen(seen.astype(float), size)
+        spread = Covariance.of_cov(chol @ chol.mT, size).of_seen(seen.astype(float), size)
         residuals = ((x + depth * scale - mu) * seen)[:, None]
         density = log_density(residuals, spread, seen.sum(axis=1), nu)[:, 0]
         if depths is None and rows.censored.any():
@@ -79,15 +81,16 @@ def observe_gaussians(
 def observe_own(
     table: Rows, layout: Layout, rows: ClassRows, code: UserCode, given: dict[str, Tensor]
 ) -> None:
+    """Observe `x` under the user's `code`, whose arguments are the variables `given`."""
+
     def random(_: Floats, *values: Floats, rng: np.random.Generator, size: object) -> Floats:
         draw = dict(zip(given, values, strict=True))
         return code.simulated(layout, table.X, table.y, draw, rng)
 
     def logp(x: Tensor, depths: Tensor, *values: Tensor) -> Tensor:
-        scored = replace(rows, symbols=x, depths=None if rows.depths is None else depths)
-        return table.frequencies * scored.scored(
-            code.log_density, dict(zip(given, values, strict=True))
-        )
+        symbolic = replace(rows, symbols=x, depths=None if rows.depths is None else depths)
+        parameters = dict(zip(given, values, strict=True))
+        return table.frequencies * symbolic.scored(code.log_density, parameters)
 
     axes = (f"a{number}" for number in count())
     cores = [f"({','.join(next(axes) for _ in range(value.ndim))})" for value in given.values()]
@@ -105,7 +108,7 @@ def observe_own(
 
 
 def _shown(rows: Rows) -> Floats:
-    """PyMC would turn each NaN into a parameter, so a gap holds a zero that the density ignores."""
+    """PyMC would turn each NaN into a parameter, so a missing value is an ignored zero."""
     if rows.has_gaps:
         pm.Data("x_is_observed", ~np.isnan(rows.X), dims=_DIMS)
     return np.nan_to_num(rows.at_limits)

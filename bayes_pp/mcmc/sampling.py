@@ -20,12 +20,17 @@ from bayes_pp.densities.draws import ClassDraws
 from bayes_pp.densities.own import MOST_DRAWS, Own, fingerprint, own_draws
 from bayes_pp.densities.product import Product
 from bayes_pp.densities.sampled import Sampled, effective_draws
-from bayes_pp.mcmc.agreement import require_declared_likelihood, require_same_in_prediction
-from bayes_pp.mcmc.backends.choice import backend_for
 from bayes_pp.mcmc.backends.flat import FlatModel
-from bayes_pp.mcmc.backends.nuts import run_nuts
+from bayes_pp.mcmc.backends.nuts import backend_for, run_nuts
 from bayes_pp.mcmc.censored import BEYOND_LIMIT
-from bayes_pp.mcmc.contract import ModelFunction, checked_model, labelled, require_shapes
+from bayes_pp.mcmc.contract import (
+    ModelFunction,
+    checked_model,
+    labelled,
+    require_declared_likelihood,
+    require_same_in_prediction,
+    require_shapes,
+)
 from bayes_pp.mcmc.data import INTEGRATED, TrainingData
 from bayes_pp.mcmc.density import UNREPORTED
 from bayes_pp.mcmc.settings import MAX_FEATURES, MAX_PARAMETERS, Settings
@@ -45,19 +50,21 @@ def sample_model(
     textbook: bool = False,
 ) -> Density:
     """Sample with nutpie; warns with a ConvergenceWarning if the draws cannot be trusted."""
-    chosen, is_category = Settings.of(settings), rows.level_counts > 0
-    if (size := np.count_nonzero(~is_category)) > MAX_FEATURES:
+    chosen = Settings.of(settings)
+    is_category = rows.level_counts > 0
+    size = np.count_nonzero(~is_category)
+    if size > MAX_FEATURES:
         raise InputError(f"NUTS takes at most {MAX_FEATURES} features, not {size:,}. {SMALLER}")
     data = TrainingData.of(rows, condensed=True)
     model = checked_model(function, data)
     flat = _flattened(model, data, chosen)
-    if data.notes.code:
+    if data.usage.code:
         require_same_in_prediction(flat, model, data)
-    elif "observe" not in data.notes.used:
+    elif "observe" not in data.usage.used:
         flat.once("agreement", lambda: require_declared_likelihood(flat, model, data, function))
     variables, statistics = run_nuts(backend_for(model, flat, chosen.backend), chosen, rng)
-    if data.notes.draw_rest:
-        variables |= data.notes.draw_rest(variables, rng)
+    if data.usage.draw_rest:
+        variables |= data.usage.draw_rest(variables, rng)
     integrated = {
         name.removeprefix(INTEGRATED): variables.pop(name)
         for name in list(variables)
@@ -70,7 +77,7 @@ def sample_model(
             variables[name] = drawn.reshape(chosen.chains, chosen.draws, *drawn.shape[1:])
     groups = {"posterior": labelled(variables, model, data.table), "sample_stats": statistics}
     tree = DataTree.from_dict(groups)
-    if data.notes.code:
+    if data.usage.code:
         return _own(tree, data, categories, rng)
     sampled = _gaussian(tree, integrated, textbook, rng)
     return Product(sampled, categories, is_category) if categories else sampled
@@ -79,14 +86,14 @@ def sample_model(
 def _gaussian(
     tree: DataTree, integrated: Variables, textbook: bool, rng: np.random.Generator
 ) -> Sampled:
-    draws, predictive = ClassDraws.of(tree["posterior"].data_vars), None
+    draws = ClassDraws.of(tree["posterior"].data_vars)
+    predictive = None
     if integrated:
         predictive = ClassDraws.of(integrated | {"class_prior": tree["posterior"]["class_prior"]})
     # New rows are simulated: training rows would flatter the count, as every draw fits them.
     mean = draws.averaged()
-    labels = rng.choice(
-        mean.mu.shape[1], WATCHED_ROWS, p=mean.class_prior[0] / mean.class_prior.sum()
-    )
+    shares = mean.class_prior[0] / mean.class_prior.sum()
+    labels = rng.choice(len(shares), WATCHED_ROWS, p=shares)
     new = Observations(mean.simulate(np.array(0), labels, rng))
     checks = _checked(tree, {}, effective_draws(predictive or draws, new))
     return Sampled(tree, predictive, checks, textbook)
@@ -96,16 +103,17 @@ def _own(
     tree: DataTree, data: TrainingData, categories: Categorical | None, rng: np.random.Generator
 ) -> Own:
     """Its parameters may trade places between chains, so the rows' densities are checked too."""
-    code, arguments, sizes = data.notes.code, data.notes.arguments, tree["posterior"].sizes
+    code = data.usage.code
+    arguments = data.usage.arguments
+    sizes = tree["posterior"].sizes
     assert code is not None
     draws = own_draws(tree["posterior"].data_vars, arguments, data.layout, code)
     rows = data.table.take(rng.permutation(len(data.table))[:WATCHED_ROWS])
     densities = draws.of_classes(rows, rows.y).T.reshape(sizes["chain"], sizes["draw"], -1)
     if code.simulate is not None:
         X = rows.X.copy()
-        X[:, data.layout.measured] = draws.simulated(X[None], np.zeros(1, int), rows.y[None], rng)[
-            0
-        ]
+        (simulated,) = draws.simulated(X[None], np.zeros(1, int), rows.y[None], rng)
+        X[:, data.layout.measured] = simulated
         rows = Observations(X)  # type: ignore[assignment]
     watched = {"the rows' densities": (("chain", "draw", "watched row"), densities)}
     checks = _checked(tree, watched, effective_draws(draws.thinned(MOST_DRAWS), rows))
@@ -129,7 +137,7 @@ def _checked(tree: DataTree, also: dict[str, Any], effective: Floats) -> Diagnos
 
 def _flattened(model: pm.Model, data: TrainingData, settings: Settings) -> FlatModel:
     """Refuses a model that is too large, or wrong at its starting point."""
-    flat = FlatModel.of(model, _reported(model) | set(data.notes.arguments.values()))
+    flat = FlatModel.of(model, _reported(model) | set(data.usage.arguments.values()))
     if len(flat.start) > MAX_PARAMETERS:
         censored = np.count_nonzero(data.rows.censored)
         among = f", one for each of {censored:,} censored values among them" * bool(censored)
@@ -139,19 +147,17 @@ def _flattened(model: pm.Model, data: TrainingData, settings: Settings) -> FlatM
         )
     finite, first = flat.at(flat.start)
     if not finite:
-        gaps = " `data.X` has missing values, which `data.observe` integrates out."
+        hint = ""
+        if data.rows.has_gaps and "observe" not in data.usage.used:
+            hint = " `data.X` has missing values, which `data.observe` integrates out."
         raise InputError(
             "The model's log density is not finite at its starting point. Check that it allows "
-            "every value in the rows, and that every covariance is positive definite there."
-            + gaps
-            * (data.rows.has_gaps and "observe" not in data.notes.used)
+            "every value in the rows, and that every covariance is positive definite there." + hint
         )
     require_shapes({name: np.shape(value) for name, value in first.items()}, data)
-    draws, each = (
-        settings.chains * settings.draws,
-        len(flat.start) + sum(map(np.size, first.values())),
-    )
-    if data.notes.draw_rest:
+    draws = settings.chains * settings.draws
+    each = len(flat.start) + sum(map(np.size, first.values()))
+    if data.usage.draw_rest:
         each += data.n_classes * data.n_features**2
     require_room(draws * each, f"{draws:,} NUTS draws", f"Ask for fewer. {SMALLER}")
     return flat

@@ -70,18 +70,18 @@ def _moments(rows: Rows) -> tuple[Floats, Floats, Floats]:
 def rough_statistics(rows: Rows) -> ClassStatistics:
     """Statistics of standardised rows: exact if they are complete, otherwise near enough.
 
-    Gaps are filled by regression. That only sets the sampler's coordinates; the likelihood never
-    sees a filled value.
+    Missing values are imputed by regression. That only sets the sampler's coordinates: the
+    likelihood never sees an imputed value.
     """
     if rows.bounds is not None:
         rows = replace(rows, X=rows.at_limits - limits_of(rows.bounds)[1] / 2, bounds=None)
     rows = rows.take(~np.isnan(rows.X).all(axis=1))
-    gaps = [(seen, own) for seen, own in patterns(rows.X) if not seen.all()]
+    incomplete = [(seen, own) for seen, own in patterns(rows.X) if not seen.all()]
     filled = np.nan_to_num(rows.X)
     statistics = class_statistics(replace(rows, X=filled))
-    for _ in range(5 if gaps else 0):
+    for _ in range(5 if incomplete else 0):
         scatter = statistics.scatter.sum(axis=0) + np.eye(filled.shape[1])
-        for seen, own in gaps:
+        for seen, own in incomplete:
             slopes = np.linalg.solve(scatter[np.ix_(seen, seen)], scatter[np.ix_(seen, ~seen)])
             means = statistics.means[rows.y[own]]
             expected = means[:, ~seen] + (filled[own] - means)[:, seen] @ slopes

@@ -10,7 +10,7 @@ import pytest
 from scipy import special, stats
 
 from bayes_pp import InputError
-from bayes_pp.mcmc.backends import choice, instructions, kernel
+from bayes_pp.mcmc.backends import instructions, kernel, nuts
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.interpreted import interpreted
 from bayes_pp.mcmc.backends.nuts import run_nuts
@@ -28,8 +28,8 @@ def with_bessel(centre):
 
 def test_numba_samples_what_the_tape_cannot_and_is_reused_for_other_rows():
     with pytest.warns(UserWarning, match="lacks the operation I[01]"):
-        first = choice.backend_for(*with_bessel(0.0), "auto")
-    second = choice.backend_for(*with_bessel(4.0), "auto")
+        first = nuts.backend_for(*with_bessel(0.0), "auto")
+    second = nuts.backend_for(*with_bessel(4.0), "auto")
     assert second.compiled is first.compiled
     for centre, backend in ((0, first), (4, second)):
         drawn, statistics = run_nuts(backend, Settings(), np.random.default_rng(0))
@@ -41,14 +41,14 @@ def test_numba_samples_what_the_tape_cannot_and_is_reused_for_other_rows():
 
 def test_a_tape_that_disagrees_with_pytensor_is_not_used(monkeypatch):
     monkeypatch.setitem(instructions._SCALAR, "Exp", kernel.EXPM1)
-    monkeypatch.setattr(choice, "Compiled", lambda *_: "numba")
+    monkeypatch.setattr(nuts, "Compiled", lambda *_: "numba")
     with interpreted(), pm.Model() as model:
         pm.Gamma("x", 2, 1)
     flat = FlatModel.of(model, ["x"])
     with pytest.warns(UserWarning, match="disagrees with PyTensor"):
-        assert choice.backend_for(model, flat, "auto") == "numba"
+        assert nuts.backend_for(model, flat, "auto") == "numba"
     with pytest.raises(InputError, match="disagrees with PyTensor"):
-        choice.backend_for(model, flat, "tape")
+        nuts.backend_for(model, flat, "tape")
 
 
 def test_single_precision_changes_nothing(iris, short_fit):

@@ -17,7 +17,7 @@ from bayes_pp.mcmc import data as training_data
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.interpreted import interpreted
 from bayes_pp.mcmc.backends.taped import Taped
-from bayes_pp.mcmc.packing import pack
+from bayes_pp.mcmc.likelihood import pack
 from bayes_pp.mcmc.units import standard_units
 from bayes_pp.mcmc.whitened.wishart import inverse_wishart
 

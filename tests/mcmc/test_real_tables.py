@@ -102,7 +102,7 @@ def test_a_model_that_would_take_limits_for_gaps_is_refused():
             pm.Potential("x", -((mean[data.y] - np.nan_to_num(data.X)) ** 2).sum() / 2)
         return built
 
-    with pytest.raises(InputError, match="censored values for gaps"):
+    with pytest.raises(InputError, match="censored values for missing"):
         BayesianDiscriminant(model).fit(*mixed(limit=0))
 
 

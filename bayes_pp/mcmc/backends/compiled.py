@@ -4,7 +4,6 @@ import atexit
 import shutil
 import tempfile
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import nutpie
@@ -15,11 +14,12 @@ from xarray import DataTree
 
 from bayes_pp.core.types import Floats
 from bayes_pp.mcmc.backends.flat import FlatModel
-from bayes_pp.mcmc.backends.interface import jittered
 from bayes_pp.mcmc.backends.interpreted import double_precision
 
 
 class Compiled:
+    """One model with its rows, compiled by Numba and ready to be sampled."""
+
     name = "numba"
     gains_from_threads = True
 
@@ -31,7 +31,7 @@ class Compiled:
     def for_nutpie(self) -> CompiledModel:
         numbers = zip(self.data_names, self.flat.numbers, strict=True)
         compiled = self.compiled.with_data(**{name: value for name, value in numbers if name})
-        return replace(compiled, initial_point_func=partial(jittered, self.flat.start))
+        return replace(compiled, initial_point_func=self.flat.jittered_start)
 
     def variables(self, posterior: DataTree) -> dict[str, Floats]:
         return {name: posterior[name].to_numpy() for name in self.flat.reported}

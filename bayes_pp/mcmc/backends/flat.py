@@ -84,6 +84,10 @@ class FlatModel:
         finite = all(np.isfinite(part).all() for part in density)
         return finite, dict(zip(self.reported, report, strict=True))
 
+    def jittered_start(self, seed: int) -> Floats:
+        """Where a chain begins."""
+        return self.start + np.random.default_rng(seed).uniform(-1, 1, len(self.start))
+
     def once[T](self, name: str, make: Callable[[], T]) -> T:
         """What `make` gave for the first model of this form, such as an earlier fold."""
         if name not in self._made:
@@ -92,14 +96,17 @@ class FlatModel:
 
     @cached_property
     def _made(self) -> dict[str, Any]:
-        made = next((made for form, made in list(_FORMS) if self._like(form)), None)
-        if made is None:
-            _FORMS.append((self, made := {}))
+        for form, made in list(_FORMS):
+            if self._like(form):
+                return made
+        made = {}
+        _FORMS.append((self, made))
         return made
 
     def _like(self, other: "FlatModel") -> bool:
         """Whole functions are compared, so one that has its rows built in is never reused."""
-        mine, theirs = self.values + self.data, other.values + other.data
+        mine = self.values + self.data
+        theirs = other.values + other.data
         return (
             (self.shapes, list(self.reported)) == (other.shapes, list(other.reported))
             and [variable.type for variable in mine] == [variable.type for variable in theirs]

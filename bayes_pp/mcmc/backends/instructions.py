@@ -78,7 +78,8 @@ def translate(
     tape: Recorder, node: Apply, inputs: list[Traced], shape: Shape
 ) -> list[Integers] | None:
     """The addresses of the node's outputs, or None if the loop cannot do it."""
-    op, name = node.op, type(node.op).__name__
+    op = node.op
+    name = type(node.op).__name__
     if name in _MOVE_ONE:
         return _moved(tape, node, inputs, 1)
     if name == "Join":
@@ -165,16 +166,21 @@ def _elementwise(
     ):
         return np.broadcast_to(given[-1], shape)
     if name == "Reciprocal":
-        name, given = "TrueDiv", [tape.addresses(Traced(1.0)), *given]
+        name = "TrueDiv"
+        given = [tape.addresses(Traced(1.0)), *given]
     elif name in ("Sqr", "IsNan"):
-        name, given = {"Sqr": "Mul", "IsNan": "NEQ"}[name], given * 2
+        name = {"Sqr": "Mul", "IsNan": "NEQ"}[name]
+        given = given * 2
     elif name == "Invert" and node.outputs[0].type.dtype == "bool":
-        name, given = "EQ", [tape.addresses(Traced(0.0)), *given]
+        name = "EQ"
+        given = [tape.addresses(Traced(0.0)), *given]
     elif name == "Clip":
         above = _applied(tape, kernel.MAXIMUM, *given[:2])
-        name, given = "Minimum", [above, given[2]]
+        name = "Minimum"
+        given = [above, given[2]]
     elif name in ("GT", "GE"):
-        name, given = name.replace("G", "L"), given[::-1]
+        name = name.replace("G", "L")
+        given = given[::-1]
     code = _scalar_code(node, name)
     if code is None:
         return None
@@ -197,7 +203,8 @@ def _applied(tape: Recorder, code: int, *operands: Integers) -> Integers:
 
 
 def _running(tape: Recorder, op: Any, given: Integers) -> Integers:
-    runs, code = np.moveaxis(given, op.axis, -1), kernel.ADD if op.mode == "add" else kernel.MUL
+    runs = np.moveaxis(given, op.axis, -1)
+    code = kernel.ADD if op.mode == "add" else kernel.MUL
     result = tape.emit(
         kernel.RUNNING, runs.shape, [runs], prod(runs.shape[:-1]), runs.shape[-1], code
     )
@@ -217,7 +224,8 @@ def _reduced(tape: Recorder, node: Apply, given: Integers, shape: Shape) -> Inte
 def _on_matrices(tape: Recorder, op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
     def applied(code: int, a: Integers, b: Integers) -> Integers:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        (m, k), n = a.shape[-2:], b.shape[-1]
+        (m, k) = a.shape[-2:]
+        n = b.shape[-1]
         operands = [np.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b)]
         return tape.emit(code, (*batch, m, n), operands, prod(batch), m, k, n)
 
@@ -226,7 +234,8 @@ def _on_matrices(tape: Recorder, op: Any, inputs: list[Traced], shape: Shape) ->
         return applied(kernel.SOLVE, a[..., order, order], b[..., order, :])[..., order, :]
 
     name = type(op).__name__
-    a, b = tape.addresses(inputs[0]), tape.addresses(inputs[-1])
+    a = tape.addresses(inputs[0])
+    b = tape.addresses(inputs[-1])
     if name in ("Dot", "BatchedDot") and min(a.ndim, b.ndim) > 1:
         return applied(kernel.MATMUL, a, b)
     if name == "AllocDiag" and op.offset == 0 and op.fgraph.outputs[0].type.ndim == 2:

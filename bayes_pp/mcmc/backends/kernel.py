@@ -30,7 +30,10 @@ def _compiled(function: Callable) -> Callable:
 def execute(tape: Integers, addresses: Integers, memory: Floats, scratch: Floats) -> None:
     for line in range(len(tape)):
         code, start, first, second, third, batch, m, k, n = tape[line]
-        out, a, b, c = memory[start:], addresses[first:], addresses[second:], addresses[third:]
+        out = memory[start:]
+        a = addresses[first:]
+        b = addresses[second:]
+        c = addresses[third:]
         if code == MUL:
             for i in range(batch):
                 out[i] = memory[a[i]] * memory[b[i]]
@@ -78,7 +81,8 @@ def execute(tape: Integers, addresses: Integers, memory: Floats, scratch: Floats
                         total += memory[a[i * k + step]] * memory[b[(i // m * k + step) * n + j]]
                     out[i * n + j] = total
         else:  # on matrices: a is (m, k), b is (k, n) and the result is (m, n)
-            left, right = scratch[: m * k], scratch[m * k : m * k + k * n]
+            left = scratch[: m * k]
+            right = scratch[m * k : m * k + k * n]
             for i in range(batch):
                 _gather(memory, a[i * m * k :], left)
                 _gather(memory, b[i * k * n :], right)
@@ -214,9 +218,11 @@ def _digamma(x: float) -> float:
     """Reflection to positive x, recurrence up to 12, then the asymptotic series."""
     total = 0.0
     if x <= 0:
-        total, x = -math.pi / math.tan(math.pi * x), 1 - x
+        total = -math.pi / math.tan(math.pi * x)
+        x = 1 - x
     while x < 12:
-        total, x = total - 1 / x, x + 1
+        total = total - 1 / x
+        x = x + 1
     s = 1 / x**2
     series = s * (1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s / 132))))
     return total + math.log(x) - 0.5 / x - series

@@ -1,28 +1,37 @@
-"""The call to nutpie."""
+"""The choice of a back end for a model, and the call to nutpie."""
 
 import multiprocessing
 import threading
+import warnings
 from contextlib import suppress
 
 import numpy as np
 import nutpie
+import pymc as pm
 from threadpoolctl import threadpool_info
 from xarray import Dataset
 
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats
-from bayes_pp.mcmc.backends.interface import Backend
+from bayes_pp.mcmc.backends.compiled import Compiled
+from bayes_pp.mcmc.backends.flat import FlatModel
+from bayes_pp.mcmc.backends.tape import Unrecordable
+from bayes_pp.mcmc.backends.taped import Taped
 from bayes_pp.mcmc.settings import Settings
 
 STATISTICS = ["diverging", "energy", "logp", "depth", "n_steps", "step_size", "mean_tree_accept"]
 PATIENCE = 3.0  # seconds before a bar that nobody asked for
+
+type Backend = Taped | Compiled
 
 
 def run_nuts(
     backend: Backend, settings: Settings, rng: np.random.Generator
 ) -> tuple[dict[str, Floats], Dataset]:
     """(chain, draw, ...) arrays of the reported variables, and the sampler's statistics."""
-    total, finished = settings.chains * (settings.tune + settings.draws), 0
+    total = settings.chains * (settings.tune + settings.draws)
+    finished = 0
 
     def note_progress(chains: list[nutpie.ChainProgress]) -> None:
         nonlocal finished
@@ -47,7 +56,8 @@ def run_nuts(
         save_warmup=False,
         blocking=False,
     )
-    trace, shown = None, settings.progress
+    trace = None
+    shown = settings.progress
     try:
         if shown is None:
             shown = _owns_the_terminal()
@@ -70,3 +80,16 @@ def run_nuts(
 def _owns_the_terminal() -> bool:
     in_main_thread = threading.current_thread() is threading.main_thread()
     return in_main_thread and multiprocessing.parent_process() is None
+
+
+def backend_for(model: pm.Model, flat: FlatModel, wanted: str) -> Backend:
+    """`auto` is the tape wherever it is right, and otherwise Numba."""
+    if wanted != "numba":
+        try:
+            return Taped(flat)
+        except Unrecordable as reason:
+            if wanted == "tape":
+                raise InputError(f"The tape {reason}. Leave the back end at 'auto'.") from None
+            notice = f"The tape {reason}, so Numba compiles the model. That can take a minute."
+            flat.once("notice", lambda: warnings.warn(notice, stacklevel=1))
+    return Compiled(model, flat)

@@ -46,7 +46,8 @@ class Tape:
 
     def player(self) -> Callable[[Floats], list[Floats]]:
         """Each player has a memory of its own, so chains can run in threads."""
-        memory, scratch = np.zeros(self.size), np.empty(self.scratch_size)
+        memory = np.zeros(self.size)
+        scratch = np.empty(self.scratch_size)
         for addresses, value in self._constants:
             memory[addresses] = value
 
@@ -69,7 +70,8 @@ class Tape:
         self, code: int, shape: tuple[int, ...], operands: Sequence[Integers], *sizes: int
     ) -> Integers:
         """Record an instruction, and return where its result will be."""
-        start, offsets = self.size, []
+        start = self.size
+        offsets = []
         for operand in operands:
             offsets.append(self._listed)
             self._operands.append(np.ravel(operand).astype(np.uint32))
@@ -82,7 +84,8 @@ class Tape:
         return self._allocate(shape)
 
     def _allocate(self, shape: tuple[int, ...]) -> Integers:
-        start, self.size = self.size, self.size + prod(shape)
+        start = self.size
+        self.size = self.size + prod(shape)
         remedy = "Use fewer rows or features, or an exact model such as the default, 'stacked'."
         require_room(3 * self.size, "One evaluation of this model", remedy)
         return np.arange(start, self.size).reshape(shape)

@@ -59,7 +59,8 @@ class UserCode:
         self, layout: Layout, rows: Observations, y: Integers, draws: Parameters
     ) -> Floats:
         function = self._function(ClassRows.of(layout, rows, y, _in_prediction), draws)
-        count, step = len(next(iter(draws.values()))), max(1, NUMBERS // max(rows.X.size, 1))
+        count = len(next(iter(draws.values())))
+        step = max(1, NUMBERS // max(rows.X.size, 1))
         result = np.empty((len(rows), count))
         for start in range(0, count, step):
             with np.errstate(all="ignore"):
@@ -113,7 +114,8 @@ def _unpickled(functions: bytes) -> UserCode:
 
 
 def _in_prediction(rows: ClassRows, classes: Classes, shift: Tensor | None) -> Tensor:
-    cells, ones = rows.cells, np.ones(classes.count)
+    cells = rows.cells
+    ones = np.ones(classes.count)
     bounds = None if cells.bounds is None else (cells.bounds - rows.centre) / rows.scale
     standardised = replace(cells, X=(cells.X - rows.centre) / rows.scale, bounds=bounds)
     nu = ones * (np.inf if classes.nu is None else classes.nu)
@@ -128,7 +130,8 @@ class _Gaussians(Op):
     CORE = (2, 3, 1, 2)  # dimensions of mean, cov, nu and shift
 
     def __init__(self, rows: Observations, y: Integers) -> None:
-        self.rows, self.y = rows, y
+        self.rows = rows
+        self.y = y
 
     def make_node(self, *inputs: Tensor) -> Apply:
         given = [pt.as_tensor(one) for one in inputs]
@@ -146,7 +149,8 @@ class _Gaussians(Op):
         groups = np.unique(self.y + 1j * keys, return_inverse=True)[1]
         result = np.empty((count, len(self.y)))
         for own in np.split(np.argsort(groups), np.bincount(groups).cumsum()[:-1]):
-            k, moved = self.y[own[:1]], shift[:, [own[0] % shift.shape[1]]]
+            k = self.y[own[:1]]
+            moved = shift[:, [own[0] % shift.shape[1]]]
             tails = None if np.isinf(nu).all() else nu[:, k]
             draws = ClassDraws(np.ones((count, 1)), mean[:, k] + moved, cov[:, k], tails)
             result[:, own] = draws.log_densities(self.rows.take(own))[:, 0].T

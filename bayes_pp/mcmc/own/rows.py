@@ -28,23 +28,55 @@ class ClassRows:
 
     The density is that of the measurements, in the data's own units, given the class and the
     categories. The categories' own probabilities are added for you.
+
+    Attributes
+    ----------
+    y : ndarray of shape (row,)
+        The position of each row's class.
+    categories : dict of ndarray of shape (row,)
+        By name, each row's position among the levels; -1 if it is missing or was never seen.
+    features : tuple of str
+        The names of the measurements.
+    centre, scale : ndarray of shape (feature,)
+        Standard units are `(values - centre) / scale`.
+    n_classes : int
+        The number of classes.
+
+    Examples
+    --------
+    Independent Poisson counts:
+
+    >>> import pymc as pm
+    >>> from bayes_pp import BayesianDiscriminant
+    >>> def log_density(rows, rate):
+    ...     return rows.independent(pm.Poisson.dist(rate[rows.y]))
+    >>> def counts(data):
+    ...     with pm.Model(coords=data.coords) as model:
+    ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+    ...         rate = pm.Exponential("rate", 0.1, dims=("class_label", "feature"))
+    ...         data.observe_density(class_prior, log_density, rate=rate)
+    ...     return model
+    >>> model = BayesianDiscriminant(counts).to_pymc([[0], [2], [7], [9]], ["a", "a", "b", "b"])
+    >>> [variable.name for variable in model.free_RVs]
+    ['class_prior', 'rate']
     """
 
-    y: Integers  # (row,)
-    categories: dict[str, Integers]  # each row's position among the levels; -1 if unknown
-    features: tuple[str, ...]  # the measurements
-    centre: Floats  # (feature,) standard units are (values - centre) / scale
+    y: Integers
+    categories: dict[str, Integers]
+    features: tuple[str, ...]
+    centre: Floats
     scale: Floats
     n_classes: int
     cells: Observations = field(repr=False)
-    symbols: Tensor = field(repr=False)  # `cells` at their limits, with zeros in the gaps
+    symbols: Tensor = field(repr=False)  # `cells` at their limits, with zeros where missing
     depths: Tensor | None = field(repr=False)  # in training, how far beyond its limit each value is
     scorer: Scorer = field(repr=False)
     handled: set[tuple[str, str]] = field(default_factory=set, repr=False)
 
     @classmethod
     def of(cls, layout: Layout, rows: Observations, y: Integers, scorer: Scorer) -> Self:
-        cells, names = rows.select(layout.measured), np.array(layout.names)
+        cells = rows.select(layout.measured)
+        names = np.array(layout.names)
         codes = np.nan_to_num(rows.X[:, layout.is_category], nan=-1).astype(int)
         return cls(
             y,
@@ -69,16 +101,28 @@ class ClassRows:
 
     @property
     def seen(self) -> Mask:
-        """(row, feature) False for a gap, which your formula must leave out."""
+        """(row, feature) False for a missing value, which your formula must leave out."""
         self._note("missing")
         return ~np.isnan(self.cells.X)
 
     def select(self, features: Sequence[str]) -> Self:
-        """Some of the measurements, in the order given."""
+        """Take some of the measurements, to give each kind its own density.
+
+        Parameters
+        ----------
+        features : list of str
+            Their names.
+
+        Returns
+        -------
+        ClassRows
+            With those measurements, in the order given.
+        """
         for name in features:
             if name not in self.features:
                 raise InputError(f"No measurement {name!r}. {suggestion(name, self.features)}")
-        kept, bounds = [self.features.index(name) for name in features], self.cells.bounds
+        kept = [self.features.index(name) for name in features]
+        bounds = self.cells.bounds
         return replace(
             self,
             features=tuple(features),
@@ -94,10 +138,19 @@ class ClassRows:
     def gaussian(
         self, mean: Tensor, cov: Tensor, nu: Tensor | None = None, shift: Tensor | None = None
     ) -> Tensor:
-        """(row,) log density under Gaussian or Student-t classes, with gaps and limits.
+        """Score the rows under Gaussian or Student-t classes.
 
-        The arguments are those of `TrainingData.observe`, in standard units. `shift`, (row,
-        feature), moves each row's mean.
+        Parameters
+        ----------
+        mean, cov, nu : tensor
+            As for `TrainingData.observe`, in standard units.
+        shift : tensor of shape (row, feature), optional
+            Added to each row's mean.
+
+        Returns
+        -------
+        tensor of shape (row,)
+            Log densities in the data's units, with missing and censored values accounted for.
         """
         self._note("missing", "censored")
         classes = Classes.of((self.n_classes, len(self.features)), mean, cov, nu)
@@ -105,18 +158,28 @@ class ClassRows:
         return self.scorer(self, classes, shift) - self.seen @ np.log(self.scale)
 
     def independent(self, distribution: Tensor) -> Tensor:
-        """(row,) log density of independent features under a PyMC `.dist`, with gaps and limits.
+        """Score the rows' features as independent under a PyMC distribution.
 
-        Its parameters broadcast against (row, feature), and are in the data's own units.
+        Parameters
+        ----------
+        distribution : tensor
+            A `.dist` in the data's units, whose parameters broadcast against (row, feature).
+
+        Returns
+        -------
+        tensor of shape (row,)
+            Log densities. A missing value adds nothing, and a censored one the log probability
+            of its range.
         """
         self._note("missing", "censored")
-        values, counted = self.symbols, distribution.dtype.startswith("int")
+        values = self.symbols
+        counted = distribution.dtype.startswith("int")
         known = self.cells.X[self.seen]
         if counted and self.scorer is in_training and (known % 1).any():
             raise InputError(
                 f"A model of counts needs whole numbers, not {known[known % 1 > 0][0]:g}."
             )
-        # A gap takes a value that the distribution allows, or its gradient would be NaN.
+        # A missing cell takes a value that is allowed, or its gradient would be NaN.
         usual = pt.where(np.isnan(self.cells.at_limits), self.centre, values)
         terms = pt.where(self.seen, pm.logp(distribution, pt.round(usual) if counted else usual), 0)
         if self.cells.censored.any():
@@ -132,14 +195,31 @@ class ClassRows:
     def draw_gaussian(
         self, rng: np.random.Generator, mean: ArrayLike, cov: ArrayLike, nu: Any = None
     ) -> Floats:
-        """(row, feature) in the data's units, from a `mean` and `cov` a row, in standard units."""
+        """Draw Gaussian or Student-t measurements, for a `simulate` function.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The one that `simulate` was given.
+        mean : array of shape (row, feature)
+            In standard units.
+        cov : array of shape (row, feature, feature) or (feature, feature)
+            In standard units.
+        nu : float or array of shape (row,), optional
+            Degrees of freedom, for Student-t rows.
+
+        Returns
+        -------
+        ndarray of shape (row, feature)
+            In the data's units.
+        """
         noise = np.matvec(np.linalg.cholesky(np.asarray(cov)), rng.normal(size=self.cells.X.shape))
         if nu is not None:
             noise *= np.sqrt(nu / rng.chisquare(nu, len(self)))[:, None]
         return self.centre + self.scale * (mean + noise)
 
     def scored(self, log_density: Callable[..., Tensor], parameters: dict[str, Tensor]) -> Tensor:
-        """The user's function of these rows, if it has dealt with all their gaps and limits."""
+        """The user's function of these rows, if it has dealt with missing and censored values."""
         result = pt.as_tensor(log_density(self, **parameters))
         if result.ndim != 1:
             raise InputError(
@@ -147,10 +227,8 @@ class ClassRows:
                 "dimensions. Index the parameters by `rows.y`, and sum over the features."
             )
         censored = self.cells.censored
-        for kind, cells in {
-            "censored": censored,
-            "missing": np.isnan(self.cells.X) & ~censored,
-        }.items():
+        missing = np.isnan(self.cells.X) & ~censored
+        for kind, cells in ("censored", censored), ("missing", missing):
             names = np.array(self.features)[cells.any(axis=0)].tolist()
             if left := [name for name in names if (kind, name) not in self.handled]:
                 or_else = ", or leave them out with `rows.seen`" * (kind == "missing")

@@ -13,7 +13,7 @@ from bayes_pp.mcmc.density import UNREPORTED, Tensor
 
 
 @dataclass(frozen=True)
-class Law:
+class Distribution:
     """A distribution over one array, in standard units. The functions take the `parameters`."""
 
     name: str
@@ -26,8 +26,8 @@ class Law:
 
 
 @dataclass(frozen=True)
-class View:
-    """A change of variables, to what a reader expects and back."""
+class ChangeOfVariables:
+    """From the sampler's form of a variable to the one that a reader expects, and back."""
 
     show: Callable[[Tensor], Tensor]
     hide: Callable[[Tensor], Tensor]
@@ -35,30 +35,38 @@ class View:
     dims: Sequence[str] | None
 
 
-_AS_IT_IS = View(lambda x: x, lambda x: x, lambda _: 0.0, None)
+_IDENTITY = ChangeOfVariables(lambda x: x, lambda x: x, lambda _: 0.0, None)
 
 
-def variable(data: TrainingData, name: str, law: Law, view: View) -> Tensor:
+def variable(
+    data: TrainingData, name: str, distribution: Distribution, change: ChangeOfVariables
+) -> Tensor:
     """Add the variable to the current model, and return it in standard units.
 
-    In the model that `to_pymc` returns, the free variable is the one on view. PyMC would otherwise
+    In the model that `to_pymc` returns, the free variable is the one shown. PyMC would otherwise
     ignore `mu` and `cov` in a posterior that lacks their parents, and simulate from the prior.
     """
     if data.condensed:
-        name, view = UNREPORTED + name, _AS_IT_IS
-    data.notes.used.add(name)
-    transform = _Viewed(law.transform, view)
-    parameters = [pt.as_tensor(parameter).astype("float64") for parameter in law.parameters]
+        name = UNREPORTED + name
+        change = _IDENTITY
+    data.usage.used.add(name)
+    transform = _Composed(distribution.transform, change)
+    parameters = [
+        pt.as_tensor(parameter).astype("float64") for parameter in distribution.parameters
+    ]
 
     def draw(*parameters: Tensor) -> Tensor:
-        return view.show(law.draw(*parameters) if law.draw else pm.Flat.dist(shape=law.shape))
+        if distribution.draw is None:
+            return change.show(pm.Flat.dist(shape=distribution.shape))
+        return change.show(distribution.draw(*parameters))
 
     def logp(shown: Tensor, *parameters: Tensor) -> Tensor:
-        value = view.hide(shown)
-        return law.logp(value, *parameters) - view.log_jacobian(value)
+        value = change.hide(shown)
+        return distribution.logp(value, *parameters) - change.log_jacobian(value)
 
-    origin, axes = pt.zeros(law.free_shape), iter("abcdefghijklmnopqrstuvwxyz")
-    cores = [x.ndim for x in (*parameters, view.show(pt.zeros(law.shape)))]
+    origin = pt.zeros(distribution.free_shape)
+    axes = iter("abcdefghijklmnopqrstuvwxyz")
+    cores = [x.ndim for x in (*parameters, change.show(pt.zeros(distribution.shape)))]
     *given, result = (f"({','.join(next(axes) for _ in range(ndim))})" for ndim in cores)
     shown = pm.CustomDist(
         name,
@@ -67,27 +75,29 @@ def variable(data: TrainingData, name: str, law: Law, view: View) -> Tensor:
         logp=logp,
         support_point=lambda _, __, *parameters: transform.backward(origin, *parameters),
         signature=f"{','.join(given)}->{result}",
-        class_name=law.name,
+        class_name=distribution.name,
         default_transform=transform,
-        dims=view.dims,
+        dims=change.dims,
     )
-    return pt.specify_shape(view.hide(shown), law.shape)
+    return pt.specify_shape(change.hide(shown), distribution.shape)
 
 
-class _Viewed(Transform):
-    def __init__(self, inner: Transform, view: View) -> None:
-        self.name, self.inner, self.view = inner.name, inner, view
+class _Composed(Transform):
+    def __init__(self, inner: Transform, change: ChangeOfVariables) -> None:
+        self.name = inner.name
+        self.inner = inner
+        self.change = change
 
     def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return self.view.show(self.inner.backward(value, *_parameters(inputs)))
+        return self.change.show(self.inner.backward(value, *_parameters(inputs)))
 
     def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return self.inner.forward(self.view.hide(value), *_parameters(inputs))
+        return self.inner.forward(self.change.hide(value), *_parameters(inputs))
 
     def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
         given = _parameters(inputs)
         inner = self.inner.log_jac_det(value, *given).sum()
-        return inner + self.view.log_jacobian(self.inner.backward(value, *given))
+        return inner + self.change.log_jacobian(self.inner.backward(value, *given))
 
 
 def _parameters(inputs: tuple[Tensor, ...]) -> list[Tensor]:
