@@ -29,12 +29,13 @@ from bayes_pp.classifier.training import (
 )
 from bayes_pp.core.codes import factorise, factorise_complete, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing, require_choice
+from bayes_pp.core.limits import require_room
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Mask, Seed
 from bayes_pp.core.wording import counted
 from bayes_pp.densities.gaussian.priors import Prior
 from bayes_pp.densities.sampled import effective_draws
-from bayes_pp.stacking.intervals import Intervals
+from bayes_pp.stacking.intervals import ProbabilityDraws
 
 if TYPE_CHECKING:
     import pymc
@@ -249,16 +250,102 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         correct = recode(decided, named, labels) == recode(truth, found, labels)
         return float(np.average(correct, weights=checked_weights(sample_weight, len(truth))))
 
+    def sample_proba(
+        self, X: Any, draws: int = 1000, chains: int = 4, random_state: Seed = None
+    ) -> "DataTree":
+        """Draw each row's class probabilities from their posterior, for ArviZ.
+
+        Their mean is `predict_proba` under the predictive rule, and their quantiles are
+        `predict_proba_interval`. A single model draws P(class | x, parameters). A stack's draws
+        come from a log-normal approximation to its pooled likelihoods.
+
+        Parameters
+        ----------
+        X : table of shape (row, feature)
+            Rows as `predict_proba` takes them.
+        draws, chains : int
+            The draws in each chain, and the chains. No sampler runs.
+        random_state : int, Generator or RandomState, optional
+            By default the random numbers are fixed: those of `predict_proba_interval`.
+
+        Returns
+        -------
+        xarray.DataTree
+            `posterior` holds `class_probability`, of shape (chain, draw, row, class_label).
+
+        Notes
+        -----
+        Each row has its own posterior, and all rows use the same random numbers. So summarise the
+        draws row by row: sums or differences over rows do not have the right spread.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant().fit(X, y)
+        >>> drawn = clf.sample_proba(X[70:72])["posterior"]["class_probability"]
+        >>> drawn.shape
+        (4, 1000, 2, 3)
+        >>> bool(abs(drawn.mean(["chain", "draw"]) - clf.predict_proba(X[70:72])).max() < 0.005)
+        True
+        """
+        import xarray
+
+        if not all(isinstance(count, int | np.integer) and count > 0 for count in (draws, chains)):
+            raise InputError(f"draws and chains must be 1 or more; got {draws!r} and {chains!r}.")
+        size = int(chains * draws)
+        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        remedy = "Ask for fewer draws or rows, or use predict_proba_interval."
+        require_room(size * (rows + 10) * len(self.classes_), "These draws", remedy)
+        seed = 0 if random_state is None else int(generator(random_state).integers(2**62))
+        sampler = ProbabilityDraws(self.fitted_.stack, self._class_prior, size, seed)
+        drawn = self._map_rows(X, sampler.sample, sampler.numbers_per_row, threaded=False)
+        coords = {
+            "chain": range(chains),
+            "draw": range(draws),
+            "row": range(rows),
+            "class_label": list(map(str, self.classes_)),
+        }
+        values = np.moveaxis(drawn, -1, 0).reshape(chains, draws, rows, -1)
+        posterior = xarray.Dataset({"class_probability": (list(coords), values)}, coords)
+        return xarray.DataTree.from_dict({"posterior": posterior})
+
     def predict_proba_interval(
         self, X: Any, prob: float = 0.95, draws: int | None = None
     ) -> Floats:
-        """(row, class, 2) bounds on P(class | x, parameters) over the posterior.
+        """Give a credible interval for each row's probability of each class.
 
-        For a stack they include the disagreement between its members, and need no draws. A single
-        model takes 1,000 `draws` by default, or as many more as put 25 in each tail.
+        The bounds are the equal-tailed quantiles of `sample_proba`, widened if need be to hold
+        its mean. Memory does not grow with the draws of many rows.
+
+        Parameters
+        ----------
+        X : table of shape (row, feature)
+            Rows as `predict_proba` takes them.
+        prob : float
+            The posterior probability inside the interval, up to 0.999.
+        draws : int, optional
+            By default 256 quasi-random draws for a stack and 1,024 for a single model, and more
+            if `prob` is over 0.95.
+
+        Returns
+        -------
+        ndarray of shape (row, class, 2)
+            The lower and upper bounds, with the classes as in `classes_`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda").fit(X, y)
+        >>> lower, upper = clf.predict_proba_interval(X[133:134])[0, 1]
+        >>> bool(lower < 0.5 < upper)  # the data do not settle whether it is a versicolor
+        True
         """
-        bounds = Intervals.of(self.fitted_.stack, self._class_prior, prob, draws, self.random_state)
-        return self._map_rows(X, bounds, bounds.numbers_per_row, threaded=not bounds.drawn)
+        sampler = ProbabilityDraws.for_interval(self.fitted_.stack, self._class_prior, prob, draws)
+        return self._map_rows(X, lambda rows: sampler.interval(rows, prob), sampler.numbers_per_row)
 
     def atypicality(self, X: Any) -> Floats:
         """(row, class) probability that a new member of the class is more typical than the row.

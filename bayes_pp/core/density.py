@@ -69,6 +69,18 @@ class Density(Saved, ABC):
         """(member, class, row) about how much the log density varies over the posterior."""
         return np.zeros((*self.shape[:2], len(rows)))
 
+    def log_ratio_draws(
+        self, rows: Observations, assigned: Mask, rng: np.random.Generator
+    ) -> Floats:
+        """(class, row, draw) log p(x | class, parameters) / p(x | class), of the first member.
+
+        The parameters come from the posterior that also holds the row, in the class `assigned` to
+        it in that draw. A term that is common to the classes may be left out. A row's draws must
+        not depend on the other rows. By default they are normal, with the `variance`.
+        """
+        normals = rng.standard_normal((len(assigned), 1, assigned.shape[2]))
+        return log_normal_ratios(self.variance(rows)[0], assigned, normals)
+
     @property
     def numbers_per_row(self) -> int:
         """About how many floats `log_density` holds at once for each row; sizes the blocks."""
@@ -93,16 +105,6 @@ class Density(Saved, ABC):
         """The same variables as one draw: the values that `plug_in` puts in."""
         drawn = self.parameters(1000, np.random.default_rng(0))
         return drawn and {name: one.mean(axis=0, keepdims=True) for name, one in drawn.items()}
-
-    def probability_draws(
-        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
-    ) -> Floats | None:
-        """(draw, class, row) P(class | x, parameters), if they can be drawn exactly.
-
-        `class_weights` are Dirichlet counts if `learned`, or else fixed probabilities. With the
-        same seed, a row's draws do not depend on the other rows.
-        """
-        return None
 
     @property
     def source(self) -> "Density":
@@ -156,6 +158,11 @@ class Wrapper(Density):
     def variance(self, rows: Observations) -> Floats:
         return self.inner.variance(self.inside(rows))
 
+    def log_ratio_draws(
+        self, rows: Observations, assigned: Mask, rng: np.random.Generator
+    ) -> Floats:
+        return self.inner.log_ratio_draws(self.inside(rows), assigned, rng)
+
     @property
     def numbers_per_row(self) -> int:
         return self.inner.numbers_per_row + self.shape[2]
@@ -194,11 +201,6 @@ class Marginal(Wrapper, kind="marginal"):
         kept = self.features
         return drawn | {"mu": drawn["mu"][..., kept], "cov": drawn["cov"][..., kept[:, None], kept]}
 
-    def probability_draws(
-        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
-    ) -> Floats | None:
-        return self.inner.probability_draws(self.inside(rows), class_weights, learned, draws, seed)
-
 
 def feature_coordinates(features: Sequence[str], levels: LevelNames) -> dict[str, list[str]]:
     """The coordinates of DIMS and LEVEL_DIMS that the features give."""
@@ -216,6 +218,19 @@ def qualified(descriptions: list[Description], words: str) -> list[Description]:
         if words
         else descriptions
     )
+
+
+def log_normal_ratios(variance: Floats, assigned: Mask, normals: Floats) -> Floats:
+    """`log_ratio_draws` for a log-normal likelihood, whose logarithm has a (class, row) `variance`.
+
+    The ratio has mean 1, so its logarithm has mean -variance / 2. Weighting by the ratio, as
+    assigning the row to the class does, moves that to +variance / 2.
+    """
+    deviation = np.sqrt(variance)[..., None]
+    logs = np.where(assigned, deviation / 2, -deviation / 2)
+    logs += normals
+    logs *= deviation
+    return logs
 
 
 def normalise(log_density: Floats, class_weights: Floats) -> Floats:

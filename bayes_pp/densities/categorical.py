@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, polygamma
+from scipy.special import ndtr
 
 from bayes_pp.core.density import Density, Description, Parameters
 from bayes_pp.core.observations import Observations, Rows
-from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.types import Floats, Integers, Mask
 
 ROWS_PER_LEVEL = 2.0  # what the prior is worth; it expects the shares of all classes together
 
@@ -45,8 +45,25 @@ class Categorical(Density, kind="categorical"):
         return Categorical(self.counts[:, np.isin(owners, features)], self.sizes[features])
 
     def variance(self, rows: Observations) -> Floats:
-        spread = polygamma(1, self.counts) - polygamma(1, _totals(self.counts, self.sizes))
-        return self._summed(spread, rows)[None]
+        """That of the log-normal with the Dirichlet's mean and variance."""
+        by_level = np.log1p(1 / self.counts) - np.log1p(1 / _totals(self.counts, self.sizes))
+        return self._summed(by_level, rows)[None]
+
+    def log_ratio_draws(
+        self, rows: Observations, assigned: Mask, rng: np.random.Generator
+    ) -> Floats:
+        """A Dirichlet is gamma variates over their sum, and the row adds one to its level's."""
+        classes, _, draws = assigned.shape
+        logs = np.zeros(assigned.shape)
+        for feature, counts in enumerate(np.split(self.counts, self.sizes.cumsum()[:-1], axis=1)):
+            seen = ~np.isnan(rows.X[:, feature])
+            level = rows.X[seen, feature].astype(int)
+            gammas = rng.standard_gamma(counts[..., None], (*counts.shape, draws)) + 1e-300
+            added = assigned[:, seen] * rng.standard_exponential((classes, 1, draws))
+            drawn = (gammas[:, level] + added) / (gammas.sum(axis=1, keepdims=True) + added)
+            mean = counts[:, level] / counts.sum(axis=1, keepdims=True)
+            logs[:, seen] += np.log(drawn / mean[..., None])
+        return logs
 
     @property
     def numbers_per_row(self) -> int:

@@ -168,12 +168,13 @@ class Own(FromDraws, kind="own"):
     def describe(self) -> list[Description]:
         return [{"kind": "a density of your own, sampled by NUTS"}]
 
-    def variance(self, rows: Observations) -> Floats:
-        given = super().variance(rows)
-        return given + self.categories.variance(self._levels(rows)) if self.categories else given
-
-    def probability_draws(self, *asked: Any) -> Floats | None:
-        return None if self.categories else super().probability_draws(*asked)
+    def log_ratio_draws(
+        self, rows: Observations, assigned: Mask, rng: np.random.Generator
+    ) -> Floats:
+        logs = np.zeros(1)
+        if self.categories:
+            logs = self.categories.log_ratio_draws(self._levels(rows), assigned, rng)
+        return logs + super().log_ratio_draws(rows, assigned, rng)
 
     def tail(self, rows: Observations) -> Floats:
         """The share of simulated new members with a lower density."""

@@ -57,6 +57,13 @@ class Product(Density, kind="product"):
         first, second = self._split(rows)
         return self.first.variance(first) + self.second.variance(second)
 
+    def log_ratio_draws(
+        self, rows: Observations, assigned: Mask, rng: np.random.Generator
+    ) -> Floats:
+        first, second = self._split(rows)
+        logs = self.first.log_ratio_draws(first, assigned, rng)
+        return logs + self.second.log_ratio_draws(second, assigned, rng)
+
     @property
     def numbers_per_row(self) -> int:
         return self.first.numbers_per_row + self.second.numbers_per_row

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import softmax
 
+from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import Density, Description, Parameters
 from bayes_pp.core.observations import Observations
-from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.diagnostics import Diagnostics
 from bayes_pp.densities.draws import ClassDraws, Draws, patterns
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 SIMULATED_ROWS = 20_000
-INTERVAL_NUMBERS = 3_000_000
 
 
 class FromDraws(Density):
@@ -55,33 +55,22 @@ class FromDraws(Density):
         total = _log_moments(draws, rows)[0]
         return (total - np.log(draws.class_prior.sum(axis=0))[:, None])[None]
 
-    def variance(self, rows: Observations) -> Floats:
-        """Over the draws, each weighted by how well it explains the row."""
-        draws, result = self.draws.thinned(1000), np.empty((len(rows), self.shape[1]))
-        for block in _blocks(draws, rows):
-            found = draws.log_densities(rows.take(block))
-            weights = softmax(found, axis=2)
-            result[block] = np.vecdot(weights, (found - np.vecdot(weights, found)[..., None]) ** 2)
-        return result.T[None]
-
-    def probability_draws(
-        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
-    ) -> Floats | None:
-        """Stored draws, resampled by how well each explains the row (Bayes' rule for x)."""
-        stored, rng = self.draws, np.random.default_rng(seed)
+    def log_ratio_draws(
+        self, rows: Observations, assigned: Mask, rng: np.random.Generator
+    ) -> Floats:
+        """Stored draws, resampled by the row's density in the class assigned to it."""
+        stored = self.draws
+        draws = assigned.shape[2]
         positions = (rng.permutation(draws) + rng.random()) / draws
-        with np.errstate(divide="ignore"):
-            log_prior = np.log(stored.class_prior.T if learned else class_weights[:, None])
-        result = np.empty((draws, len(log_prior), len(rows)))
-        for block in _blocks(stored, rows):
-            for row, joint in enumerate(stored.log_densities(rows.take(block)), block.start):
-                joint += log_prior
-                joint = np.exp(joint - joint.max())
-                evidence = joint.sum(axis=0)
-                cumulative = evidence.cumsum()
-                chosen = cumulative.searchsorted(positions * cumulative[-1])
-                result[:, :, row] = (joint[:, chosen] / evidence[chosen]).T
-        return result
+        logs = np.empty(assigned.shape)
+        for block in row_blocks(len(rows), stored.class_prior.size // 4):
+            found = np.maximum(stored.log_densities(rows.take(block)), -1e300)
+            for row, shares in enumerate(softmax(found, axis=2), block.start):
+                # Each class's shares sum to 1, so class k takes up the range from k to k + 1.
+                places = assigned[:, row].argmax(axis=0) + positions
+                chosen = shares.cumsum().searchsorted(places) % len(stored)
+                logs[:, row] = np.log(shares[:, chosen] + 1e-300)
+        return logs
 
 
 @dataclass(frozen=True)
@@ -147,11 +136,6 @@ def effective_draws(draws: Draws, rows: Observations) -> Floats:
     """(row,) Kish's count for the average over draws, weighted by the classes' probabilities."""
     total, squares = _log_moments(draws, rows)
     return (softmax(total, axis=0) * np.exp(2 * total - squares)).sum(axis=0)
-
-
-def _blocks(draws: Draws, rows: Observations) -> list[slice]:
-    step = max(1, INTERVAL_NUMBERS // draws.class_prior.size)
-    return [slice(start, start + step) for start in range(0, len(rows), step)]
 
 
 def _log_moments(draws: Draws, rows: Observations) -> Floats:

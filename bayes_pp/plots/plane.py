@@ -19,7 +19,7 @@ from bayes_pp.core.observations import LevelNames, Observations, Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.plots import style
 from bayes_pp.plots.classes import Scatter, jitter
-from bayes_pp.stacking.intervals import Intervals
+from bayes_pp.stacking.intervals import ProbabilityDraws
 from bayes_pp.stacking.stack import Stack
 
 type Features = Sequence[str | int] | None
@@ -96,8 +96,8 @@ class Plane:
 
     def intervals(self, points: Floats, draws: int) -> Floats:
         """(point, class, 2)."""
-        bounds = Intervals.of(self.stack, self._class_prior, 0.95, draws, 0)
-        return self._at(points, bounds, bounds.numbers_per_row)
+        sampler = ProbabilityDraws(self.stack, self._class_prior, draws)
+        return self._at(points, lambda rows: sampler.interval(rows, 0.95), sampler.numbers_per_row)
 
     @property
     def _class_prior(self) -> Floats | None:

@@ -1,117 +1,139 @@
-"""Bounds on one row's P(class | x, parameters) over the posterior."""
+"""Posterior draws of each row's class probabilities, and the intervals that are their quantiles.
+
+A row x is evidence about the parameters too, so the posterior given x is a mixture over the row's
+unknown class. Each draw therefore
+
+1. assigns the row a class, by its predictive probabilities;
+2. draws the likelihoods and the class prior from the posterior that holds the row in that class;
+3. applies Bayes' rule.
+
+The mean of the draws is then the predictive probability, whatever the likelihoods' distribution.
+A single model draws its own likelihoods. A stack has no joint posterior, so its are log-normal.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit, ndtri, softmax
+from scipy.special import gammaincinv, ndtri
 
-from bayes_pp.core.density import normalise
+from bayes_pp.core.density import log_normal_ratios, normalise
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
-from bayes_pp.core.types import Floats, Seed
-from bayes_pp.stacking.stack import Stack, pool
+from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.stacking.stack import Stack
+
+MOST_DRAWS = 100_000
+# For a 95% interval. All of a stack's random numbers are Sobol points, so it needs fewer.
+STACK_DRAWS = 256
+SINGLE_DRAWS = 1024
 
 
 @dataclass(frozen=True)
-class Intervals:
-    """With equal tails, widened where needed to hold the predictive probability."""
+class ProbabilityDraws:
+    """All rows share the random numbers, so a row's draws do not depend on the other rows."""
 
     stack: Stack
-    class_prior: Floats | None
-    prob: float
+    class_prior: Floats | None  # None if it is estimated
     draws: int
-    seed: int
+    seed: int = 0
 
     @classmethod
-    def of(
-        cls, stack: Stack, class_prior: Floats | None, prob: float, draws: int | None, seed: Seed
+    def for_interval(
+        cls, stack: Stack, class_prior: Floats | None, prob: float, draws: int | None
     ) -> Self:
+        """By default, with as many draws in each tail as a 95% interval has."""
         if not 0 < prob <= 0.999:
             raise InputError(f"prob must be above 0 and at most 0.999; got {prob!r}.")
-        draws = max(round(50 / (1 - prob)), 1000) if draws is None else int(draws)
-        if not 10 <= draws <= 100_000:
-            raise InputError(f"draws must be from 10 to 100,000; got {draws:,}.")
-        # The draws only integrate, so even an unseeded classifier gives the same interval twice.
-        fixed = abs(int(seed)) if isinstance(seed, int | np.integer) else 0
-        return cls(stack, class_prior, prob, draws, fixed)
-
-    @property
-    def drawn(self) -> bool:
-        """A single model's probabilities are drawn, where it can. A stack's need no draws."""
-        return self.stack.describer is None
+        if draws is None:
+            usual = SINGLE_DRAWS if stack.describer is None else STACK_DRAWS
+            draws = max(round(usual * 0.05 / (1 - prob)), usual)
+        if not 10 <= draws <= MOST_DRAWS:
+            raise InputError(f"draws must be from 10 to {MOST_DRAWS:,}; got {draws:,}.")
+        return cls(stack, class_prior, int(draws))
 
     @property
     def numbers_per_row(self) -> int:
-        size = self.stack.density.numbers_per_row
-        return (
-            self.draws * len(self.stack.class_counts) // 2 + size // 8 if self.drawn else 3 * size
-        )
+        return self.draws * len(self.stack.class_counts) // 2 + self.stack.density.numbers_per_row
 
-    def __call__(self, rows: Observations) -> Floats:
-        """(row, class, 2)."""
-        mean, learned = self.stack.probabilities(rows, self.class_prior), self.class_prior is None
-        bounds, left = np.empty((2, *mean.shape)), np.ones(len(rows), dtype=bool)
-        plain = ~rows.censored.any(axis=1)  # a row's method must not depend on its neighbours
-        if self.drawn and plain.any():
-            weights = self.stack.class_counts if self.class_prior is None else self.class_prior
-            asked = Observations(rows.X[plain]), weights, learned, self.draws, self.seed
-            if (drawn := self.stack.density.probability_draws(*asked)) is not None:
-                tail = max(round((1 - self.prob) / 2 * (self.draws + 1)) - 1, 0)
-                bounds[..., plain], left = np.sort(drawn.T.copy()).T[[tail, -1 - tail]], ~plain
-        if left.any():
-            margins = _margins(self.stack, rows.take(left), learned, self.prob)
-            bounds[..., left] = expit(_log_odds(mean[:, left]) + margins) * (mean[:, left] > 0)
-        return np.stack([np.minimum(bounds[0], mean).T, np.maximum(bounds[1], mean).T], axis=-1)
+    def sample(self, rows: Observations) -> Floats:
+        """(row, class, draw) probabilities."""
+        _, order, drawn = self._draw(rows)
+        return _by_row(drawn, order)
+
+    def interval(self, rows: Observations, prob: float) -> Floats:
+        """(row, class, 2) equal-tailed quantiles, widened if need be to hold the mean."""
+        mean, order, drawn = self._draw(rows)
+        drawn.sort()
+        below, fraction = divmod(max((1 - prob) / 2 * self.draws - 0.5, 0), 1)
+        neighbours = int(below) + np.arange(2)
+        weights = np.array([1 - fraction, fraction])
+        lower = np.minimum(drawn[..., neighbours] @ weights, mean)
+        upper = np.maximum(drawn[..., -1 - neighbours] @ weights, mean)
+        return _by_row(np.stack([lower, upper], axis=-1).clip(0, 1), order)
+
+    def _draw(self, rows: Observations) -> tuple[Floats, Integers, Floats]:
+        """The (class, row) mean and the (class, row, draw) draws, with their order of classes."""
+        stack = self.stack
+        members = stack.member_likelihoods(rows)
+        mean = normalise(stack.pool_members(members.copy(), rows), stack.prior(self.class_prior))
+        if stack.describer is None:
+            order = np.indices(mean.shape)[0]
+            assigned = self._assign(mean)
+            logs = stack.density.log_ratio_draws(rows, assigned, np.random.default_rng(self.seed))
+        else:
+            # The classes take their random numbers in an order that their names do not affect.
+            counts = np.broadcast_to(stack.class_counts[:, None], mean.shape)
+            order = np.lexsort([mean, counts], axis=0)
+            mean = np.take_along_axis(mean, order, axis=0)
+            variance = np.take_along_axis(_pooled_variance(stack, members, rows), order, axis=0)
+            assigned = self._assign(mean)
+            logs = log_normal_ratios(variance, assigned, self._normals)
+        if self.class_prior is None:
+            logs += np.where(assigned, *self._log_prior_ratios)
+        normalise(logs.swapaxes(0, 1), mean.T[..., None])
+        return mean, order, logs
+
+    def _assign(self, probabilities: Floats) -> Mask:
+        """(class, row, draw) whether the draw assigns the row to the class."""
+        below = self._uniforms[0] < probabilities.cumsum(axis=0)[..., None]
+        below[-1] = True
+        return np.diff(below, axis=0, prepend=False)
+
+    @cached_property
+    def _uniforms(self) -> Floats:
+        """(1 + 2 x class, 1, draw) scrambled Sobol points, in random order."""
+        from scipy.stats.qmc import Sobol
+
+        rng = np.random.default_rng(self.seed + 1)
+        sequence = Sobol(1 + 2 * len(self.stack.class_counts), rng=rng)
+        points = sequence.random_base2((self.draws - 1).bit_length())[: self.draws]
+        return rng.permutation(points).T[:, None].clip(1e-12).copy()
+
+    @cached_property
+    def _normals(self) -> Floats:
+        return ndtri(self._uniforms[1 : 1 + len(self.stack.class_counts)])
+
+    @cached_property
+    def _log_prior_ratios(self) -> Floats:
+        """(2, class, 1, draw) Dirichlet draws over their mean, with the row and without it."""
+        counts = self.stack.class_counts
+        counts = (counts if self.stack.describer is None else np.sort(counts))[:, None, None]
+        gammas = gammaincinv([counts + 1, counts], self._uniforms[-len(counts) :])
+        return np.log(gammas / counts + 1e-300)
 
 
-def _margins(stack: Stack, rows: Observations, learned: bool, prob: float) -> Floats:
-    """(2, class, row) offsets in log odds, which another class prior shifts as a whole.
-
-    Each member has a normal margin from its own parameters. On either side, the margins are
-    measured from the pooled value, so that disagreement between the members widens them.
-    """
-    each = normalise(stack.member_likelihoods(rows), stack.class_probabilities[:, None])
-    variance = stack.density.variance(rows)
-    if stack.powers is not None:  # a member that needed softening is no surer for it
-        variance *= np.maximum(stack.powers, 1)[:, None, None] ** 2
-    # The other classes count by their shares of the rest. The likeliest stands apart, for accuracy.
-    likeliest = np.arange(each.shape[1])[:, None] == each.argmax(axis=1)[:, None]
-    others = np.where(likeliest, 0, each + 1e-100)
-    rest, parts = others.sum(axis=1, keepdims=True), others * others * variance
-    total = (each * each * variance).sum(axis=1, keepdims=True)
-    variance += np.where(
-        likeliest,
-        parts.sum(axis=1, keepdims=True) / rest**2,
-        (total - parts) / np.maximum(1 - each, 0.5) ** 2,
-    )
-    width = ndtri((1 + prob) / 2)
-    margin = width * np.sqrt(np.maximum(variance, 0))
-    pooled = softmax(pool(each, stack.weights, stack.root), axis=0)
-    apart = width * (_log_odds(each) - _log_odds(pooled))
-    sides, squares = np.array([-1.0, 1.0])[:, None, None], np.empty((2, *pooled.shape))
-    for square, side, own, whole in zip(
-        squares, sides, (1 - each, each), (1 - pooled, pooled), strict=True
-    ):
-        reach = np.maximum(np.minimum(margin, _farthest(own, prob)) + side * apart, 0)
-        square[:] = np.tensordot(stack.weights, reach * reach, 1) * max(stack.temperature, 1) ** 2
-        np.minimum(square, _farthest(whole, prob) ** 2, out=square)
-    # A mean probability near 0 or 1 is set by the doubtful tail, so most of the posterior lies
-    # farther out (the probit approximation to the mean of a logit-normal).
-    centre = stack.temperature * _log_odds(pooled)
-    outward = np.maximum(sides * centre, 0) * (np.sqrt(1 + np.pi / 8 * squares / width**2) - 1)
-    if learned:
-        counts = stack.class_counts[:, None]
-        quantiles = betaincinv(counts, counts.sum() - counts, (1 + sides * prob) / 2)
-        squares += (_log_odds(quantiles) - _log_odds(counts / counts.sum())) ** 2
-    return sides * (np.sqrt(squares) + outward)
+def _pooled_variance(stack: Stack, members: Floats, rows: Observations) -> Floats:
+    """(class, row) variance of the stack's log likelihood, from its `members`' log likelihoods."""
+    within = np.tensordot(stack.weights, stack.density.variance(rows), 1)
+    roots = np.sqrt(normalise(members, stack.class_probabilities[:, None]) + 1e-30)
+    mean = np.tensordot(stack.weights, roots, 1)
+    square = np.tensordot(stack.weights, roots**2, 1)
+    between = 4 * np.log(np.maximum(square / mean**2, 1)) / (1 - square + 1e-9)
+    return within + 0.6 * between
 
 
-def _farthest(probabilities: Floats, prob: float) -> Floats:
-    """How far above its mean, in log odds, a probability's bound can lie (Markov's inequality)."""
-    tail = (1 - prob) / 2
-    return np.log((1 - probabilities + 1e-15) / np.maximum(tail - probabilities, 1e-30))
-
-
-def _log_odds(probabilities: Floats) -> Floats:
-    return logit(probabilities.clip(1e-15, 1 - 1e-15))
+def _by_row(values: Floats, order: Integers) -> Floats:
+    """(class, row, ...) values whose classes stand in `order`, as (row, class, ...)."""
+    return values[order.argsort(axis=0).T, np.arange(order.shape[1])[:, None]]

@@ -61,7 +61,10 @@ class Stack(Saved, kind="stack"):
         The members' probabilities are averaged under the training class prior. Dividing that out
         again leaves a likelihood, to which Bayes' rule applies any other prior.
         """
-        logs = self.member_likelihoods(rows, plug_in)
+        return self.pool_members(self.member_likelihoods(rows, plug_in), rows, plug_in)
+
+    def pool_members(self, logs: Floats, rows: Observations, plug_in: bool = False) -> Floats:
+        """`log_likelihood`, given the rows' `member_likelihoods`, which it overwrites."""
         log_prior = np.log(self.class_probabilities)[:, None]
         if len(self.weights) == 1:
             return logs[0] if self.temperature == 1 else self.temperature * logs[0]

@@ -72,10 +72,9 @@ def test_probability_draws_average_to_the_predictive(gaussian_classes, model, fe
     X, y = gaussian_classes((7, 9, 14), features)
     new = gaussian_classes((1, 1, 1), features, seed=3)[0]
     classifier = BayesianDiscriminant(model).fit(X, y)
-    stack = classifier.fitted_.stack
-    draws = stack.density.probability_draws(Observations(new), stack.class_counts, True, 4000, 0)
-    error = 4.5 * draws.std(axis=0).T / np.sqrt(4000) + 1e-3
-    assert (abs(draws.mean(axis=0).T - classifier.predict_proba(new)) < error).all()
+    draws = flat(classifier.sample_proba(new), "class_probability")
+    error = 4.5 * draws.std(axis=0) / np.sqrt(4000) + 1e-3
+    assert (abs(draws.mean(axis=0) - classifier.predict_proba(new)) < error).all()
 
 
 def test_intervals_hold_the_estimate_narrow_with_data_and_ignore_neighbours(gaussian_classes):

@@ -117,15 +117,14 @@ def test_degenerate_rows_give_probabilities(iris, short_fit):
 
 def test_interval_draws_average_to_the_prediction(heavy_tailed):
     classifier, X, _ = heavy_tailed
-    stack, rows, equal = classifier.fitted_.stack, Observations(X), np.full(3, 1 / 3)
+    stack = classifier.fitted_.stack
     assert classifier.diagnostics_.converged
     for setting in ("estimated", "equal"):
-        asked = equal, setting == "estimated", 4000, 0
-        drawn = stack.density.probability_draws(rows, *asked)
-        expected = classifier.with_class_prior(setting).predict_proba(X)
-        np.testing.assert_allclose(drawn.mean(axis=0).T, expected, atol=0.01)
-        alone = stack.density.probability_draws(rows.take(slice(5, 6)), *asked)
-        np.testing.assert_allclose(alone, drawn[..., 5:6])
+        rule = classifier.with_class_prior(setting)
+        drawn = rule.sample_proba(X)["posterior"]["class_probability"]
+        np.testing.assert_allclose(drawn.mean(["chain", "draw"]), rule.predict_proba(X), atol=0.01)
+        alone = rule.sample_proba(X[5:6])["posterior"]["class_probability"]
+        np.testing.assert_allclose(alone, drawn[:, :, 5:6])
     np.testing.assert_allclose(classifier.predict_proba(X[:1])[0], stack.class_probabilities)
     np.testing.assert_allclose(
         softmax(classifier.predict_log_proba(X), axis=1), classifier.predict_proba(X)

@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 
 from bayes_pp.core.blocks import row_blocks
-from bayes_pp.core.density import Density, Description, Parameters, normalise
+from bayes_pp.core.density import Density, Description, Parameters
 from bayes_pp.core.limits import require_room_for_draws
 from bayes_pp.core.observations import Observations, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.conjugate import NormalWishart
 from bayes_pp.densities.gaussian.family import Family, NaiveFamily, explicit_family
-from bayes_pp.densities.gaussian.intervals import probability_draws
+from bayes_pp.densities.gaussian.intervals import log_density_draws
 from bayes_pp.densities.gaussian.reference import require_proper
 from bayes_pp.densities.gaussian.shrinkage import Shrinkage, auto_prior
 from bayes_pp.densities.gaussian.wide import Span, Statistics, WideStatistics
@@ -107,22 +107,24 @@ class Gaussians(Density, kind="gaussians"):
         cov = cov[..., None] * np.eye(size) if cov.ndim == 2 else cov
         return {"mu": posterior.mean[None], "cov": np.broadcast_to(cov, (1, classes, size, size))}
 
-    def probability_draws(
-        self, rows: Observations, class_weights: Floats, learned: bool, draws: int, seed: int
-    ) -> Floats | None:
-        if rows.bounds is not None:
-            return None
+    def log_ratio_draws(
+        self, rows: Observations, assigned: Mask, rng: np.random.Generator
+    ) -> Floats:
+        """Exact for the observed values. The probability of a censored range is taken as known."""
         _, classes, features = self.shape
-        result = np.empty((draws, classes, len(rows)))
+        first = self.take(np.array([0]))
+        seed = rng.integers(2**63)  # every pattern of missing values starts from it
+        logs = np.empty(assigned.shape)
         for alike, observed in by_pattern(np.isnan(rows.X)):
-            marginal, seen = self._narrowed(observed), rows.take(alike).select(observed)
-            predictive = normalise(marginal.log_density(seen)[0], class_weights[:, None])
+            marginal = first._narrowed(observed)
+            seen = Observations(rows.X[alike]).select(observed)
             ((family, inside),) = marginal._views(marginal.families, marginal._span, seen)
-            known, rng = (predictive, class_weights, learned), np.random.default_rng(seed)
-            for block in row_blocks(draws, classes * (2 + min(classes, features)) // 4):
-                count = block.stop - block.start
-                result[block, :, alike] = probability_draws(family, inside.X, *known, count, rng)
-        return result
+            predictive = family.log_density(inside, False)[0, ..., None]
+            rng = np.random.default_rng(seed)
+            for block in row_blocks(logs.shape[2], classes * (2 + min(classes, features)) // 4):
+                drawn = log_density_draws(family, inside.X, assigned[:, alike, block], rng)
+                logs[:, alike, block] = drawn - predictive
+        return logs
 
     def conjugate_prior(self) -> NormalWishart:
         if isinstance(self.prior, Shrinkage):
