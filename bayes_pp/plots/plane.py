@@ -96,7 +96,7 @@ class Plane:
 
     def intervals(self, points: Floats, draws: int) -> Floats:
         """(point, class, 2)."""
-        sampler = ProbabilityDraws(self.stack, self._class_prior, draws)
+        sampler = ProbabilityDraws.for_interval(self.stack, self._class_prior, 0.95, None)
         return self._at(points, lambda rows: sampler.interval(rows, 0.95), sampler.numbers_per_row)
 
     @property
