@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
     from bayes_pp.classifier.workflow import Workflow
 
-ATYPICAL = 0.999
+ATYPICAL = 0.99
 
 
 def _is_single_exact_model(classifier: "BayesianDiscriminant") -> bool:

@@ -1,34 +1,34 @@
 """What of a classifier goes into its file."""
 
-from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayes_pp.classifier.choice import structure_of, with_code
 from bayes_pp.classifier.fitted import Fitted
+from bayes_pp.core.blocks import BLOCK_NUMBERS
 from bayes_pp.core.errors import InputError
 from bayes_pp.densities.gaussian.priors import Prior, as_prior, explicit_prior
 
+if TYPE_CHECKING:
+    from xarray import DataTree
+
 _SAVED = ("schema", "classes", "used", "stack", "model", "prior", "inference", "statistics")
-_SHOWN_NUMBERS = 500_000  # draws of an exact model, which are there for ArviZ alone
+_CHAINS = 4
+_SHOWN_BYTES = 400_000  # of one variable
 
 
 def write(path: str | PathLike[str], settings: dict[str, Any], fitted: Fitted) -> None:
     from bayes_pp.storage.files import write_model
 
-    draws, shown = _SHOWN_NUMBERS // (4 * len(fitted.classes) * len(fitted.used) ** 2 + 1), None
-    if fitted.stack.density.source.trace is None and draws >= 10:
-        with suppress(InputError):  # no feature varies, or partial_fit has too few rows so far
-            shown = fitted.posterior(4, min(draws, 1000), np.random.default_rng(0))
     state = {name: getattr(fitted, name) for name in _SAVED}
     if fitted.indicators.columns:
         state["indicators"] = fitted.indicators
     if fitted.order:
         state["order"] = fitted.order
-    write_model(path, _plain(settings, fitted), state, shown)
+    write_model(path, _plain(settings, fitted), state, _draws_to_show(fitted))
 
 
 def read(path: str | PathLike[str], model: Any) -> tuple[dict[str, Any], Fitted]:
@@ -38,6 +38,22 @@ def read(path: str | PathLike[str], model: Any) -> tuple[dict[str, Any], Fitted]
     fitted = Fitted(**state, without_code=model is None, loaded=True)
     fitted = with_code(fitted, settings["model"], model, repr(str(path)))
     return settings if model is None else settings | {"model": model}, fitted
+
+
+def _draws_to_show(fitted: Fitted) -> "DataTree | None":
+    """A few draws of a model that has no sampler. They are there for ArviZ alone."""
+    numbers_per_draw = len(fitted.classes) * len(fitted.used) ** 2 + 1
+    draws = min(BLOCK_NUMBERS // (_CHAINS * numbers_per_draw), 250)
+    if fitted.inference == "nuts" or draws < 10:
+        return None
+    try:
+        tree = fitted.posterior(_CHAINS, draws, np.random.default_rng(0))
+    except InputError:  # no feature varies, or partial_fit has too few rows so far
+        return None
+    for name, variable in list(tree["posterior"].data_vars.items()):
+        if variable.nbytes > _SHOWN_BYTES:
+            del tree["posterior"][str(name)]
+    return tree
 
 
 def _plain(settings: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
