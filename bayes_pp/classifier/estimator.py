@@ -4,6 +4,7 @@ import copy
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -81,6 +82,8 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         Seeds NUTS and the posterior draws. Exact predictions need no seed.
     missing : list of numbers or texts, optional
         Codes that mean a gap, such as -999, in training and in prediction.
+    include : list of column names, optional
+        Columns of a data frame that are features, though they look like an identifier or a date.
     """
 
     def __init__(
@@ -95,6 +98,7 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         sampler: Mapping[str, Any] | None = None,
         random_state: Seed = None,
         missing: Sequence[float | str] | None = None,
+        include: Sequence[str] | None = None,
     ) -> None:
         self.model = model
         self.prior = prior
@@ -106,6 +110,7 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.sampler = sampler
         self.random_state = random_state
         self.missing = missing
+        self.include = include
 
     # Fitting. All fitted state is one value, so a fit that fails leaves the earlier one whole.
 
@@ -115,7 +120,8 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         Text, boolean and category columns are categories, NaN is a gap, and "<0.5" among numbers
         is a censored value. `sample_weight` holds frequencies: a weight of 2 is the same row
         twice. `groups` names each row's subject, so that its replicates leave together when the
-        stack is weighted.
+        stack is weighted. It may be a column's name; by default the subjects of a data frame are
+        found as `evaluate` finds them, and False says that there are none.
         """
         choice, training = self._choice, as_frequencies(self._training(X, y, sample_weight, groups))
         self._fitted = choice.fit(training, self.sampler, self.random_state)
@@ -162,7 +168,7 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self._fitted
 
     classes_ = property(lambda self: self.fitted_.classes)
-    n_features_in_ = property(lambda self: len(self.fitted_.schema.names))
+    n_features_in_ = property(lambda self: len(self.fitted_.schema.columns))
     features_used_ = property(lambda self: self.fitted_.features)
     model_ = property(lambda self: self.fitted_.model)
     prior_ = property(lambda self: self.fitted_.prior)
@@ -170,10 +176,17 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        names = self.fitted_.schema.names
+        names = self.fitted_.schema.columns
         if names == positional_names(len(names)):
             raise AttributeError("The training table had no feature names.")
         return np.array(names, dtype=object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        """shap sets None, to say that it will pass the columns by position."""
+        if names is not None:
+            raise AttributeError("feature_names_in_ comes from fit, and can only be set to None.")
+        self._fitted = replace(self.fitted_, schema=replace(self.fitted_.schema, named=False))
 
     @property
     def diagnostics_(self) -> Any:
@@ -397,7 +410,12 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     @property
     def feature_importances_(self) -> Floats:
         """(feature,) the separation of the class means that is lost without each, for `RFE`."""
-        return explaining.among_all(self.fitted_, self.fitted_.variates.contributions())
+        fitted = self.fitted_
+        importances = np.zeros(self.n_features_in_)
+        importances[fitted.schema.positions] = explaining.among_all(
+            fitted, fitted.variates.contributions()
+        )
+        return importances
 
     def explain(self, X: Any, pairs: int | None = None) -> "Dataset":
         """Each feature's weight of evidence for a row's likeliest class against the next.
@@ -443,7 +461,9 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         """
         choice, fitted = self._choice, getattr(self, "_fitted", None)
         if choice.is_stack and not (fitted and self.members_):
-            stack = BayesianDiscriminant(missing=self.missing).fit(X, y, sample_weight)
+            stack = BayesianDiscriminant(missing=self.missing, include=self.include).fit(
+                X, y, sample_weight
+            )
             return stack.member().to_pymc(X, y, sample_weight)
         by_name = fitted and fitted.schema.named and column_names(X) is not None
         schema = fitted.schema if fitted and by_name else None
@@ -533,7 +553,9 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def _training(self, X: Any, y: Any, *arrays: Any, **known: Any) -> Training:
         """The rows. Bad decision options are refused before any fitting."""
-        training = checked_training(X, y, *arrays, missing=self.missing, **known)
+        training = checked_training(
+            X, y, *arrays, missing=self.missing, include=self.include, **known
+        )
         decisions.fixed_class_prior(self.class_prior, training.classes)
         decisions.cost_matrix(self.costs, training.classes)
         decisions.abstention_level(self.abstain_below)

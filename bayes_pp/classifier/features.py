@@ -1,15 +1,17 @@
-"""The one door: users' tables as observations, with the columns matched by name."""
+"""Users' arrays and data frames as observations, with the columns matched by name."""
 
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils.validation import check_array
 
 from bayes_pp.core.blocks import column_extreme
+from bayes_pp.core.codes import factorise_complete
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.observations import NO_BOUNDS, Observations, Schema
 from bayes_pp.core.types import Floats, Integers
@@ -17,50 +19,154 @@ from bayes_pp.core.types import Floats, Integers
 if TYPE_CHECKING:  # plain arrays need neither pandas nor Arrow
     from pandas import DataFrame
 
+    from bayes_pp.classifier.columns import FrameCells
+    from bayes_pp.core.cells.door import Roles
     from bayes_pp.core.cells.levels import Levels
     from bayes_pp.core.cells.numbers import Notation
 
+FEWEST_SUBJECTS = 3  # a level that fewer hold would name them in a saved model
+_NO_LEVELS = ("(rare)",)  # keeps a category one, though none of its levels may be stored
+
+
+def frame_cells(X: Any, missing: Any = None) -> "FrameCells | None":
+    """A data frame as the door takes it, or None for anything else."""
+    if not hasattr(X, "columns") or not min(getattr(X, "shape", (0,))):
+        return None
+    from bayes_pp.classifier.columns import FrameCells
+
+    column_names(X)  # refuses repeated names
+    return FrameCells(_numbers_or_frame(X, as_frame=True), _notation(missing))
+
+
+def judged(
+    cells: "FrameCells", classes: Integers, labels: Sequence[Any], groups: Any, include: Any
+) -> "Roles":
+    """The door's verdict on a frame whose rows have `classes` of `labels`."""
+    from bayes_pp.core.cells.levels import Levels
+
+    require_one_a_row(len(classes), len(cells))
+    return cells.roles(Levels("y", list(map(str, labels)), classes), groups, as_texts(include))
+
 
 def training_observations(
-    X: Any, classes: Integers, labels: Sequence[Any], kept: Integers | slice, missing: Any
-) -> tuple[Schema, Observations]:
-    """The schema and the `kept` rows of a table, all of whose rows have `classes` of `labels`."""
-    names, table = column_names(X), _numbers_or_frame(X)
+    X: Any,
+    classes: Integers,
+    labels: Sequence[Any],
+    weights: Floats | None,
+    groups: Any,
+    missing: Any = None,
+    include: Any = None,
+) -> tuple[Schema, Observations, Integers | None]:
+    """The schema, observations and groups of a table's rows, but for those of weight zero."""
+    names = column_names(X)
+    table = _numbers_or_frame(X, as_frame=names is not None)
     require_one_a_row(len(classes), len(table))
-    size = table.shape[1]
-    schema = Schema(
-        names or positional_names(size), names is not None, ((),) * size, np.full(size, np.nan)
-    )
+    columns = names or positional_names(table.shape[1])
+    kept = rows_with_weight(weights)
     if isinstance(table, np.ndarray):
         rows = Observations(_without_codes(table[kept].astype(float, copy=False), missing))
-        return replace(schema, floors=column_extreme(np.fmin, rows.X)), rows
-    table = table if isinstance(kept, slice) else table.iloc[kept]
-    schema, table, positions = _learn_columns(table, schema, classes[kept], labels, missing)
-    rows, floors = _read(table, schema, missing, positions)
-    return replace(schema, floors=floors), rows
+        schema = Schema(columns, False, ((),) * len(columns), column_extreme(np.fmin, rows.X))
+        return schema, rows, group_codes(groups, len(table), kept)
+    if not isinstance(kept, slice):
+        groups = groups if np.ndim(groups) == 0 else group_codes(groups, len(table), kept)
+        table = table.iloc[kept]
+    cells = frame_cells(table, missing)
+    assert cells is not None
+    if names is None:  # an array's numbers stay as they are, also beside text
+        include = [name for name in columns if name not in cells.texts]
+    roles = judged(cells, classes[kept], labels, groups, include)
+    _warn_of(roles)
+    categories = cells.chosen_categories(roles)
+    weights = None if weights is None else weights[kept]
+    levels = {
+        name: _common_levels(*category, weights, roles.groups)
+        for name, category in categories.items()
+    }
+    schema = Schema(
+        tuple(roles.features),
+        names is not None,
+        tuple(levels.get(name, ()) for name in roles.features),
+        np.full(len(roles.features), np.nan),
+        all_names=columns if len(roles.features) < len(columns) else (),
+        missing=tuple(dict.fromkeys(roles.missing)),
+        value_labels=cells.value_labels(levels),
+    )
+    if roles.missing:
+        cells.notation = _notation((*as_texts(missing), *schema.missing))
+    numbered = {name: found.numbered(levels[name]) for name, (found, _) in categories.items()}
+    rows, floors = _read(cells, schema, numbered)
+    return replace(schema, floors=floors), rows, roles.groups
+
+
+def rows_with_weight(weights: Floats | None) -> Integers | slice:
+    return slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+
+
+def group_codes(groups: Any, rows: int, kept: Integers | slice) -> Integers | None:
+    if groups is None or groups is False:
+        return None
+    if isinstance(groups, str):
+        raise InputError(f"`groups` is {groups!r}, but X has no column names. Give one a row.")
+    return np.unique(factorise_complete(groups, "groups", rows)[1][kept], return_inverse=True)[1]
+
+
+def _warn_of(roles: "Roles") -> None:
+    """`fit` cannot stop to ask inside a pipeline, so it says which reading it took."""
+    notices = [roles.groups_notice, roles.features_notice, *roles.questions]
+    if roles.groups_question:
+        taken = f" This fit takes {roles.subject!r} as the groups." if roles.subject else ""
+        notices.append(roles.groups_question + taken)
+    if roles.missing:
+        notices.append(f"This fit takes {listing(set(roles.missing))} as missing.")
+    if any(notices):
+        warnings.warn(" ".join(filter(None, notices)), stacklevel=6)
+
+
+def _common_levels(
+    levels: "Levels", order: list[str], weights: Floats | None, groups: Integers | None
+) -> tuple[str, ...]:
+    """Those of the levels in `order` that enough subjects hold. The others count as missing."""
+    codes = levels.codes
+    if groups is not None:
+        codes = np.unique(groups * len(levels.values) + codes) % len(levels.values)
+        weights = None
+    elif weights is not None:
+        weights = weights / min(weights.mean(), 1)
+    held = np.bincount(codes, weights, len(levels.values)).round(6)
+    subjects = dict(zip(levels.values, held, strict=True))
+    return tuple(level for level in order if subjects[level] >= FEWEST_SUBJECTS) or _NO_LEVELS
 
 
 def observations(X: Any, schema: Schema, missing: Any) -> Observations:
     """New rows, with all the schema's columns. An array keeps its dtype, to spare a copy."""
     if isinstance(X, Observations):  # read once, for several questions
         return X
-    names, count = column_names(X), len(schema.names)
-    by_name = names is not None and schema.named
-    table = _numbers_or_frame(_chosen(X, names, schema.names) if by_name else X, any(schema.levels))
-    if table.shape[1] != count:
+    names = column_names(X)
+    if names is not None and schema.named:
+        X = _chosen(X, names, schema.names)
+    table = _numbers_or_frame(X, as_frame=any(schema.levels))
+    width = len(schema.columns)
+    if table.shape[1] == width > len(schema.names):
+        table = table.take(schema.positions, axis=1)
+    if table.shape[1] != len(schema.names):
         raise InputError(
-            f"X has {table.shape[1]} features, but BayesianDiscriminant is expecting {count} "
+            f"X has {table.shape[1]} features, but BayesianDiscriminant is expecting {width} "
             "features as input."
         )
-    if (names is not None) != schema.named and (names or schema.names) != positional_names(count):
+    if (names is not None) != schema.named and (names or schema.columns) != positional_names(width):
         which = "X" if names is None else "The training table"
         warnings.warn(
             f"{which} does not have valid feature names, so the columns are matched by position.",
             stacklevel=4,
         )
+    missing = (*as_texts(missing), *schema.missing)
     if isinstance(table, np.ndarray):
         return Observations(_without_codes(table, missing))
-    return _read(table, schema, missing)[0]
+    from bayes_pp.classifier.columns import FrameCells
+
+    if names is None or not schema.named:
+        table = table.set_axis(schema.names, axis=1)
+    return _read(FrameCells(table, _notation(missing)), schema)[0]
 
 
 def require_one_a_row(labels: int, rows: int) -> None:
@@ -86,11 +192,11 @@ def positional_names(count: int) -> tuple[str, ...]:
     return tuple(map(str, range(count)))
 
 
-def gap_spellings(missing: Any) -> tuple[str, ...]:
-    """The `missing` argument as text."""
-    return (
-        () if missing is None else tuple(map(str, [missing] if np.isscalar(missing) else missing))
-    )
+def as_texts(given: Any) -> tuple[str, ...]:
+    """An argument that takes None, one item or several."""
+    if given is None:
+        return ()
+    return tuple(map(str, [given] if np.isscalar(given) else given))
 
 
 def as_numbers(X: Any) -> np.ndarray:
@@ -111,20 +217,20 @@ def as_numbers(X: Any) -> np.ndarray:
         raise InputError(f"X must be a table of numbers, one row a case. {error}") from error
 
 
-def _numbers_or_frame(X: Any, has_categories: bool = False) -> "np.ndarray | DataFrame":
+def _numbers_or_frame(X: Any, as_frame: bool = False) -> "np.ndarray | DataFrame":
     """An array if nothing but floats can be in X, or else a pandas frame."""
     if hasattr(X, "columns") and min(X.shape):
         if not hasattr(X, "iloc"):
             import narwhals
 
             frame = narwhals.from_native(X)
-            is_plain = not has_categories and all(t.is_float() for t in frame.schema.values())
+            is_plain = not as_frame and all(t.is_float() for t in frame.schema.values())
             return frame.to_numpy() if is_plain else frame.to_pandas()
-        is_plain = not has_categories and all(t.kind == "f" for t in set(X.dtypes.tolist()))
+        is_plain = not as_frame and all(t.kind == "f" for t in set(X.dtypes.tolist()))
         return X.to_numpy(float, na_value=np.nan) if is_plain else X
     try:
         numbers = as_numbers(X)
-        if not has_categories:
+        if not as_frame:
             return numbers
     except InputError:
         cells = np.asarray(X, dtype=object)
@@ -153,121 +259,42 @@ def _chosen(X: Any, names: Any, wanted: tuple[str, ...]) -> Any:
 def _notation(missing: Any) -> "Notation":
     from bayes_pp.core.cells.numbers import Notation
 
-    return Notation(missing=gap_spellings(missing))
+    return Notation(missing=as_texts(missing))
 
 
 def _without_codes(numbers: np.ndarray, missing: Any) -> np.ndarray:
-    if missing is None:
+    if not as_texts(missing):
         return numbers
     codes = np.array(_notation(missing).gap_codes, np.result_type(numbers, np.float32))
     return np.where(np.isin(numbers, codes), np.nan, numbers)
 
 
-def _judged(
-    frame: "DataFrame", named: bool, classes: Integers, labels: Sequence[Any], missing: Any
-) -> "dict[int, Levels | None]":
-    """The columns that are features, by position, each with its levels if it is a category."""
-    from bayes_pp.classifier.columns import Column
-
-    kept: dict[int, Levels | None] = {}
-    left_out, notation = defaultdict(list), _notation(missing)
-    for at, (key, kind) in enumerate(frame.dtypes.items()):
-        is_plain = kind.kind == "f"
-        found = None if is_plain else Column(str(key), frame[key], notation).judge(classes, labels)
-        if isinstance(found, str):
-            left_out[found].append(str(key))
-        else:
-            kept[at] = found
-    if left_out:
-        told = ", ".join(f"{listing(names, 6)} ({why})" for why, names in left_out.items())
-        if not (kept and named):
-            raise InputError(f"X cannot be learned from with the columns {told}.")
-        advice = "To use such a column, give it the type float or category."
-        warnings.warn(f"Left out {told}. {advice}", stacklevel=6)
-    return kept
-
-
-def judged_once(X: Any, classes: Integers, labels: Sequence[Any], missing: Any) -> Any:
-    """A frame's features, in types that no fit judges again.
-
-    In a few of its rows, a telling category can look like free text or a copy of the label.
-    """
-    if column_names(X) is None or isinstance(frame := _numbers_or_frame(X), np.ndarray):
-        return X
-    from bayes_pp.classifier.columns import as_judged
-
-    kept = _judged(frame, True, classes, labels, missing)
-    whole = {key: float for key, kind in frame.dtypes.items() if kind.kind in "iu"}
-    judged = frame.astype(whole) if whole else frame.copy(deep=False)
-    for at, levels in kept.items():
-        if levels:
-            judged.isetitem(at, as_judged(levels))
-    return judged.take(list(kept), axis=1)
-
-
-def replicates_in(X: Any) -> tuple[str, Integers, str] | None:
-    """A frame's identifier that repeats, each row's subject (under 0 for a gap) and a notice."""
-    if not hasattr(X, "columns") or not min(getattr(X, "shape", (0,))):
-        return None
-    from bayes_pp.classifier.columns import Column
-    from bayes_pp.core.cells import kinds
-
-    names = [str(name) for name in getattr(X, "column_names", X.columns)]
-    if not (named := tuple(name for name in names if kinds.names_subjects(name))):
-        return None
-    frame = _numbers_or_frame(_chosen(X, names, named), has_categories=True)
-    assert not isinstance(frame, np.ndarray)
-    columns = (Column(str(key), cells, _notation(None)) for key, cells in frame.items())
-    levels = (c.levels() for c in columns if c.cells.dtype.kind != "f" and not c.is_judged)
-    if not (found := kinds.marks_replicates(levels, "X")):
-        return None
-    ids, notice = found
-    return ids.column, np.where(ids.among([""]), -1 - np.arange(len(frame)), ids.codes), notice
-
-
-def _learn_columns(
-    frame: "DataFrame", schema: Schema, classes: Integers, labels: Sequence[Any], missing: Any
-) -> tuple[Schema, "DataFrame", dict[str, Floats]]:
-    """The schema and frame without what is left out, and the categories as positions."""
-    from bayes_pp.classifier.columns import as_positions
-
-    judged = _judged(frame, schema.named, classes, labels, missing)
-    kept = {schema.names[at]: found for at, found in judged.items()}
-    levels = {name: tuple(sorted(found.counts)) if found else () for name, found in kept.items()}
-    positions = {name: as_positions(found, levels[name]) for name, found in kept.items() if found}
-    learnt = Schema(tuple(kept), schema.named, tuple(levels.values()), schema.floors[: len(kept)])
-    return learnt, _chosen(frame, schema.names, tuple(kept)), positions
-
-
 def _read(
-    frame: "DataFrame", schema: Schema, missing: Any, positions: Mapping[str, Floats] | None = None
+    cells: "FrameCells", schema: Schema, numbered: Mapping[str, Floats] | None = None
 ) -> tuple[Observations, Floats]:
-    """The rows and their floors. In training, the categories' `positions` are known already."""
-    from bayes_pp.classifier.columns import Column
-
-    X, bounds = np.empty(frame.shape, order="F"), None
-    plain = np.array([kind.kind in "fiub" for kind in frame.dtypes.tolist()])
-    plain &= [not levels for levels in schema.levels]
-    numbers = frame if plain.all() else frame.take(np.flatnonzero(plain), axis=1)
-    X[:, plain] = _without_codes(numbers.to_numpy(float, na_value=np.nan), missing)
-    floors = schema.floors if positions is None else np.where(plain, np.fmin.reduce(X), np.nan)
+    """The rows and their floors. In training, the categories are `numbered` already."""
+    features = list(zip(schema.names, schema.levels, strict=True))
+    plain = np.array([not levels and name not in cells.texts for name, levels in features])
+    X = cells.matrix(list(compress(schema.names, plain)))
+    if not plain.all():
+        numbers, X = X, np.full((len(cells), len(plain)), np.nan, order="F")
+        X[:, plain] = numbers
+    floors = schema.floors if numbered is None else column_extreme(np.fmin, X)
+    bounds = None
     for at in np.flatnonzero(~plain).tolist():
-        name, levels = schema.names[at], schema.levels[at]
-        if positions and levels:
-            X[:, at] = positions[name]
-            continue
-        column = Column(name, frame[frame.columns[at]], _notation(missing))
-        if levels:
-            X[:, at] = column.positions(levels)
-            continue
-        parsed = column.measurements()
-        X[:, at] = np.where(parsed.censored, np.nan, parsed.values)
-        if positions is not None:
-            floors[at] = np.fmin.reduce(parsed.values)
-        if parsed.censored.any():
-            bounds = np.tile(NO_BOUNDS, (1, *X.shape)) if bounds is None else bounds
-            limits = np.where(np.isnan(parsed.values), floors[at], parsed.values)
-            for side, cells in zip(bounds[..., at], (parsed.above, parsed.below), strict=True):
-                np.copyto(side, limits, where=cells & ~np.isnan(limits))
-    bounds = bounds if bounds is not None and np.isfinite(bounds).any() else None
+        name, levels = features[at]
+        if levels and numbered:
+            X[:, at] = numbered[name]
+        elif levels:
+            X[:, at] = cells.level_positions(name, levels, schema.value_labels.get(name, {}))
+        else:
+            parsed = cells.measurements(name)
+            X[:, at] = np.where(parsed.censored, np.nan, parsed.values)
+            if numbered is not None:
+                floors[at] = np.fmin.reduce(parsed.values)
+            limits = np.where(np.isnan(parsed.values), floors[at], parsed.limits)
+            for side, beyond in enumerate([parsed.above, parsed.below]):
+                if (known := beyond & ~np.isnan(limits)).any():
+                    bounds = np.tile(NO_BOUNDS, (1, *X.shape)) if bounds is None else bounds
+                    bounds[side, known, at] = limits[known]
     return Observations(X, bounds=bounds), floors

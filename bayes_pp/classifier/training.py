@@ -8,8 +8,11 @@ from sklearn.utils.validation import column_or_1d
 
 from bayes_pp.classifier.features import (
     as_numbers,
+    frame_cells,
+    group_codes,
     observations,
     require_one_a_row,
+    rows_with_weight,
     training_observations,
 )
 from bayes_pp.core.codes import (
@@ -42,6 +45,7 @@ def checked_training(
     groups: Any = None,
     *,
     missing: Any = None,
+    include: Any = None,
     schema: Schema | None = None,
     classes: np.ndarray | None = None,
 ) -> Training:
@@ -52,19 +56,18 @@ def checked_training(
         y = column_or_1d(y, warn=True)
     if not len(y := as_column(y, "y")):
         as_numbers(X)  # scikit-learn expects its own message for an empty table
-    found, codes = factorise_complete(y, "y", None)
+    found, codes = checked_labels(X, y)
     weights = checked_weights(sample_weight, len(y))
-    kept = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+    kept = rows_with_weight(weights)
     if schema is None:
-        schema, seen = training_observations(X, codes, found, kept, missing)
+        schema, seen, groups = training_observations(
+            X, codes, found, weights, groups, missing, include
+        )
     else:
         seen = observations(X, schema, missing)
         require_one_a_row(len(y), len(seen))
         seen = seen.take(kept)
-    if groups is not None:
-        groups = np.unique(
-            factorise_complete(groups, "groups", len(y))[1][kept], return_inverse=True
-        )[1]
+        groups = group_codes(groups, len(y), kept)
     if len(seen) < len(y):
         found, codes = factorise_complete(y[kept], "y", None)
     if classes is None:
@@ -84,6 +87,21 @@ def checked_training(
         levels=schema.levels if any(schema.levels) else (),
     )
     return Training(schema, rows, classes, groups)
+
+
+def checked_labels(
+    X: Any, y: Any, name: str = "y", rows: int | None = None
+) -> tuple[list[Any], Integers]:
+    """The sorted labels and each row's position among them. Every row of X needs one."""
+    try:
+        return factorise_complete(y, name, rows)
+    except InputError:
+        labelled = factorise(y, name)[1] >= 0
+        if (cells := frame_cells(X)) and len(cells) == len(labelled):
+            from bayes_pp.core.cells.door import refuse_split_records
+
+            refuse_split_records(cells, list(cells.positions), labelled, "X")
+        raise
 
 
 def as_frequencies(training: Training) -> Training:

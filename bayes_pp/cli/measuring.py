@@ -9,7 +9,7 @@ from typing import Any
 from bayes_pp import evaluation
 from bayes_pp.classifier import BayesianDiscriminant, load
 from bayes_pp.classifier.choice import Choice
-from bayes_pp.classifier.features import gap_spellings
+from bayes_pp.classifier.features import as_texts
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.fitting import stack_sections
@@ -160,7 +160,7 @@ def evaluate_saved(
     schema = fitted.fitted_.schema
     names = split_names(columns.features) or list(schema.names if schema.named else [])
     coded = [name for name, levels in zip(names, schema.levels, strict=False) if levels]
-    missing = [*gap_spellings(fitted.missing), *split_names(reading.missing)]
+    missing = [*as_texts(fitted.missing), *split_names(reading.missing)]
     known = {"features": names or None, "categorical": coded or None, "missing": missing}
     table = read_table(data, **columns.keywords() | vars(reading) | known)
     terminal.note(f"{table}\n")

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayes_pp.classifier import BayesianDiscriminant, load
-from bayes_pp.classifier.features import gap_spellings, observations
+from bayes_pp.classifier.features import as_texts, observations
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.options import Decisions, Reading
 from bayes_pp.cli.paths import check_output
@@ -42,12 +42,13 @@ def predict_file(
     fitted = load(model, code)
     fitted.set_params(**settings.decision_settings(decisions, fitted.classes_.tolist()))
     terminal.note(f"Model: {fitted.describe()}")
-    known = split(renamed) or list(getattr(fitted, "feature_names_in_", []))
+    features = list(fitted.fitted_.schema.names)
+    known = split(renamed) or (features if hasattr(fitted, "feature_names_in_") else [])
     predictor = _Predictor(fitted, intervals, explain)
-    missing = [*gap_spellings(fitted.missing), *split(reading.missing)]
+    missing = [*as_texts(fitted.missing), *split(reading.missing)]
     hints = replace(Hints(**vars(reading)), missing=missing, expected=known)
     with open_grid(source, hints) as grid:
-        columns = _feature_columns(grid, grid.find(renamed) or known, fitted.n_features_in_)
+        columns = _feature_columns(grid, grid.find(renamed) or known, len(features))
         blocks = predictor.answers(grid, columns, reading.spellings, keep_features)
         write_blocks(blocks, out, grid.assumed_encoding)
     terminal.note("\n  ".join([*predictor.summary(grid.source), *dict.fromkeys(grid.notices)]))
@@ -95,7 +96,9 @@ class _Predictor:
             if others:  # otherwise position is all that names a row, and an empty one must stay
                 cells = cells.without_blank_rows()
             if len(cells):
-                X = read_known_features(cells, columns, names, levels, spellings)
+                X = read_known_features(
+                    cells, columns, names, levels, spellings, schema.value_labels
+                )
                 rows = observations(X, schema, None)  # the reader has applied the gap codes
                 yield self._answer(rows, {name: cells.texts[name] for name in carried})
 

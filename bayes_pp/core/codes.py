@@ -29,13 +29,15 @@ def as_column(values: Any, name: str) -> NDArray[Any]:
 
 
 def _is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
     # NaN differs from itself, and comparing pandas' NA gives NA.
     same = value == value
     return value is None or not isinstance(same, bool | np.bool_) or not same
 
 
 def factorise(values: Any, name: str) -> tuple[list[Any], Integers]:
-    """The distinct values, and each row's position among them; None and NaN are MISSING."""
+    """The distinct values, and each row's position among them; None, NaN and '' are MISSING."""
     column = as_column(values, name)
     if column.dtype.kind == "i" and len(column) and 0 <= column.min() <= column.max() < len(column):
         seen = np.bincount(column) > 0

@@ -1,7 +1,7 @@
 """Rows of measurements and categories, with their gaps and detection limits."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -11,18 +11,40 @@ from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
 
 type LevelNames = tuple[tuple[str, ...], ...]  # of each feature; a measurement has none
+type ValueLabels = Mapping[str, Mapping[str, str]]  # {feature: {code: level}}
 
 
 @dataclass(frozen=True)
 class Schema(Saved, kind="schema"):
     """The columns of the training table, by which later tables are read."""
 
-    STATE = {"names": (), "named": (), "levels": (), "floors": ("feature",)}
+    STATE = {
+        "names": (),
+        "named": (),
+        "levels": (),
+        "floors": ("feature",),
+        "all_names": (),
+        "missing": (),
+        "value_labels": (),
+    }
 
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # of the features
     named: bool  # False for an array, whose columns go by position
     levels: LevelNames
     floors: Floats  # (feature,) the smallest training value, which "<LOD" is below; NaN if unknown
+    all_names: tuple[str, ...] = ()  # with the columns that were left out, if there are any
+    missing: tuple[str, ...] = ()  # missing-value codes that were found, and not named
+    value_labels: ValueLabels = field(default_factory=dict)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that `fit` saw."""
+        return self.all_names or self.names
+
+    @property
+    def positions(self) -> Integers:
+        """(feature,) where each stands among the `columns`."""
+        return np.flatnonzero(np.isin(self.columns, self.names))
 
     @property
     def measurements(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.results.wording import unconverged, with_interval
 from bayes_pp.evaluation.simulation import calibrated, class_shares, effort, rehearse, simulate
 from bayes_pp.evaluation.splits.folds import require_count
-from bayes_pp.evaluation.splits.sample import Sample, match_columns
+from bayes_pp.evaluation.splits.sample import Sample
 from bayes_pp.evaluation.splits.schedule import integer_seed
 from bayes_pp.evaluation.text import Section
 
@@ -112,8 +112,6 @@ def model_pcc(
         raise InputError("Give both X_test and y_test, or neither.")
     held = None
     if X_test is not None:
-        names = getattr(classifier, "feature_names_in_", None)
-        X_test = match_columns(X_test, None if names is None else list(names))
         sample = Sample.of(X_test, y_test, groups, "y_test")
         labels = merge_labels(sample.labels, classifier.classes_)
         truth = recode(sample.codes, sample.labels, labels)

@@ -56,7 +56,7 @@ def simulate(
     """
     fitted, sizes, shares = rule.fitted_, _test_sizes(rule, rows), []
     truth = np.repeat(np.arange(len(sizes)), sizes)
-    step = max(NUMBERS_PER_BATCH // (len(truth) * rule.n_features_in_), 1)
+    step = max(NUMBERS_PER_BATCH // (len(truth) * len(rule.fitted_.schema.names)), 1)
     simulated = Simulator.of(fitted.moments)
     if fitted.indicators.columns:  # the model itself says what is missing
         like = None

@@ -3,42 +3,29 @@
 from collections.abc import Sequence
 from itertools import compress
 
-import numpy as np
-
 from bayes_pp.core.cells import kinds
-from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, LABEL_NAME, is_named
+from bayes_pp.core.cells.door import shortlist
+from bayes_pp.core.cells.kinds import LABEL_NAME, is_named
 from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.cells.numbers import is_word
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.types import Floats, Mask
 from bayes_pp.core.wording import option
 from bayes_pp.tables.grid import Cells
 from bayes_pp.tables.labels import why_no_classes
 
-_EPOCH_SECONDS = 1e9  # from which a number may be a time stamp
-_ENDS = 50  # of a wide table, where alone unnamed codes are looked for
 
-
-def coded_columns(cells: Cells, names: Sequence[str]) -> list[str]:
-    """The columns that may be more than measurements: words, whole numbers and time stamps."""
-    head, numeric = cells.head, [name for name in names if name not in cells.texts]
-    measured = set(compress(numeric, _has_fractions(head.matrix(numeric))))
+def _coded_columns(cells: Cells, names: Sequence[str]) -> list[str]:
+    """The columns that may be more than measurements: words and whole numbers."""
+    numeric = [name for name in names if name not in cells.texts]
+    measured = set(compress(numeric, ~kinds.are_whole(cells.head.matrix(numeric))))
     spelt = (name for name in names if name in cells.texts and name not in cells.categories)
-    measured.update(name for name in spelt if _has_fractions(head.parse(name).values))
-    coded = [name for name in names if name not in measured]
-    ends = {*coded[:_ENDS], *coded[-_ENDS:], *cells.texts}
-    return [
-        n for n in coded if n in ends or is_named(LABEL_NAME, n) or is_named(IDENTIFIER_NAME, n)
-    ]
-
-
-def _has_fractions(values: Floats) -> Mask:
-    return ((values > np.floor(values)) & (values < _EPOCH_SECONDS)).any(axis=0)
+    measured.update(name for name in spelt if not kinds.are_whole(cells.head.parse(name).values))
+    return shortlist([name for name in names if name not in measured], cells.texts)
 
 
 def choose_label(cells: Cells, free: Sequence[str]) -> str:
     """The only column that is named as a label, or else the only one that can be one."""
-    judged = {*coded_columns(cells, free), *free[-1:]}
+    judged = {*_coded_columns(cells, free), *free[-1:]}
     names = [name for name in free if name in judged]
     named = (cells.levels(name) for name in names if is_named(LABEL_NAME, name))
     likely = [labels for labels in named if not (labels.counts and why_no_classes(labels))]

@@ -7,16 +7,19 @@ from typing import Literal
 
 import pandas as pd
 
+from bayes_pp.classifier.columns import mark_as_judged, value_labels_of
+from bayes_pp.core.cells.door import Header, judge, refuse_split_records
 from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, LABEL_NAME, is_named
+from bayes_pp.core.cells.levels import BLANK
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted
-from bayes_pp.tables.features import left_out, read_features, read_known_features
+from bayes_pp.tables.features import read_features, read_known_features
 from bayes_pp.tables.grid import Cells, Grid, Hints, Source
-from bayes_pp.tables.groups import find_groups, read_groups, refuse_hidden_groups
+from bayes_pp.tables.groups import read_groups
 from bayes_pp.tables.labels import as_series, labelled_rows
 from bayes_pp.tables.names import Names, loose, split
-from bayes_pp.tables.roles import choose_label, coded_columns
+from bayes_pp.tables.roles import choose_label
 from bayes_pp.tables.sources import open_grid
 
 
@@ -78,6 +81,8 @@ def read_table(
     missing: Names | None = None,
     spellings: str | None = None,
     encoding: str | None = None,
+    transpose: bool = False,
+    non_detect: Names | None = None,
 ) -> Table:
     """Read labelled rows from CSV, TSV, spaced text, Excel, Parquet, SPSS, Stata or ARFF.
 
@@ -98,7 +103,17 @@ def read_table(
     encoding : of a text file that is neither Unicode nor Western European, such as "cp1251".
     """
     expected = like.features if like else split(features)
-    hints = Hints(sheet, header, decimal, missing, spellings, encoding, expected)
+    hints = Hints(
+        sheet,
+        header,
+        decimal,
+        missing,
+        spellings,
+        encoding,
+        expected=expected,
+        transpose=transpose,
+        non_detect=non_detect,
+    )
     with open_grid(source, hints) as grid:
         if len(grid.names) == 1:
             raise InputError(
@@ -107,6 +122,7 @@ def read_table(
                 "quotes round whole lines."
             )
         strict = bool(groups)
+        weights = weights or grid.weights
         if like:
             label, features = str(like.y.name), grid.match(like.features)
             groups = _groups_like(grid, like) if groups is None else groups
@@ -116,33 +132,54 @@ def read_table(
         free = _free_columns(grid, [label, subject, weights, *chosen, *added, *dropped])
 
         cells, label = _read_cells(grid, label, free, [*coded, subject])
+        free = [name for name in free if name != label]
+        if not like:
+            labelled = ~cells.levels(label).as_category().among([""])
+            refuse_split_records(cells, chosen or added + free, labelled, grid.source)
         known = like.classes if like else []
         cells, labels = labelled_rows(cells, label, spellings, known, classes)
-        doubtful = coded_columns(cells, [name for name in free if name != label])
-
         subjects = read_groups(cells, subject, strict) if subject else None
-        if groups is None:
-            subjects = find_groups(cells, doubtful + dropped)
-        out = {label, getattr(subjects, "name", "")}
-        doubtful = [name for name in doubtful if name not in out]
-        if groups is not False and not like:
-            refuse_hidden_groups(cells, labels, doubtful, subjects)
-
-        names = chosen + added
-        if not chosen:
-            out |= left_out(cells, labels, [*doubtful, *set(grid.index).intersection(free) - out])
-            kept = {*free, *added} - out
-            names = [name for name in grid.names if name in kept]
-        if not names:
-            raise InputError(f"{grid.source} has no feature. {' '.join(grid.notices)}")
+        value_labels = value_labels_of(like.X) if like else grid.value_labels
         if like:
-            X = read_known_features(cells, names, like.features, like.categories, spellings)
+            X = read_known_features(
+                cells, chosen, like.features, like.categories, spellings, value_labels
+            )
         else:
-            levels = {name: () for name in names if name in coded or name in cells.categories}
-            X = read_features(cells, names, levels, spellings, unasked=set(free))
+            described = _header(grid, {label, subject, weights}, chosen, added, dropped)
+            given = None if subjects is None else pd.factorize(subjects, sort=True)[0]
+            roles = judge(cells, described, labels, False if groups is False else given)
+            roles.ask()
+            grid.notices.extend(filter(None, [roles.groups_notice, roles.features_notice]))
+            if subjects is None and roles.subject:
+                subjects = read_groups(cells, roles.subject, strict=False)
+            names = chosen + added if chosen else roles.features
+            if not names:
+                raise InputError(f"{grid.source} has no feature. {' '.join(grid.notices)}")
+            levels = {name: [] for name in names if name in coded or name in cells.categories}
+            levels |= {name: [BLANK] for name in roles.ticks}
+            X = read_features(cells, names, levels, spellings, {}, unasked=set(free))
+        mark_as_judged(X, value_labels)
         frequencies = _read_weights(cells, weights) if weights else None
         y = as_series(labels, cells)
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
+
+
+def _header(
+    grid: Grid, others: set[str], chosen: list[str], added: list[str], dropped: list[str]
+) -> Header:
+    typed = dict(zip(grid.names, grid.header, strict=True))
+    names = [name for name in grid.names if name not in others]
+    return Header(
+        grid.source,
+        names,
+        include={*chosen, *added},
+        exclude=set(dropped),
+        dates=grid.dates,
+        index=grid.index,
+        declared=grid.categories,
+        unnamed={name for name in names if not typed[name].strip()},
+        only_included=bool(chosen),
+    )
 
 
 def _groups_like(grid: Grid, like: Table) -> str | Literal[False]:

@@ -54,7 +54,7 @@ def test_unseen_level_is_a_reported_gap():
 
 
 def test_spellings():
-    mixed = FRAME.assign(smoker=["Yes", *SMOKER[1:]])
+    mixed = FRAME.assign(smoker=["Yes"] * 3 + [*SMOKER[3:]])
     for attempt in fitted, fitted(FRAME).predict:
         with pytest.raises(InputError, match=r"row 0, column 'smoker': 'Yes' is spelt almost like"):
             attempt(mixed)
@@ -65,13 +65,13 @@ def test_spellings():
     ("name", "cells", "reason"),
     [
         ("note", [f"seen by {row}" for row in range(60)], "free text"),
-        ("patient_id", np.arange(60), "an identifier"),
+        ("patient_id", np.arange(60) ** 2, "an identifier"),
         ("tube", pd.Categorical(np.arange(60)), "an identifier"),
         ("seen", pd.to_datetime(["2020-01-01", "2021-01-01"] * 30), "a date"),
         ("seen", ["1/2/2020", "3/4/2020"] * 30, "a date"),
         ("state", np.where(Y == "ill", "malade", "sain"), "a copy of the label"),
         ("state", pd.Categorical(Y), "a copy of the label"),
-        ("tags", [[1]] * 60, "neither"),
+        ("tags", [[1]] * 60, "one value only"),
     ],
 )
 def test_what_stays_out_is_told_and_never_needed(name, cells, reason):
@@ -132,7 +132,7 @@ def test_every_fold_keeps_a_column_that_all_but_copies_the_label(kind):
 
 def test_label_left_among_whole_numbers_stays_out():
     y = (Y == "ill").astype(int)
-    with pytest.warns(UserWarning, match=r"'ill', 'target' \(a copy of the label"):
+    with pytest.warns(UserWarning, match=r"'ill', 'target' \(a code for the label"):
         result = evaluate(BayesianDiscriminant("naive"), FRAME.assign(ill=y, target=2 * y), y)
     assert result.classifier.features_used_ == ["age", "smoker"]
 

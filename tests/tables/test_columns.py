@@ -261,7 +261,7 @@ def test_categories_are_spelt_with_care(read):
 
 def test_too_many_levels(read):
     frame = pd.concat([BASE.assign(label=KINDS)] * 25).assign(town=RNG.integers(150, size=600))
-    assert "over 100 different" in str(read(frame.assign(town="t" + frame.town.astype(str))))
+    assert "over the limit of 100" in str(read(frame.assign(town="t" + frame.town.astype(str))))
     with pytest.raises(InputError, match="limit of 100"):
         read(frame, categorical="town")
 
@@ -269,7 +269,7 @@ def test_too_many_levels(read):
 def test_limits_stay_among_the_numbers(read):
     cells = ["<0,5", "> 100", "<LOD", "ND", "BDL", "≤2", "", *map(str, range(3, 54, 3))]
     table = read(BASE.assign(lead=cells, kind=KINDS))
-    assert list(table.X.lead[:6]) == ["<0.5", ">100", "<LOD", "ND", "BDL", "<2"]
+    assert list(table.X.lead[:6]) == ["<0.5", ">100", "<LOD", "<LOD", "<LOD", "<=2"]
     assert list(table.X.lead[7:9]) == [3, 6]
     assert table.X.lead.isna().sum() == 1
     assert read(BASE.assign(lead=cells, kind=KINDS), missing="ND").X.lead.isna().sum() == 2

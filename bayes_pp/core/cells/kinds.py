@@ -1,18 +1,15 @@
-"""Whether a column of text holds measurements, a category, or nothing to learn from."""
+"""Whether one column holds measurements, a category, or nothing to learn from."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_pp.core.cells.levels import Levels, plain
+from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.cells.numbers import Notation, is_word
-from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.limits import MAX_LEVELS
-from bayes_pp.core.types import Integers, Mask
-from bayes_pp.core.wording import option
+from bayes_pp.core.types import Floats, Integers, Mask
 
 LABEL_NAME = re.compile(
     r"(.+_)?(label|target|species|diagnosis|outcome)|((true|target)_)?class"
@@ -29,6 +26,7 @@ COUNTER_NAME = re.compile(
 )
 IDENTIFIER_NAME = re.compile(
     rf"{SUBJECT_NAME.pattern}|{COUNTER_NAME.pattern}|(.+_)?(id|uuid)|id_.+|mrn|barcode|accession"
+    r"|(.+_)?(identifier|identification_(number|no|code))(_.+)?|.+_id_.+"
     r"|(case|record|sample|specimen)_?(names?|id|no|nr|num|number|code|code_number)?"
 )
 DATE_NAME = re.compile(r"year|yr|(.+_)?(date|datetime|timestamp)|.+ed_at")
@@ -39,10 +37,13 @@ _DATE = re.compile(
     r"|\d\d?-[^\W\d]{3,9}-\d\d|(\d\d?[-. ]+[^\W\d]{3,9}|[^\W\d]{3,9}\.? \d\d?)[-., ]+\d{4}"
 )
 _DILUTION = re.compile(r"1:\d+")
+_WITH_UNIT = re.compile(r"\W*\d[\d.,]*\s*[^\d\s.,-]\D*$")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s.-]+")
 SAMPLE_ROWS = 1_000
 DATE = "a date or time"
-JUDGED = "level"  # names the levels of a column that was judged already, on its whole table
+EMPTY = "empty"
+CONSTANT = "one value only"
+_EPOCH_SECONDS = 1e9  # from which a number may be a time stamp
 
 
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
@@ -51,10 +52,11 @@ def is_named(pattern: re.Pattern[str], name: str) -> bool:
 
 
 def sampled(rows: int) -> Mask:
-    """Enough rows of a tall table to judge it by. Steps of the golden ratio follow no period."""
+    """Enough rows of a tall table to judge it by, and to hold some pairs of replicates."""
     chosen = np.full(rows, rows <= SAMPLE_ROWS)
     if rows > SAMPLE_ROWS:
-        chosen[(np.arange(SAMPLE_ROWS) * 0.618033989 % 1 * rows).astype(int)] = True
+        size = max(SAMPLE_ROWS, int(6 * rows**0.5))
+        chosen[np.random.default_rng(0).choice(rows, size, replace=False)] = True
     return chosen
 
 
@@ -75,7 +77,8 @@ def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
     parsed = notation.parse(text)
     numbers = parsed.values[~np.isnan(parsed.values) & ~parsed.censored]
     if not parsed.words.any():  # <30 and >30 alone are answers
-        if len(numbers) >= 3 and parsed.censored.any():  # and so are <10 and 10, with no scale
+        if len(numbers) and np.any(parsed.censored & ~np.isnan(parsed.values)):
+            # So are <10 and 10, which have no scale.
             return bool(np.nanmin(parsed.values) < np.nanmax(parsed.values))
         return bool(len(numbers)) or not (parsed.below.any() and parsed.above.any())
     words = pc.value_counts(text.filter(parsed.words)).field("counts").to_numpy()
@@ -97,63 +100,91 @@ def names_subjects(name: str) -> bool:
     return is_named(IDENTIFIER_NAME, name) and not is_named(COUNTER_NAME, name)
 
 
-def marks_replicates(columns: Iterable[Levels], source: str) -> tuple[Levels, str] | None:
-    """The identifier that repeats, of columns that name subjects, with a notice."""
-    found = [ids for ids in columns if ids.counts.total() > len(ids.counts)]
-    found = [ids for ids in found if identifies(ids.column, len(ids.counts))]
-    found = [ids for ids in found if is_named(SUBJECT_NAME, ids.column)] or found
-    if not found:
-        return None
-    ids, off = found[0], option("groups", False)
-    if len(found) > 1:
-        raise InputError(
-            f"{source}: the identifiers {listing(ids.column for ids in found)} repeat. "
-            f"Name the one that marks replicates with {option('groups')}, or say {off}."
-        )
-    return ids, (
-        f"{ids.column!r} repeats, so its {len(ids.counts):,} values are the groups, whose rows "
-        f"belong on one side of a split. {off} turns that off."
-    )
+def are_whole(values: Floats) -> Mask:
+    """Along the first axis: whether nearly all are whole numbers, or else time stamps."""
+    fractions = (values > np.floor(values)) & (values < _EPOCH_SECONDS)
+    return fractions.sum(axis=0) <= 0.1 * (values == values).sum(axis=0)
 
 
-def why_no_category(sample: Levels) -> str | None:
-    """Why a column of text is left out, as far as a sample of it tells."""
-    counts = sample.counts
-    distinct, rows = len(counts), counts.total()
-    if not counts:
-        return "empty"
-    dates = sum(count for value, count in counts.items() if _DATE.fullmatch(value))
-    if 2 * dates > rows and 2 * sum(map(bool, map(_DILUTION.fullmatch, counts))) <= distinct:
-        return DATE
-    if identifies(sample.column, distinct):
-        return "an identifier"
-    if distinct > 10 and all(re.match(r"\W*\d[\d.,]*\s*[^\d\s.,-]\D*$", v) for v in counts):
-        return f"text, such as {next(iter(counts))[:20]!r}"  # 5.1 cm is a number to its owner
-    return "free text" if distinct == rows or distinct > max(2, rows / 2) else None
-
-
-def why_uninformative(levels: Levels, classes: Integers) -> str | None:
-    """Why a whole category is left out, if it is."""
-    distinct = len(levels.counts)
-    if not 1 < distinct <= MAX_LEVELS:
-        return "one value only" if distinct == 1 else f"over {MAX_LEVELS} different values"
-    present = ~levels.among([""])
-    return "a copy of the label" if restates(levels.codes[present], classes[present]) else None
-
-
-def why_not_as_declared(levels: Levels, classes: Integers, labels: Iterable[object]) -> str | None:
-    """A column that is a category by its type is left out only if it plainly cannot be one."""
+def why_no_category(levels: Levels, declared: bool) -> str | None:
+    """Why a column of text is left out. One that is a category by its type is no free text."""
     counts = levels.counts
-    if len(counts) > max(20, 0.9 * counts.total()):
+    distinct = len(counts)
+    rows = counts.total()
+    if not counts:
+        return EMPTY
+    common = dict(counts.most_common(SAMPLE_ROWS))
+    dates = sum(count for value, count in common.items() if _DATE.fullmatch(value))
+    dilutions = sum(bool(_DILUTION.fullmatch(value)) for value in common)
+    if not declared and 2 * dates > sum(common.values()) and 2 * dilutions <= len(common):
+        return DATE
+    if identifies(levels.column, distinct) or (declared and distinct > max(20, 0.9 * rows)):
         return "an identifier"
-    return why_the_label(levels, classes, labels) if counts else "empty"
+    if not declared and distinct > 10 and all(map(_WITH_UNIT.match, counts)):
+        return f"text, such as {next(iter(counts))[:20]!r}"  # 5.1 cm is a number to its owner
+    if not declared and (distinct == rows or distinct > max(2, rows / 2)):
+        return "free text"
+    if distinct > MAX_LEVELS:
+        return f"{distinct:,} levels, over the limit of {MAX_LEVELS}"
+    return CONSTANT if distinct == 1 else None
 
 
-def why_the_label(levels: Levels, classes: Integers, labels: Iterable[object]) -> str | None:
-    """The label itself, left among the features, has its values or a label's name."""
-    spelt_alike = levels.counts.keys() == {plain(str(label)) for label in labels}
-    suspect = len(levels.counts) > 1 and (spelt_alike or is_named(LABEL_NAME, levels.column))
-    return why_uninformative(levels, classes) if suspect else None
+def why_no_measurement(
+    name: str, values: Floats, classes: Integers, first: bool, row_names: bool
+) -> str | None:
+    """Why a column of numbers is left out. R writes `row_names` first, under no name."""
+    for pattern, least in (DATE_NAME, 1000), (TIME_NAME, 1e8):
+        if is_named(pattern, name) and values.min() > least:
+            return DATE
+    whole = are_whole(values)
+    if whole and _counts_rows(values, classes, first, row_names):
+        return "a row counter"
+    if is_named(IDENTIFIER_NAME, name) and (whole or np.all(np.diff(values) > 0)):
+        return "an identifier" if identifies(name, len(np.unique(values))) else None
+    return None
+
+
+def _counts_rows(values: Floats, classes: Integers, first: bool, row_names: bool) -> bool:
+    """In a table that was ever sorted by class, a counter gives the answer away."""
+    rows = len(values)
+    steps = np.diff(values)
+    span = np.ptp(values)
+    if span >= 5 and max(np.sum(steps == 1), np.sum(steps == -1)) >= 0.75 * rows:
+        # It may start again with each class. What starts more often is a week or a visit.
+        return bool(rows <= (span + 1) * len(np.unique(classes)))
+    if first and rows >= 20 and np.all(steps > 0):
+        # A measurement by which the table was sorted rises unevenly, and mixes the classes.
+        even = np.unique_counts(steps).counts.max() >= rows / 3
+        if even or np.count_nonzero(np.diff(classes)) < 2 * len(np.unique(classes)):
+            return True
+    # Distinct measurements never fill their range so densely. A few rows may have been dropped.
+    shuffled = rows >= 12 and rows - 1 <= span <= (rows - 1) * (1.25 if rows >= 30 else 1)
+    return (row_names or shuffled) and len(np.unique(values)) == rows
+
+
+def why_perhaps_identifier(
+    values: Floats, classes: Integers, first: bool, unnamed: bool
+) -> str | None:
+    """What makes a column of numbers look like an identifier, though its name does not."""
+    if not (first or unnamed):
+        return None
+    rows = sampled(len(values))
+    values, classes = values[rows], classes[rows]
+    if len(values) < 10 or values.min() < 0 or not are_whole(values):
+        return None
+    distinct = len(np.unique(values)) / len(values)
+    of_one_length = len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
+    long = of_one_length and values.min() >= (1e4 if unnamed else 1e5)
+    if distinct >= 0.85 and (long or (unnamed and first and np.median(values) >= 100)):
+        return "nearly every row has a long whole number of its own"
+    order = values.argsort()
+    steps = np.diff(values[order])
+    borders = np.diff(classes[order]) != 0
+    in_ranges = 0 < borders.sum() < len(np.unique(classes)) <= len(values) / 10
+    if first and distinct >= 0.5 and values.min() >= 100 and in_ranges:
+        adjoin = steps[borders].max() <= steps[~borders].max()
+        return "the classes take its numbers in turn" if adjoin else None
+    return None
 
 
 def restates(values: np.ndarray, classes: Integers) -> bool:

@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_pp.core.types import Integers, Mask
+from bayes_pp.core.types import Floats, Integers, Mask
 
 # Na, None and - are likelier to be answers.
 NO_ANSWER = re.compile(r"NA|N/A|n/a|<NA>|NaN|nan|NULL|\?|#(N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)")
+BLANK = "(blank)"  # the other level of a column of ticks
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _FORMULA_GUARD = re.compile(r"^'(?=[-+=@])")  # as `predict` and spreadsheets write it
 
@@ -69,9 +70,28 @@ class Levels:
         return type(self)(self.column, list(positions), np.array(moved, np.intp)[self.codes])
 
     def as_category(self, keep: bool = False, known: Sequence[str] = ()) -> Self:
-        """With one spelling for what programs write in several. NA is a gap, unless it is kept."""
+        """With one spelling for what programs write in several. NA is missing, unless kept."""
         gaps = [] if keep else [v for v in self.values if NO_ANSWER.fullmatch(v) and v not in known]
-        return self.renamed({v: plain(v) for v in self.values} | dict.fromkeys(gaps, ""))
+        levels = self.renamed({v: plain(v) for v in self.values} | dict.fromkeys(gaps, ""))
+        return levels.with_blank() if BLANK in known else levels
+
+    @property
+    def is_tick_or_blank(self) -> bool:
+        """Whether some rows have the one value that there is, and the others none."""
+        return len(self.counts) == 1 and 1 < self.counts.total() < len(self.codes) - 1
+
+    def decoded(self, value_labels: Mapping[str, str]) -> Self:
+        """With each code replaced by its label, unless it is itself one of the labels."""
+        labels = set(value_labels.values())
+        return self.renamed({k: label for k, label in value_labels.items() if k not in labels})
+
+    def with_blank(self) -> Self:
+        return self.renamed({"": BLANK})
+
+    def in_order(self, order: Iterable[str] = ()) -> list[str]:
+        """The values that occur: in a declared `order` as far as it goes, or else sorted."""
+        declared = [value for value in map(plain, map(clean, order)) if value in self.counts]
+        return list(dict.fromkeys(declared + sorted(self.counts)))
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -82,6 +102,11 @@ class Levels:
         """Where each row's value stands in `known`, or -1."""
         places = {value: place for place, value in enumerate(known)}
         return np.array([places.get(value, -1) for value in self.values], np.intp)[self.codes]
+
+    def numbered(self, known: Sequence[str]) -> Floats:
+        """The same as floats, with NaN for any other value."""
+        positions = self.positions(known)
+        return np.where(positions < 0, np.nan, positions)
 
     def among(self, wanted: Sequence[str]) -> Mask:
         return np.array([value in wanted for value in self.values], bool)[self.codes]

@@ -1,6 +1,7 @@
 """Keep a row and its copies on one side of a split, and say so."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from bayes_pp.core.types import Integers
 from bayes_pp.evaluation.splits import folds
 from bayes_pp.evaluation.splits.copies import find_copies, joined
 from bayes_pp.evaluation.splits.folds import Split
-from bayes_pp.evaluation.splits.sample import Sample
+from bayes_pp.evaluation.splits.sample import Sample, column_names, match_columns
 from bayes_pp.evaluation.text import count
 
 type Remarks = tuple[str, ...]
@@ -30,12 +31,15 @@ def with_copies(sample: Sample, copies: Integers) -> tuple[Sample, Remarks]:
     return replace(sample, groups=units), (remark,)
 
 
-def apart(training: Sample, tested: Sample, seed: int) -> tuple[Sample, Sample, Split, Remarks]:
+def apart(
+    training: Sample, tested: Sample, seed: int, features: Any
+) -> tuple[Sample, Sample, Split, Remarks]:
     """The one split of a given test set, with no row on one side that has a copy on the other."""
     labels, n_train = merge_labels(training.labels, tested.labels), len(training.codes)
     y = np.concatenate([recode(each.codes, each.labels, labels) for each in (training, tested)])
     train, test, remarks = np.arange(n_train), np.arange(len(tested.codes)), []
-    if (copies := find_copies([training.X, tested.X], y)) is not None:
+    tables = [features, match_columns(tested.X, column_names(features))]
+    if (copies := find_copies(tables, y)) is not None:
         known, new = copies[:n_train], copies[n_train:]
         training, (tested, said) = with_copies(training, known)[0], with_copies(tested, new)
         shared, remarks = np.intersect1d(known, new), [*said]

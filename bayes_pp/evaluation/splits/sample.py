@@ -1,6 +1,6 @@
 """Labelled rows, as the user gave them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from bayes_pp.classifier.training import checked_labels
 from bayes_pp.core.codes import factorise_complete, label_array, merge_labels
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Integers
@@ -28,9 +29,16 @@ class Sample:
         if not hasattr(X, "__len__"):
             raise InputError(f"The features are a {type(X).__name__}. Give an array or a table.")
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        labels, codes = factorise_complete(y, name, n_rows)
-        grouping = ([], None) if groups is None else factorise_complete(groups, "groups", n_rows)
-        return cls(X, merge_labels(labels), codes, *grouping)
+        labels, codes = checked_labels(X, y, name, n_rows)
+        return cls(X, merge_labels(labels), codes, [], None).with_groups(groups)
+
+    def with_groups(self, groups: Any) -> "Sample":
+        if groups is None or groups is False:
+            return self
+        names, codes = factorise_complete(groups, "groups", len(self.codes))
+        # By their first rows, so that the splits are the same whether names are numbers or text.
+        order = np.unique(codes, return_index=True)[1].argsort()
+        return replace(self, group_names=[names[at] for at in order], groups=order.argsort()[codes])
 
     @cached_property
     def y(self) -> NDArray[Any]:

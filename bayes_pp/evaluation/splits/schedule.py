@@ -1,24 +1,29 @@
 """The user's data and options, checked and turned into splits."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.classifier.features import judged_once, replicates_in
-from bayes_pp.core.codes import MISSING, as_column, factorise, merge_labels, recode
+from bayes_pp.classifier.features import frame_cells, judged
+from bayes_pp.core.codes import MISSING, factorise, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.seeds import generator
-from bayes_pp.core.types import Integers, Mask, Seed
+from bayes_pp.core.types import Integers, Seed
 from bayes_pp.evaluation.splits import folds
 from bayes_pp.evaluation.splits.copies import find_copies, leaders
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.splits.folds import Split
 from bayes_pp.evaluation.splits.leaks import Remarks, apart, with_copies
 from bayes_pp.evaluation.splits.sample import Sample, column_names, feature_names, match_columns
+
+if TYPE_CHECKING:
+    from bayes_pp.classifier.columns import FrameCells
+    from bayes_pp.core.cells.door import Roles
 
 DEFAULT_TEST_SHARE = 0.5
 MERGED_FOLDS = 10
@@ -42,14 +47,32 @@ class Schedule:
     name: str
     seed: int
     remarks: Remarks = ()
+    given_groups: Any = None  # the user's argument
+    roles: "Roles | None" = None  # of a data frame's columns
 
     def for_rule(self, rule: Any) -> "Schedule":
-        """Our own classifier chooses its columns once, so that every fold has the same."""
-        if not isinstance(rule, BayesianDiscriminant) or self.tested is not self.training:
+        """Our own classifier takes the features that the door chose, the same in every fold.
+
+        Any other rule gets every column, which a pipeline may need, and a remark.
+        """
+        whole, roles = self.training, self.roles
+        if roles is None:
             return self
-        whole = self.training
-        sample = replace(whole, X=judged_once(whole.X, whole.codes, whole.labels, rule.missing))
-        return self if sample.X is whole.X else replace(self, training=sample, tested=sample)
+        if not isinstance(rule, BayesianDiscriminant):
+            if not (leaks := roles.reasons(only_leaks=True)):
+                return self
+            remark = f"X holds {leaks}. If the rule uses such a column, the result may flatter it."
+            return replace(self, remarks=(*self.remarks, remark))
+        cells = frame_cells(whole.X, rule.missing)
+        assert cells is not None
+        if rule.missing is not None or rule.include is not None:
+            roles = judged(cells, whole.codes, whole.labels, self.given_groups, rule.include)
+        roles.ask()
+        if roles.features_notice:
+            warnings.warn(roles.features_notice, stacklevel=4)
+        training = replace(whole, X=cells.features(roles))
+        tested = training if self.tested is whole else self.tested
+        return replace(self, training=training, tested=tested, roles=None)
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -134,16 +157,8 @@ class Schedule:
 def make_schedule(
     X: Any, y: Any, *, test: Any, cv: Any, repeats: int, groups: Any, random_state: Seed
 ) -> Schedule:
-    remarks: Remarks = ()
-    if groups is None and (subjects := replicates_in(X)):
-        name, codes, notice = subjects
-        if not isinstance(test, tuple | list):
-            groups, remarks = codes, (notice,)
-        elif len(test) == 2 and name in (column_names(test[0]) or ()):
-            groups, groups_test = _subjects_of_both(X, test[0], name, codes < 0)
-            test, remarks = (*test, groups_test), (notice,)
-    groups = None if groups is False else groups
-    sample, seed = Sample.of(X, y, groups), integer_seed(random_state)
+    sample = Sample.of(X, y)
+    seed = integer_seed(random_state)
     if len(sample.labels) < 2:
         raise InputError(f"There is one class only, {listing(sample.labels)}. Give two or more.")
     if test is not None and cv is not None:
@@ -151,11 +166,30 @@ def make_schedule(
     folds.require_count(repeats, "repeats", 1)
     if repeats > 1 and not isinstance(cv, Integral):
         raise InputError("repeats needs a number of folds. Add cv=10, or leave repeats out.")
+    door: dict[str, Any] = {"given_groups": groups, "roles": None}
+    features = X
+    remarks: Remarks = ()
+    if cells := frame_cells(X):
+        roles = door["roles"] = judged(cells, sample.codes, sample.labels, groups, None)
+        if roles.features:  # an identifier would tell a row from its copies
+            features = cells.without(roles)
+        if groups is None or isinstance(groups, str):
+            if groups is None and roles.groups_question:
+                raise InputError(roles.groups_question)
+            remarks = (roles.groups_notice,) if roles.groups_notice else ()
+            groups = roles.groups
+            if roles.subject and isinstance(test, tuple | list) and len(test) == 2:
+                groups, groups_test = _subjects_of_both(cells, test[0], roles.subject)
+                test = (*test, groups_test)
+    elif isinstance(groups, str):
+        raise InputError(f"`groups` is {groups!r}, but X has no column names. Give one a row.")
+    groups = None if groups is False else groups
+    sample = sample.with_groups(groups)
     if isinstance(test, tuple | list):
-        return _given_test_set(sample, test, seed, remarks)
+        return replace(_given_test_set(sample, test, seed, remarks, features), **door)
     given_units, rng = sample.units, np.random.default_rng(seed)
     copied: Remarks = ()
-    if (copies := find_copies([X], sample.codes)) is not None:
+    if (copies := find_copies([features], sample.codes)) is not None:
         sample, copied = with_copies(sample, copies)
         if copied and sample.units.max() < len(sample.labels):
             raise InputError(f"{copied[0]} That leaves none to test on. Give rows that differ.")
@@ -174,15 +208,21 @@ def make_schedule(
         name = type(cv).__name__ if hasattr(cv, "split") else "Given splits"
         leader = leaders(units, rng) if copied else np.arange(len(units))
         found = folds.from_splitter(cv, X, sample.y, groups, given_units, leader, seed % 2**32)
-    return Schedule(sample, sample, found, name, seed, remarks + copied)
+    return Schedule(sample, sample, found, name, seed, remarks + copied, **door)
 
 
-def _subjects_of_both(X: Any, X_test: Any, name: str, gaps: Mask) -> tuple[Integers, Integers]:
+def _subjects_of_both(training: "FrameCells", X_test: Any, name: str) -> tuple[Integers, Integers]:
     """The groups that an identifier gives two tables. A row without one stands alone."""
-    cells = [cell for table in (X, X_test) for cell in as_column(table[name], name).tolist()]
-    subjects, codes = factorise(cells, name)
-    alone = (codes == MISSING) | np.isin(codes, codes[: len(gaps)][gaps])
-    known, new = np.split(np.where(alone, -1 - np.arange(len(codes)), codes), [len(gaps)])
+    tested = frame_cells(X_test)
+    if tested is None or name not in (*tested.positions, *tested.index):
+        raise InputError(
+            f"The test rows have no column {name!r}, so a subject could be on both sides. "
+            "Add it, or say `groups=False`."
+        )
+    columns = [cells.levels(name).as_category() for cells in (training, tested)]
+    subjects, codes = factorise([ids.values[code] for ids in columns for code in ids.codes], name)
+    codes = np.where(codes == MISSING, -1 - np.arange(len(codes)), codes)
+    known, new = np.split(codes, [len(training)])
     if shared := [subjects[code] for code in np.intersect1d(known, new)]:
         raise InputError(
             f"{name!r} has {listing(shared)} in both the training and the test rows. Keep each "
@@ -191,7 +231,9 @@ def _subjects_of_both(X: Any, X_test: Any, name: str, gaps: Mask) -> tuple[Integ
     return known, new
 
 
-def _given_test_set(training: Sample, test: Any, seed: int, remarks: Remarks) -> Schedule:
+def _given_test_set(
+    training: Sample, test: Any, seed: int, remarks: Remarks, features: Any
+) -> Schedule:
     if len(test) not in (2, 3):
         raise InputError("Give a test set as (X_test, y_test) or (X_test, y_test, groups_test).")
     X_test, y_test, groups = (*test, None)[:3]
@@ -218,5 +260,5 @@ def _given_test_set(training: Sample, test: Any, seed: int, remarks: Remarks) ->
             f"Group {listing(sorted(shared, key=str))} is in both the training and the test rows. "
             "Keep each group on one side."
         )
-    training, tested, split, copied = apart(training, tested, seed)
+    training, tested, split, copied = apart(training, tested, seed, features)
     return Schedule(training, tested, [split], "Given test set", seed, remarks + copied)
