@@ -1,7 +1,5 @@
 """Results go to standard output and everything else to standard error, always as plain text."""
 
-import atexit
-import gc
 import io
 import json
 import sys
@@ -30,8 +28,6 @@ def session() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(100_000)  # importing the libraries makes many objects, and no garbage
-    atexit.register(gc.freeze)  # spares a last search of all the libraries' objects for garbage
     try:
         with ending_cleanly(), warnings.catch_warnings():
             warnings.showwarning = partial(_show_warning, set())

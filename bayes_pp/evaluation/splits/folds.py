@@ -29,7 +29,7 @@ class Split:
 
 def require_count(value: Any, name: str, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+        raise InputError(f"`{name}` is {value!r}. Give a whole number, {least} or more.")
 
 
 def strata(y: Integers, units: Integers) -> Integers:
@@ -60,8 +60,8 @@ def holdout(y: Integers, units: Integers, test: Any, rng: np.random.Generator) -
         wanted = max(round(float(test) * total), 1)
     else:
         raise InputError(
-            f"test is {test!r}. Give a share between 0 and 1, a number under {total:,}, "
-            "or (X_test, y_test)."
+            f"`test` is {test!r}. Give a share between 0 and 1, a number under {total:,}, "
+            "or a separate test set."
         )
     ranks = shuffled_ranks(stratum, rng)
     place = (ranks + 0.5) / sizes[stratum] + 1e-12 * rng.random(total)
@@ -116,7 +116,9 @@ def from_splitter(
     Each row goes where its `leader` goes, which keeps copies together.
     """
     if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
-        raise InputError(f"cv is {cv!r}. Give a number of folds, 'loo' or a scikit-learn splitter.")
+        raise InputError(
+            f"`cv` is {cv!r}. Give a number of folds, 'loo' or, in Python, a splitter."
+        )
     pairs = seed_splitter(cv, seed).split(X, y, groups) if hasattr(cv, "split") else cv
     positions = np.arange(len(units))
     has_copies, splits = not np.array_equal(leader, positions), []
