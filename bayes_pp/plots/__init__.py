@@ -1,13 +1,11 @@
 """Plots. Each takes a result or a fitted classifier, and an optional `ax`; it returns the axes."""
 
-from bayes_pp.plots.curves import calibration, learning_curve
-from bayes_pp.plots.diagnostic import net_benefit, precision_recall, roc
+from bayes_pp.plots.curves import calibration, learning_curve, net_benefit, precision_recall, roc
 from bayes_pp.plots.features import evidence, importance
 from bayes_pp.plots.matrix import confusion
 from bayes_pp.plots.posteriors import difference, pcc
 from bayes_pp.plots.regions import decision_regions
-from bayes_pp.plots.shapes import ellipses
-from bayes_pp.plots.variates import canonical
+from bayes_pp.plots.shapes import canonical, ellipses
 
 __all__ = [
     "calibration",

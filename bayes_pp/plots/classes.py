@@ -1,12 +1,11 @@
 """Labelled rows as points, and the legend and frame that the plots of a classifier share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.codes import factorise_complete
@@ -18,6 +17,15 @@ from bayes_pp.plots.style import Entry, Target
 
 MOST_POINTS = 2_000
 MOST_NAMED = 40
+NUMBER: dict[str, Any] = {
+    "ha": "center",
+    "va": "center",
+    "size": style.SMALL,
+    "weight": "bold",
+    "zorder": 6,
+    "path_effects": style.HALO,
+    "clip_on": True,
+}
 
 
 def labelled_rows(
@@ -54,60 +62,59 @@ class Scatter:
     classifier: BayesianDiscriminant
     points: Floats  # (row, 2)
     codes: Integers  # (row,) positions in `classes_`
-    hollow: Mask  # (row,) not where a measurement put it
+    hollow: Mask  # (row,) drawn at a bound or an expected value, not at a measured one
     why_hollow: str
 
     @property
-    def numbered(self) -> bool:
-        """Whether the colours repeat, so that each class needs a number."""
-        return len(style.COLOURS) < len(self.classifier.classes_) <= MOST_NAMED
+    def places(self) -> Integers:
+        """(class,) each one's place in the legend and the palette: an ordered label's order."""
+        return self.classifier.fitted_.class_order.argsort()
 
     @property
-    def class_names(self) -> list[str]:
-        names = style.names(self.classifier.classes_)
-        if len(names) > MOST_NAMED:
-            return []
-        return [f"{n}: {name}" for n, name in enumerate(names, 1)] if self.numbered else names
+    def numbered(self) -> bool:
+        return style.SAFE_COLOURS < len(self.places) <= MOST_NAMED
 
-    def at(self, points: Floats) -> Self:
-        return replace(self, points=points)
+    @property
+    def class_labels(self) -> np.ndarray:
+        return self.classifier.classes_[self.classifier.fitted_.class_order]
 
-    def canvas(self, ax: Target, keys: Sequence[Entry]) -> Axes:
-        """Axes with room for a legend of the classes and of `keys`."""
-        width, height = (8.4, 6.2) if self.numbered else (style.WIDTH, 4.0)
-        legend = style.legend_height([text for _, text in self._entries(keys)], width)
-        return style.canvas(ax, height + legend, width)
+    def colour(self, code: int) -> str:
+        return style.colour(self.places[code])
+
+    def canvas(self, ax: Target) -> Axes:
+        return style.canvas(ax, 6.2, 8.4) if self.numbered else style.canvas(ax, 4.0)
 
     def finish(
-        self,
-        axes: Axes,
-        texts: tuple[str, str, str],
-        centres: Mapping[int, Floats],
-        keys: Sequence[Entry],
+        self, axes: Axes, texts: Sequence[str], centres: Mapping[int, Floats], keys: list[Entry]
     ) -> Axes:
-        """Add the rows, the legend, and the title and axis labels in `texts`.
+        """Add the rows, the legend, and the title and two axis labels in `texts`.
 
         Many classes are numbered at their `centres`.
         """
-        size = float(np.clip(3_000 / max(len(self.codes), 1), 9, 20))
         for code in np.unique(self.codes):
-            (x, y), hollow = self.points[self.codes == code].T, self.hollow[self.codes == code]
-            fill, edge = (np.where(one, "white", style.colour(code)) for one in (hollow, ~hollow))
-            look: dict[str, Any] = {"edgecolors": edge, "lw": np.where(hollow, 0.7, 0.3)}
-            axes.scatter(x, y, size, fill, marker=style.marker(code), zorder=3, gid="rows", **look)
-        for code, (x, y) in centres.items() if self.numbered else ():
-            look = {"ha": "center", "va": "center", "size": style.SMALL, "weight": "bold"}
-            axes.text(x, y, str(code + 1), zorder=6, path_effects=style.HALO, clip_on=True, **look)
-        style.legend(axes, self._entries(keys))
-        diagnostics = self.classifier.diagnostics_
-        return style.annotate(axes, *texts, diagnostics is None or diagnostics.converged)
-
-    def _entries(self, keys: Sequence[Entry]) -> list[Entry]:
-        entries: list[Entry] = [
-            (Line2D([], [], ls="", ms=5, color=style.colour(code), marker=style.marker(code)), name)
-            for code, name in enumerate(self.class_names)
+            hollow = self.hollow[self.codes == code]
+            axes.scatter(
+                *self.points[self.codes == code].T,
+                s=np.clip(3_000 / len(self.codes), 9, 20),
+                c=np.where(hollow, "white", self.colour(code)),
+                edgecolors=np.where(hollow, self.colour(code), "white"),
+                lw=np.where(hollow, 0.7, 0.3),
+                marker=style.marker(self.places[code]),
+                zorder=3,
+                gid="rows",
+            )
+        names = style.names(self.class_labels) if len(self.places) <= MOST_NAMED else []
+        if self.numbered:
+            names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
+            for code, (x, y) in centres.items():
+                axes.text(x, y, str(self.places[code] + 1), **NUMBER)
+        legend = [
+            style.key(name, ls="", ms=5, color=style.colour(place), marker=style.marker(place))
+            for place, name in enumerate(names)
         ]
         if self.hollow.any():
-            ring = Line2D([], [], ls="", ms=5, color=style.MUTED, marker="o", mfc="white")
-            entries.append((ring, self.why_hollow))
-        return [*entries, *keys]
+            legend.append(style.key(self.why_hollow, **style.DOT | {"ms": 5, "mew": 1}))
+        diagnostics = self.classifier.diagnostics_
+        converged = diagnostics is None or diagnostics.converged
+        title, x_name, y_name = texts
+        return style.finish(axes, title, x_name, y_name, converged, legend + keys)

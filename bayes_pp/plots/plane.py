@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -37,19 +37,27 @@ class Plane:
     def of(
         cls, classifier: BayesianDiscriminant, rows: Observations, codes: Integers, asked: Features
     ) -> Self:
-        features = _telling(classifier, rows, codes) if asked is None else _find(classifier, asked)
+        if asked is None:
+            features = _most_informative(classifier, rows, codes)
+        else:
+            features = _find(classifier, asked)
         points = rows.at_limits[:, features]
         for axis, feature in enumerate(features):
-            points[:, axis] += (
-                jitter(len(points), axis) if classifier.fitted_.levels[feature] else 0
-            )
-        seen, censored = np.isfinite(points).all(axis=1), rows.censored[:, features].any(axis=1)
-        scatter = Scatter(classifier, points[seen], codes[seen], censored[seen], "beyond a limit")
+            if classifier.fitted_.levels[feature]:
+                points[:, axis] += jitter(len(points), axis)
+        seen = np.isfinite(points).all(axis=1)
+        censored = rows.censored[:, features].any(axis=1)
+        scatter = Scatter(classifier, points[seen], codes[seen], censored[seen], "censored")
         return cls(classifier, features, scatter)
 
     @property
     def levels(self) -> LevelNames:
         return tuple(self.classifier.fitted_.levels[at] for at in self.features)
+
+    @property
+    def sizes(self) -> Integers:
+        """(axis,) how many levels; 0 for a measurement."""
+        return np.array([len(own) for own in self.levels])
 
     @property
     def names(self) -> list[str]:
@@ -65,36 +73,36 @@ class Plane:
     @cached_property
     def box(self) -> Floats:
         """(2, axis) the lowest and highest values to show. Without rows, simulated ones decide."""
-        extent, order = self.scatter.points, self.features.argsort().argsort()
+        extent = self.scatter.points
         if len(extent) < 2 or not np.ptp(extent, axis=0).all():
             labels = np.tile(np.arange(len(self.classifier.classes_)), (40, 5))
             simulated = self.stack.feature_model.simulate(labels, np.random.default_rng(0))
-            extent = np.concatenate(
-                [extent, np.quantile(simulated, [0.01, 0.99], (0, 1))[:, order]]
-            )
-        low, high = extent.min(axis=0), extent.max(axis=0)
-        box = np.array([low - 0.08 * (high - low), high + 0.08 * (high - low)])
-        sizes = np.array([len(own) for own in self.levels])
-        return np.where(sizes, [0 * sizes - 0.5, sizes - 0.5], box)
+            ends = np.quantile(simulated, [0.01, 0.99], (0, 1))[:, self.features.argsort()]
+            extent = np.concatenate([extent, ends])
+        margin = 0.08 * np.ptp(extent, axis=0)
+        box = [extent.min(axis=0) - margin, extent.max(axis=0) + margin]
+        return np.where(self.sizes, np.outer([0, 1], self.sizes) - 0.5, box)
 
     def title(self, words: str) -> str:
-        shown, size = len(self.features), len(self.classifier.features_used_)
+        shown = len(self.features)
+        size = len(self.classifier.features_used_)
         return f"{words}, from {shown} of {size:,} features" if size > shown else words
 
-    def name_levels(self, axes: Axes) -> None:
+    def frame(self, axes: Axes) -> None:
+        """Name the levels, and show the box."""
         for axis, levels in zip((axes.xaxis, axes.yaxis), self.levels, strict=False):
             if levels:
                 turned = axis is axes.xaxis and sum(map(len, levels)) + 2 * len(levels) > 55
-                look: dict[str, Any] = style.LITERAL | {"rotation": 90 * turned}
-                axis.set_ticks(range(len(levels)), style.names(levels, 16), **look)
+                style.name_ticks(axis, style.names(levels, 16), rotation=90 * turned)
+        axes.set(**dict(zip(["xlim", "ylim"], self.box.T, strict=False)))
 
     def probabilities(self, points: Floats, rule: str) -> Floats:
         """(point, class)."""
-        stack, given = self.stack, (self._class_prior, rule == "plug-in")
-        size = stack.density.numbers_per_row
-        return self._at(points, lambda rows: stack.probabilities(rows, *given).T, size)
+        given = self._class_prior, rule == "plug-in"
+        size = self.stack.density.numbers_per_row
+        return self._at(points, lambda rows: self.stack.probabilities(rows, *given).T, size)
 
-    def intervals(self, points: Floats, draws: int) -> Floats:
+    def intervals(self, points: Floats) -> Floats:
         """(point, class, 2)."""
         sampler = ProbabilityDraws.for_interval(self.stack, self._class_prior, 0.95, None)
         return self._at(points, lambda rows: sampler.interval(rows, 0.95), sampler.numbers_per_row)
@@ -104,8 +112,7 @@ class Plane:
         return fixed_class_prior(self.classifier.class_prior, self.classifier.classes_)
 
     def _at(self, points: Floats, answer: Answer, numbers_per_row: int) -> Floats:
-        sizes = np.array([len(own) for own in self.levels])
-        values = np.where(sizes, points.round().clip(0, np.maximum(sizes - 1, 0)), points)
+        values = np.where(self.sizes, points.round().clip(0, self.sizes - 1), points)
         distinct, which = np.unique(values[:, self.features.argsort()], axis=0, return_inverse=True)
         blocks = row_blocks(len(distinct), numbers_per_row)
         return np.concatenate([answer(Observations(distinct[block])) for block in blocks])[which]
@@ -116,7 +123,8 @@ def measurements(classifier: BayesianDiscriminant) -> Integers:
 
 
 def _find(classifier: BayesianDiscriminant, features: Sequence[str | int]) -> Integers:
-    names, used = classifier.fitted_.schema.names, classifier.features_used_
+    names = classifier.fitted_.schema.names
+    used = classifier.features_used_
     found = []
     for feature in features if np.ndim(features) == 1 else ():
         by_position = isinstance(feature, Integral) and 0 <= feature < len(names)
@@ -132,9 +140,12 @@ def _find(classifier: BayesianDiscriminant, features: Sequence[str | int]) -> In
     return np.array(found)
 
 
-def _telling(classifier: BayesianDiscriminant, rows: Observations, codes: Integers) -> Integers:
+def _most_informative(
+    classifier: BayesianDiscriminant, rows: Observations, codes: Integers
+) -> Integers:
     """The two that best separate the rows, or else the first; measurements, if there are two."""
-    fitted, among = classifier.fitted_, measurements(classifier)
+    fitted = classifier.fitted_
+    among = measurements(classifier)
     among = among if len(among) > 1 else np.arange(len(fitted.used))
     if not len(rows) or len(among) <= 2:
         return among[:2]

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -24,9 +23,27 @@ ABOVE_ROW = 0.59
 
 
 def pcc(result: Evaluation | Comparison | ModelPCC, *, ax: Target = None) -> Axes:
-    """The posterior of the probability of correct classification, with the printed interval.
+    """Plot the posterior of the probability of correct classification, with its 95% interval.
 
     A comparison gives one density for each rule. A model check adds the model-based PCC.
+
+    Parameters
+    ----------
+    result : Evaluation, Comparison or ModelPCC
+        From `evaluate`, `score`, `compare` or `model_pcc`.
+    ax : matplotlib Axes or Figure, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from bayes_pp import plots, score
+    >>> result = score([0, 0, 1, 1] * 5, [0.1, 0.6, 0.4, 0.9] * 5, positive=1)
+    >>> plots.pcc(result).get_title("left")
+    'Posterior of the PCC'
     """
     style.require(
         result, Evaluation | Comparison | ModelPCC, "the result of evaluate, score or compare"
@@ -39,7 +56,8 @@ def pcc(result: Evaluation | Comparison | ModelPCC, *, ax: Target = None) -> Axe
         shown = [(f"{count(result.n_correct)} of {count(result.n_answered)} correct", result.pcc)]
         shown += [("assuming the model", result.model_pcc.pcc)] if result.model_pcc else []
     else:
-        rules, shown = [], [("holdout", result.holdout)] if result.holdout else []
+        rules = []
+        shown = [("holdout", result.holdout)] if result.holdout else []
         shown.append(("assuming the model", result.pcc))
     rows = [(f"{name}: {value}", value, place) for place, (name, value) in enumerate(shown)]
     axes, entries = _ridges(ax, rows)
@@ -49,15 +67,15 @@ def pcc(result: Evaluation | Comparison | ModelPCC, *, ax: Target = None) -> Axe
         words = f"majority class, {majority:.3f}"
         # A far-off baseline would squeeze the densities into spikes.
         if low - (high - low) <= majority <= high + (high - low):
-            entries.append((_rule_at(axes, majority, rows), words))
-            low, high = min(low, majority - 0.01), max(high, majority + 0.01)
+            entries.append((_reference_line(axes, majority, rows), words))
+            low = min(low, majority - 0.01)
+            high = max(high, majority + 0.01)
         else:
-            entries.append((Line2D([], [], linestyle=""), f"({words})"))
+            entries.append(style.key(f"({words})", ls=""))
     slack = (high - low) / 100
     axes.set_xlim(max(low, -slack), min(high, 1 + slack))
-    style.legend(axes, entries)
     label = "probability of correct classification"
-    return style.annotate(axes, "Posterior of the PCC", label, converged=result.converged)
+    return style.finish(axes, "Posterior of the PCC", label, "", result.converged, entries)
 
 
 def difference(
@@ -67,10 +85,29 @@ def difference(
     pair: tuple[str, str] | None = None,
     ax: Target = None,
 ) -> Axes:
-    """The posterior of each rule's `metric` less the baseline's, on the same rows.
+    """Plot the posterior of each rule's metric less the baseline's, on the same rows.
 
-    By default it is the metric of the verdict. `pair` names two rules instead: the first
-    less the second.
+    Parameters
+    ----------
+    result : Comparison
+        From `compare`, or from `score` with several rules.
+    metric : str, optional
+        By default the metric of the verdict.
+    pair : (str, str), optional
+        Two rules, to draw only the first less the second.
+    ax : matplotlib Axes or Figure, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from bayes_pp import plots, score
+    >>> result = score([0, 1] * 20, {"old": [0, 0] * 20, "new": [0, 1] * 20})
+    >>> plots.difference(result).get_title("left")
+    'Paired difference in PCC'
     """
     style.require(result, Comparison, "the result of compare")
     metric = metric or result.decisive
@@ -81,7 +118,7 @@ def difference(
     names = dict(zip(places, style.names(places, 28), strict=True))
     rows = [(_caption(found, names), found, places[found.first]) for found in pairs]
     axes, entries = _ridges(ax, rows, caption_lines=2)
-    _rule_at(axes, 0, rows)
+    _reference_line(axes, 0, rows)
     rope = pairs[0].rope
     bands = [
         axes.fill_between([-rope, rope], floor, floor + PEAK, color=style.FAINT, zorder=0)
@@ -89,16 +126,15 @@ def difference(
     ]
     if rope and bands:
         entries.append((bands[0], f"negligible, ±{rope:g}"))
-    style.legend(axes, entries)
-    name, better = pairs[0].title, "below" if metric in LOWER_IS_BETTER else "above"
+    title = f"Paired difference in {pairs[0].title}"
+    better = "below" if metric in LOWER_IS_BETTER else "above"
     label = f"difference ({better} 0 favours the first rule)"
-    return style.annotate(axes, f"Paired difference in {name}", label, converged=result.converged)
+    return style.finish(axes, title, label, "", result.converged, entries)
 
 
 def _caption(found: Difference, names: dict[str, str]) -> str:
-    first, second = names[found.first], names[found.second]
     value = "-" if found.estimate is None else " ".join(found.cells("+")).removesuffix(" withheld")
-    heading = f"{first} - {second}: {value}"
+    heading = f"{names[found.first]} - {names[found.second]}: {value}"
     if found.withheld:
         return heading
     outcome = found.outcome.replace(found.winner, names[found.winner], 1) if found.winner else None
@@ -110,8 +146,8 @@ def _floors(rows: Sequence[Row]) -> Floats:
     return -np.flatnonzero([value.lower is not None for _, value, _ in rows]).astype(float)
 
 
-def _rule_at(axes: Axes, x: float, rows: Sequence[Row]) -> Line2D:
-    """A dashed upright through every density, broken where the captions stand."""
+def _reference_line(axes: Axes, x: float, rows: Sequence[Row]) -> Line2D:
+    """A dashed vertical line through every density, broken where the captions stand."""
     heights = (_floors(rows)[:, None] + [0, PEAK, np.nan]).ravel()
     return axes.plot(np.full(len(heights), x), heights, "--", color=MUTED, linewidth=1)[0]
 
@@ -134,10 +170,11 @@ def density(value: Estimate) -> tuple[Floats, Floats]:
 
 def _ridges(ax: Target, rows: Sequence[Row], caption_lines: int = 1) -> tuple[Axes, list[Entry]]:
     pitch = 2.2 if len(rows) == 1 else 0.75 + 0.25 * caption_lines  # inches
-    axes = style.canvas(ax, 1.25 + pitch * len(rows))
+    axes = style.canvas(ax, 1.05 + pitch * len(rows))
     across = style.letters_across(axes)
     for row, (caption, value, place) in enumerate(rows):
-        colour, floor = style.colour(place), -row
+        colour = style.colour(place)
+        floor = -row
         axes.axhline(floor, color=style.FAINT, linewidth=0.8, zorder=0)
         lines = [textwrap.fill(line, across + 6) for line in caption.split("\n")]
         _write(axes, "\n".join(lines), floor + ABOVE_ROW, INK)
@@ -153,19 +190,19 @@ def _ridges(ax: Target, rows: Sequence[Row], caption_lines: int = 1) -> tuple[Ax
             inside, floor, np.interp(inside, grid, top), color=colour, alpha=0.3, lw=0
         )
         axes.plot(grid, top, color=colour, linewidth=1.5)
-        bar: dict[str, Any] = {"color": colour, "zorder": 3, "clip_on": False}
+        bar: dict = {"color": colour, "zorder": 3, "clip_on": False}
         ends = [value.lower, value.upper]
         axes.plot(ends, [floor] * 2, linewidth=3.5, solid_capstyle="butt", gid="interval", **bar)
-        axes.plot(
-            value.estimate, floor, "o", markerfacecolor="white", mew=1.8, gid="estimate", **bar
-        )
+        axes.plot(value.estimate, floor, gid="estimate", **style.DOT | bar)
     axes.set(yticks=[], ylim=(1 - len(rows) - 0.08, ABOVE_ROW + 0.19 * caption_lines / pitch))
     axes.spines["left"].set_visible(False)
     if not len(_floors(rows)):
         axes.set_xticks([])
         return axes, []
-    dot = Line2D([], [], marker="o", linestyle="", color=INK, markerfacecolor="white", mew=1.5)
-    return axes, [(dot, "estimate"), (Line2D([], [], color=MUTED, linewidth=3.5), "95% interval")]
+    return axes, [
+        style.key("estimate", **style.DOT),
+        style.key("95% interval", color=MUTED, lw=3.5),
+    ]
 
 
 def _write(axes: Axes, text: str, height: float, colour: str) -> None:

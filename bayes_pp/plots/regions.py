@@ -1,29 +1,29 @@
 """Decision regions, their boundaries under both rules, and where the boundary is in doubt."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy import ndimage
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.core.types import Floats, Integers
 from bayes_pp.plots import style
 from bayes_pp.plots.classes import jitter, labelled_rows
 from bayes_pp.plots.plane import Features, Plane
 from bayes_pp.plots.style import Entry, Target
 
-FINE, COARSE = 121, 41  # grid points a side, for the boundaries and for their band
-DRAWS, FEWEST_DRAWS = 2_000, 200  # for the band, divided among the classes
+FINE = 121  # grid points a side, for the boundaries
+COARSE = 41  # and for their band
 TINY = 1e-300
 VEIL = to_rgba("white", 0.7)  # pales the regions inside the band
 # Thin dashes on a broad line, so that both show where the boundaries coincide.
-BOUNDARIES: dict[str, tuple[str, float, Any]] = {
+BOUNDARIES: dict[str, tuple[str, float, str]] = {
     "predictive": ("#8A8A8A", 3, "solid"),
     "plug-in": ("black", 1.1, "dashed"),
 }
@@ -37,48 +37,74 @@ def decision_regions(
     features: Features = None,
     ax: Target = None,
 ) -> Axes:
-    """What the classifier decides, with the predictive and plug-in boundaries and a 95% band.
+    """Plot the decisions, with the predictive and plug-in boundaries and a 95% band.
 
     In the band, probabilities within `predict_proba_interval` lead to different decisions. Costs,
-    the class prior and abstention apply. `features` are as in `ellipses`: the others are
-    integrated out, so the picture is the decision for a row of which only these two were measured.
-    A category's levels are bands. With one feature, each class's probability is drawn along it.
+    the class prior and abstention apply. The picture is the decision for a row of which only these
+    features were measured. A category's levels are bands. With one feature, each class's
+    probability is drawn along it.
+
+    Parameters
+    ----------
+    classifier : BayesianDiscriminant
+        A fitted one.
+    X, y : table and labels, optional
+        Rows to draw as points, at most 2,000 of them.
+    features : sequence of str or int, optional
+        Names or column positions; the other features are integrated out. By default the two that
+        best separate the rows, or without rows the first two.
+    ax : matplotlib Axes or Figure, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from bayes_pp import BayesianDiscriminant, plots, read_table
+    >>> iris = read_table("iris")
+    >>> fitted = BayesianDiscriminant("lda").fit(iris.X, iris.y)
+    >>> plots.decision_regions(fitted, iris.X, iris.y).get_title("left")
+    'Decision regions, from 2 of 4 features'
     """
     plane = Plane.of(classifier, *labelled_rows(classifier, X, y), features)
     if len(plane.features) == 1:
         return _along_one(plane, ax)
-    keys: list[Entry] = [
-        (Line2D([], [], color=colour, linewidth=width, linestyle=dashes), f"{rule} boundary")
-        for rule, (colour, width, dashes) in BOUNDARIES.items()
-    ]
-    keys.append((Patch(facecolor="#F6F3F1", edgecolor=style.MUTED, ls=":"), "pale: 95% band"))
-    if classifier.abstain_below is not None:
-        keys.append((Patch(facecolor="white", edgecolor=style.MUTED, hatch="////"), "declined"))
-    axes, box, (across, up) = plane.scatter.canvas(ax, keys), plane.box, plane.names
+    axes = plane.scatter.canvas(ax)
     decided = {rule: _draw_rule(axes, plane, rule) for rule in BOUNDARIES}
     _draw_band(axes, plane)
-    plane.name_levels(axes)
-    axes.set(xlim=box[:, 0], ylim=box[:, 1])
-    texts = plane.title("Decision regions"), across, up
-    return plane.scatter.finish(axes, texts, _middles(decided[classifier.rule], box), keys)
+    plane.frame(axes)
+    keys = [
+        style.key(f"{rule} boundary", color=colour, lw=width, ls=dashes)
+        for rule, (colour, width, dashes) in BOUNDARIES.items()
+    ]
+    keys.append((Patch(fc="#F6F3F1", ec=style.MUTED, ls=":"), "pale: 95% band"))
+    if classifier.abstain_below is not None:
+        keys.append((Patch(fc="white", ec=style.MUTED, hatch="////"), "declined"))
+    texts = [plane.title("Decision regions"), *plane.names]
+    return plane.scatter.finish(axes, texts, _middles(decided[classifier.rule], plane.box), keys)
 
 
 def _along_one(plane: Plane, ax: Target) -> Axes:
     """The probabilities with their intervals, above a strip of the rows for each class."""
-    classifier, scatter, (grid,) = plane.classifier, plane.scatter, _axes(plane.box, 4 * FINE)
-    proba, classes = plane.probabilities(grid[:, None], classifier.rule), len(classifier.classes_)
-    bounds = plane.intervals(grid[:, None], max(DRAWS // classes, FEWEST_DRAWS))
+    scatter = plane.scatter
+    (grid,) = _axes(plane.box, 4 * FINE)
+    proba = plane.probabilities(grid[:, None], plane.classifier.rule)
+    bounds = plane.intervals(grid[:, None])
+    axes = scatter.canvas(ax)
+    peaks = {}
+    for code, own in enumerate(proba.T):
+        axes.plot(grid, own, color=scatter.colour(code), lw=1.6, gid="probability")
+        axes.fill_between(grid, *bounds[:, code].T, color=scatter.colour(code), alpha=0.2, lw=0)
+        peaks[code] = np.array([grid[own.argmax()], own.max()])
+    plane.frame(axes)
+    axes.set_yticks(np.linspace(0, 1, 5))
+    strips = scatter.places[scatter.codes] + 0.5 + jitter(len(scatter.codes), 1)
+    points = np.column_stack([scatter.points, -0.04 - 0.25 * strips / len(peaks)])
     keys: list[Entry] = [(Patch(color=style.MUTED, alpha=0.2, lw=0), "95% interval")]
-    axes = scatter.canvas(ax, keys)
-    for code, (own, ends) in enumerate(zip(proba.T, bounds.transpose(1, 2, 0), strict=True)):
-        axes.plot(grid, own, color=style.colour(code), lw=1.6, gid="probability")
-        axes.fill_between(grid, *ends, color=style.colour(code), alpha=0.2, lw=0)
-    strips = -0.04 - 0.25 * (scatter.codes + 0.5 + jitter(len(scatter.codes), 1)) / classes
-    plane.name_levels(axes)
-    axes.set(xlim=plane.box[:, 0], yticks=np.linspace(0, 1, 5))
-    peaks = {code: np.array([grid[own.argmax()], own.max()]) for code, own in enumerate(proba.T)}
-    texts = plane.title("Class probabilities"), plane.names[0], "probability"
-    return scatter.at(np.column_stack([scatter.points, strips])).finish(axes, texts, peaks, keys)
+    texts = [plane.title("Class probabilities"), *plane.names, "probability"]
+    return replace(scatter, points=points).finish(axes, texts, peaks, keys)
 
 
 def _axes(box: Floats, size: int) -> Floats:
@@ -100,54 +126,55 @@ def _regrets(classifier: BayesianDiscriminant) -> Floats:
 
 def _draw_band(axes: Axes, plane: Plane) -> None:
     """Pale where no decision beats every other at the least favourable ends of the intervals."""
-    regrets, box = _regrets(plane.classifier), plane.box
-    draws = max(DRAWS // len(regrets), FEWEST_DRAWS)
-    lower, upper = np.moveaxis(_on_grid(partial(plane.intervals, draws=draws), box, COARSE), -1, 0)
+    regrets = _regrets(plane.classifier)
+    lower, upper = np.moveaxis(_on_grid(plane.intervals, plane.box, COARSE), -1, 0)
     lead = np.full((COARSE, COARSE), -np.inf)
     for code in np.unique(((lower + upper) @ regrets).argmin(axis=-1)):
         saved = np.delete(regrets, code, axis=1) - regrets[:, [code]]  # (true class, rival)
-        gain, loss = lower @ np.maximum(saved, 0), upper @ np.maximum(-saved, 0)
+        gain = lower @ saved.clip(0)
+        loss = upper @ (-saved).clip(0)
         lead = np.maximum(lead, ((gain - loss) / (gain + loss + TINY)).min(axis=-1))
     if lead.min() < 0:
-        grid = _axes(box, COARSE)
+        grid = _axes(plane.box, COARSE)
         axes.contourf(*grid, lead, [-2, 0], colors=[VEIL], zorder=1.5).set_gid("band")
-        edge: dict[str, Any] = {"colors": style.MUTED, "linewidths": 0.7, "linestyles": "dotted"}
-        axes.contour(*grid, lead, [0], zorder=1.5, **edge)
+        _zero_line(axes, grid, lead, style.MUTED, 0.7, "dotted").set_zorder(1.5)
 
 
 def _draw_rule(axes: Axes, plane: Plane, rule: str) -> Integers:
     """Draw a rule's boundaries, and its regions if it is the one in use. Return its decisions."""
-    classifier, box = plane.classifier, plane.box
-    own = rule == classifier.rule
-    proba = _on_grid(partial(plane.probabilities, rule=rule), box, FINE)
+    classifier = plane.classifier
+    in_use = rule == classifier.rule
+    grid = _axes(plane.box, FINE)
+    proba = _on_grid(partial(plane.probabilities, rule=rule), plane.box, FINE)
     # On the log scale even a sharp boundary is placed well between two grid points.
     risk = np.log(proba @ _regrets(classifier) + TINY)
-    best, (least, second) = risk.argmin(axis=-1), np.moveaxis(np.sort(risk)[..., :2], -1, 0)
-    grid, (colour, width, dashes) = _axes(box, FINE), BOUNDARIES[rule]
+    best = risk.argmin(axis=-1)
+    least, second = np.moveaxis(np.sort(risk)[..., :2], -1, 0)
     winners = np.unique(best)
     for code in winners:
-        lead = np.where(best == code, second - least + TINY, least - risk[..., code] - TINY)
-        if own:
-            tint = to_rgba(style.colour(code), 0.3)
-            axes.contourf(*grid, lead, [0, lead.max() + 1], colors=[tint], zorder=1).set_gid(
-                "region"
+        if in_use:
+            lead = np.where(best == code, second - least + TINY, least - risk[..., code] - TINY)
+            tint = to_rgba(plane.scatter.colour(code), 0.3)
+            axes.contourf(*grid, lead, [0, lead.max() + 1], colors=[tint]).set(
+                zorder=1, gid="region"
             )
-        # Each boundary is drawn once, by its lower class: twice would fill the dashes' gaps.
+        # Each boundary is drawn once, by its lower class: twice would fill in the dashes.
         later = risk[..., winners[winners > code]]
         if later.size:
-            ahead = np.ma.array(later.min(axis=-1) - risk[..., code], mask=_inner(best < code))
-            look = {"colors": colour, "linewidths": width, "linestyles": dashes, "zorder": 2}
-            axes.contour(*grid, ahead, [0], **look).set_gid(rule)
-    level, sureness = classifier.abstain_below, proba.max(axis=-1)
-    if own and level is not None and sureness.min() < level:
-        declined = axes.contourf(*grid, sureness, [0, level], colors="none", hatches=["///"])
+            # Eroded, so that boundaries run right up to the earlier classes' regions.
+            earlier = ndimage.binary_erosion(best < code, border_value=1)
+            ahead = np.ma.array(later.min(axis=-1) - risk[..., code], mask=earlier)
+            _zero_line(axes, grid, ahead, *BOUNDARIES[rule]).set_gid(rule)
+    level = classifier.abstain_below
+    highest = proba.max(axis=-1)
+    if in_use and level is not None and highest.min() < level:
+        declined = axes.contourf(*grid, highest, [0, level], colors="none", hatches=["///"])
         declined.set(zorder=1.7, gid="declined", hatchcolor=style.MUTED)
     return best
 
 
-def _inner(region: Mask) -> Mask:
-    """`region` without its rim, so that boundaries run right up to it."""
-    return ndimage.binary_erosion(region, border_value=1)
+def _zero_line(axes: Axes, grid: Floats, z: Floats, colour: str, width: float, dashes: str) -> Any:
+    return axes.contour(*grid, z, [0], colors=colour, linewidths=width, linestyles=dashes)
 
 
 def _middles(decided: Integers, box: Floats) -> dict[int, Floats]:

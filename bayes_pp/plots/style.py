@@ -2,34 +2,49 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, fontManager
+from matplotlib.ft2font import FT2Font
+from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
+from matplotlib.text import Text
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.wording import printable
-from bayes_pp.plots.fonts import make_legible
 
 type Target = Axes | Figure | None  # a Figure must be empty, and is resized to fit the plot
 type Entry = tuple[Artist | tuple[Artist, ...], str]
 
-# Okabe and Ito's colour-blind-safe palette. Seven colours and five markers give 35 pairs.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
-MARKERS = "o^sDv"
-INK, MUTED, FAINT, ALARM = "#222222", "#666666", "#E4E4E4", "#B3261E"
+# Okabe and Ito's colour-blind-safe palette, then others that differ from it and from each other.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555"),
+    *("#882255", "#8DB600", "#332288", "#E6194B", "#8C510A", "#00CED1", "#9B30FF"),
+    *("#005A32", "#FF5FD2", "#D9CB00", "#000000", "#A99BE8", "#FA8072"),
+)
+SAFE_COLOURS = 7  # past these, a class is also told by its number
+MARKERS = "o^sDvPX"  # 7 and 20 share no factor, so 140 pairs of colour and marker differ
+INK = "#222222"
+MUTED = "#666666"
+FAINT = "#E4E4E4"
+ALARM = "#B3261E"
 WIDTH = 5.4  # inches
 SMALL = 9  # points
 LINE = SMALL * 1.5 / 72  # inches, of one row of a legend
 LETTER = SMALL * 0.6 / 72  # inches, of an average character
 LONGEST_NAME = 36
 HALO = [withStroke(linewidth=2.5, foreground="white")]
+DOT: dict[str, Any] = {"marker": "o", "ls": "", "color": INK, "mfc": "white", "mew": 1.8}
 UNCONVERGED = "Unreliable: the sampler did not converge"
 # Users' labels are text, never mathtext or TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+RESIZABLE = "resizable"  # the gid of axes whose figure may grow for the legend
 
 
 def colour(index: int) -> str:
@@ -40,6 +55,16 @@ def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 
 
+def key(text: str, **look: Any) -> Entry:
+    """A legend's entry for a line or marker of this look."""
+    return Line2D([], [], **look), text
+
+
+def name_ticks(axis: Axis, texts: Sequence[str], step: int = 1, **look: Any) -> None:
+    """Put `texts` at 0, 1, 2 and so on, or only at every `step`."""
+    axis.set_ticks(range(0, len(texts), step), texts[::step], **look, **LITERAL)
+
+
 def require(given: object, kinds: Any, wanted: str) -> None:
     if not isinstance(given, kinds):
         raise InputError(f"This plot needs {wanted}; got {type(given).__name__}.")
@@ -48,13 +73,14 @@ def require(given: object, kinds: Any, wanted: str) -> None:
 def names(labels: Iterable[object], most: int = LONGEST_NAME) -> list[str]:
     """The labels as typed. A long one loses its middle, unless that makes two of them alike."""
     typed = [printable(label) for label in labels]
-    head, tail = most // 2, (most - 1) // 2
+    head = most // 2
+    tail = (most - 1) // 2
     short = [text if len(text) <= most else f"{text[:head]}…{text[-tail:]}" for text in typed]
     return short if len(set(short)) == len(set(typed)) else names(typed, most + most // 2)
 
 
 def canvas(ax: Target, height: float, width: float = WIDTH) -> Axes:
-    """Styled axes: the caller's own, or new ones of this size in inches."""
+    """Styled axes: the caller's own, or new ones of this size in inches, legend not counted."""
     if ax is None:
         from matplotlib import pyplot
 
@@ -62,7 +88,7 @@ def canvas(ax: Target, height: float, width: float = WIDTH) -> Axes:
     if isinstance(ax, Figure):
         ax.set_size_inches(width, height)
         ax.set_layout_engine("constrained", w_pad=0.07, h_pad=0.07)
-        ax = ax.add_subplot()
+        ax = ax.add_subplot(gid=RESIZABLE)
     require(ax, Axes, "Matplotlib axes as `ax`")
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(MUTED)
@@ -77,12 +103,13 @@ def letters_across(ax: Axes) -> int:
     return max(int((ax.figure.bbox.width / ax.figure.dpi * share - 0.8) / LETTER), 20)
 
 
-def annotate(ax: Axes, title: str, x: str, y: str = "", converged: bool = True) -> Axes:
-    """Set the title and the axis labels. A fit that did not converge takes over the title."""
-    across = letters_across(ax)
+def finish(
+    ax: Axes, title: str, x: str, y: str, converged: bool, legend: Sequence[Entry] = ()
+) -> Axes:
+    """Add the title, axis labels and legend. A fit that did not converge takes over the title."""
     lines = [title] if converged else [UNCONVERGED, title]
     ax.set_title(
-        "\n".join(textwrap.fill(line, int(across * 0.85)) for line in lines),
+        "\n".join(textwrap.fill(line, int(letters_across(ax) * 0.85)) for line in lines),
         loc="left",
         color=INK if converged else ALARM,
         fontsize=SMALL + 1,
@@ -91,7 +118,9 @@ def annotate(ax: Axes, title: str, x: str, y: str = "", converged: bool = True) 
     )
     ax.set_xlabel(x, color=INK, fontsize=SMALL + 1, **LITERAL)
     ax.set_ylabel(y, color=INK, fontsize=SMALL + 1, **LITERAL)
-    make_legible(ax)
+    if legend:
+        _add_legend(ax, legend)
+    _add_fonts(ax)
     return ax
 
 
@@ -105,16 +134,13 @@ def _columns(texts: Sequence[str], across: float) -> int:
     return 1
 
 
-def legend_height(texts: Sequence[str], width: float = WIDTH) -> float:
-    """The inches that a legend of `texts` takes under a plot of this width."""
-    return LINE * -(-len(texts) // _columns(texts, (width - 0.8) / LETTER))
-
-
-def legend(ax: Axes, entries: Sequence[Entry]) -> None:
-    """A legend under the axes, where it hides nothing."""
-    if not entries:
-        return
+def _add_legend(ax: Axes, entries: Sequence[Entry]) -> None:
+    """Under the axes, where it hides nothing."""
     handles, texts = zip(*entries, strict=True)
+    columns = _columns(texts, letters_across(ax))
+    if ax.get_gid() == RESIZABLE:
+        figure: Any = ax.figure
+        figure.set_figheight(figure.get_figheight() + LINE * -(-len(texts) // columns))
     drawn = ax.legend(
         handles,
         texts,
@@ -122,7 +148,7 @@ def legend(ax: Axes, entries: Sequence[Entry]) -> None:
         bbox_to_anchor=(0.5, 0),
         borderaxespad=4,
         borderpad=0,
-        ncols=_columns(texts, letters_across(ax)),
+        ncols=columns,
         columnspacing=1.2,
         handlelength=1.7,
         handletextpad=0.6,
@@ -132,4 +158,28 @@ def legend(ax: Axes, entries: Sequence[Entry]) -> None:
     )
     for text in drawn.get_texts():
         text.set(**LITERAL)
-    make_legible(ax)
+
+
+def _add_fonts(ax: Axes) -> None:
+    """Add an installed font for each character that a text's own font lacks."""
+    for text in ax.findobj(Text):
+        if not text.get_text().isascii():
+            own = _characters(findfont(text.get_fontproperties()))
+            lacking = [code for code in map(ord, text.get_text()) if code not in own and code > 32]
+            families = [*text.get_fontfamily(), *filter(None, map(_family_with, lacking))]
+            text.set_fontfamily(list(dict.fromkeys(families)))
+
+
+@cache
+def _characters(path: str) -> frozenset[int]:
+    return frozenset(FT2Font(path).get_charmap())
+
+
+@cache
+def _family_with(code: int) -> str | None:
+    """Sans-serif fonts come first. Last Resort has a placeholder for everything."""
+    for font in sorted(fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name)):
+        is_plain = (font.weight, font.style) == (400, "normal") and "Last Resort" not in font.name
+        if is_plain and code in _characters(font.fname):
+            return font.name
+    return None
