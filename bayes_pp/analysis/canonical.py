@@ -1,9 +1,8 @@
 """Canonical variates: the directions that part the class means most, against the spread within."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -62,6 +61,11 @@ class Variates:
     def centre(self) -> Floats:
         return self.moments.class_shares @ self.means
 
+    @property
+    def class_centres(self) -> Floats:
+        """(class, variate)."""
+        return (self.means - self.centre) @ self.loadings
+
     def __call__(self, rows: Observations) -> Floats:
         """(row, variate). Gaps are filled without the classes, which would draw rows apart."""
         coded = self.moments.coded(rows.select(self.kept))
@@ -116,7 +120,10 @@ class Canonical:
         )
 
 
-def canonical(variates: Variates, classes: Sequence[Any], rng: np.random.Generator) -> Canonical:
+def canonical(
+    variates: Variates, classes: np.ndarray, order: Integers, rng: np.random.Generator
+) -> Canonical:
+    """`order` is that in which the `classes` are listed."""
     from pandas import DataFrame, Index, MultiIndex
 
     moments, fitted, within = variates.moments, variates.loadings, variates.within
@@ -136,11 +143,10 @@ def canonical(variates: Variates, classes: Sequence[Any], rng: np.random.Generat
         "standardised": variates.standardised.T.ravel(),
         "correlation": (within @ fitted / deviations).T.ravel(),
     }
-    centres = (variates.means - variates.centre) @ fitted
     return Canonical(
         DataFrame(with_interval(variates.shares, _shares(between)), names),
         DataFrame(table, MultiIndex.from_product([names, Index(moments.columns, name="feature")])),
-        DataFrame(centres, Index(classes, name="class_label"), names),
+        DataFrame(variates.class_centres[order], Index(classes[order], name="class_label"), names),
     )
 
 

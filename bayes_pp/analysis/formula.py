@@ -12,7 +12,7 @@ from bayes_pp.core.density import Parameters
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.limits import require_few_features
 from bayes_pp.core.observations import Observations
-from bayes_pp.core.types import Floats
+from bayes_pp.core.types import Floats, Integers
 from bayes_pp.core.wording import option, printable
 
 if TYPE_CHECKING:
@@ -59,10 +59,12 @@ def is_linear(moments: Moments) -> bool:
 def linear_rule(
     moments: Moments,
     classes: np.ndarray,
+    order: Integers,
     baseline: Any,
     class_prior: Floats | None,
     rng: np.random.Generator,
 ) -> Formula:
+    """`order` is that in which the `classes` are listed. Its first is the default `baseline`."""
     from pandas import DataFrame, MultiIndex
 
     labels, stack = classes.tolist(), moments.stack
@@ -74,7 +76,7 @@ def linear_rule(
             f"This rule is not linear, so it has no formula. Fit {option('model', 'lda')} to "
             "features that every class shows, or use explain, which serves every model."
         )
-    base = 0 if baseline is None else labels.index(baseline)
+    base = order[0] if baseline is None else labels.index(baseline)
     estimates = moments.estimates()
     terms = _terms(moments, estimates, base)[0]
     draws = np.concatenate([_terms(moments, drawn, base) for drawn in moments.draws(rng)])
@@ -85,7 +87,7 @@ def linear_rule(
         values[..., 0] += logs - logs[..., base, None]
     (means,), (within,) = moments.of(estimates)
     typical = np.r_[1, abs(means).max(axis=0) + 3 * np.sqrt(within.diagonal())]
-    others = np.delete(np.arange(len(labels)), base)
+    others = order[order != base]
     names = [INTERCEPT, *moments.columns]
     index = MultiIndex.from_product([classes[others], names], names=["class_label", "term"])
     factors = [

@@ -21,6 +21,7 @@ from bayes_pp.classifier import decisions, explaining, saving
 from bayes_pp.classifier.choice import Choice, is_conjugate
 from bayes_pp.classifier.features import column_names, positional_names
 from bayes_pp.classifier.fitted import Answer, Fitted, finite
+from bayes_pp.classifier.missingness import MissingIndicators
 from bayes_pp.classifier.training import (
     Training,
     as_frequencies,
@@ -30,6 +31,7 @@ from bayes_pp.classifier.training import (
 )
 from bayes_pp.core.codes import factorise, factorise_complete, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing, require_choice
+from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Mask, Seed
@@ -82,6 +84,9 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         Seeds NUTS and the posterior draws. Exact predictions need no seed.
     missing : list of numbers or texts, optional
         Codes that mean a gap, such as -999, in training and in prediction.
+    missing_indicators : bool, default False
+        Count whether a value is missing as evidence. A column `x` with missing training values
+        adds the category `x missing`. Such a pattern is often an artefact of the study.
     include : list of column names, optional
         Columns of a data frame that are features, though they look like an identifier or a date.
     """
@@ -98,6 +103,7 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         sampler: Mapping[str, Any] | None = None,
         random_state: Seed = None,
         missing: Sequence[float | str] | None = None,
+        missing_indicators: bool = False,
         include: Sequence[str] | None = None,
     ) -> None:
         self.model = model
@@ -110,6 +116,7 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.sampler = sampler
         self.random_state = random_state
         self.missing = missing
+        self.missing_indicators = missing_indicators
         self.include = include
 
     # Fitting. All fitted state is one value, so a fit that fails leaves the earlier one whole.
@@ -124,7 +131,9 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         found as `evaluate` finds them, and False says that there are none.
         """
         choice, training = self._choice, as_frequencies(self._training(X, y, sample_weight, groups))
-        self._fitted = choice.fit(training, self.sampler, self.random_state)
+        training, indicators = self._with_indicators(training)
+        fitted = choice.fit(training, self.sampler, self.random_state)
+        self._fitted = replace(fitted, indicators=indicators, order=_class_order(fitted, y))
         return self
 
     @available_if(_is_single_exact_model)
@@ -142,7 +151,8 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
             if earlier
             else {"classes": classes}
         )
-        self._fitted = self._choice.extend(earlier, self._training(X, y, sample_weight, **known))
+        fitted = self._choice.extend(earlier, self._training(X, y, sample_weight, **known))
+        self._fitted = replace(fitted, order=earlier.order if earlier else _class_order(fitted, y))
         return self
 
     def leave_one_out_proba(self, X: Any, y: Any) -> Floats | None:
@@ -173,6 +183,14 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     model_ = property(lambda self: self.fitted_.model)
     prior_ = property(lambda self: self.fitted_.prior)
     inference_ = property(lambda self: self.fitted_.inference)
+
+    @property
+    def class_order_(self) -> np.ndarray | None:
+        """(class,) the classes from lowest to highest if `y` was an ordered category, or None.
+
+        Tables and plots follow it. `classes_` and the columns of `predict_proba` stay sorted.
+        """
+        return self.classes_[self.fitted_.class_order] if self.fitted_.order else None
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -397,7 +415,9 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def canonical(self, random_state: Seed = None) -> Canonical:
         """The canonical variates' loadings and shares of the separation, with 95% intervals."""
-        return canonical(self.fitted_.variates, self.classes_, self._generator(random_state))
+        fitted = self.fitted_
+        rng = self._generator(random_state)
+        return canonical(fitted.variates, fitted.classes, fitted.class_order, rng)
 
     def coefficients(self, baseline: Any = None, random_state: Seed = None) -> Formula:
         """The plug-in rule of `lda` in the data's units, with 95% intervals.
@@ -405,16 +425,18 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         It gives the log odds of each class against `baseline`, by default the first class.
         """
         fitted, rng = self.fitted_, self._generator(random_state)
-        return linear_rule(fitted.moments, self.classes_, baseline, self._class_prior, rng)
+        return linear_rule(
+            fitted.moments, fitted.classes, fitted.class_order, baseline, self._class_prior, rng
+        )
 
     @property
     def feature_importances_(self) -> Floats:
         """(feature,) the separation of the class means that is lost without each, for `RFE`."""
         fitted = self.fitted_
         importances = np.zeros(self.n_features_in_)
-        importances[fitted.schema.positions] = explaining.among_all(
-            fitted, fitted.variates.contributions()
-        )
+        lost = explaining.among_all(fitted, fitted.variates.contributions())
+        # The missing indicators come last, and are no columns of X.
+        importances[fitted.schema.positions] = lost[: len(fitted.schema.names)]
         return importances
 
     def explain(self, X: Any, pairs: int | None = None) -> "Dataset":
@@ -469,11 +491,12 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         schema = fitted.schema if fitted and by_name else None
         training = as_frequencies(self._training(X, y, sample_weight, schema=schema))
         if fitted is None or not choice.is_stack:
-            return choice.to_pymc(training)
+            return choice.to_pymc(self._with_indicators(training)[0])
         from bayes_pp.classifier.workflow import model_of_member
 
         alone = fitted.stack.density if len(self.members_) == 1 else fitted.stack.feature_model
-        return model_of_member(alone, training.rows.select(fitted.used))
+        rows = fitted.indicators.append_to_training(training.rows)
+        return model_of_member(alone, rows.select(fitted.used))
 
     def prior_predictive(
         self, X: Any, y: Any, draws: int = 400, random_state: Seed = None
@@ -562,6 +585,15 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         _ = self._plug_in
         return training
 
+    def _with_indicators(self, training: Training) -> tuple[Training, MissingIndicators]:
+        if not isinstance(self.missing_indicators, bool | np.bool_):
+            raise InputError(
+                f"`missing_indicators` is True or False; got {self.missing_indicators!r}."
+            )
+        rows = training.rows
+        indicators = MissingIndicators.fit(rows) if self.missing_indicators else MissingIndicators()
+        return replace(training, rows=indicators.append_to_training(rows)), indicators
+
     def _decider(self) -> Callable[[Floats], Integers]:
         costs, level = self.cost_matrix(), decisions.abstention_level(self.abstain_below)
         return lambda probabilities: decisions.decide(probabilities, costs, level)
@@ -577,6 +609,12 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         rows, rng = self.fitted_.rows(X, y, self.missing), self._generator(random_state)
         return Workflow(lambda: self._choice, self.fitted_, rows, rng)
+
+
+def _class_order(fitted: Fitted, y: Any) -> tuple[int, ...]:
+    classes = fitted.classes.tolist()
+    order = declared_order(y)
+    return tuple(map(classes.index, in_order(classes, order))) if order else ()
 
 
 def load(

@@ -110,6 +110,9 @@ class Model:
         Literal["auto", "exact", "nuts"],
         flag("Model", "I", "exact, nuts, or auto: exact where it can be."),
     ] = "auto"
+    missing_indicators: Annotated[
+        bool, flag("Model", SWITCH, "Count a missing value as evidence.", "--missing-indicators")
+    ] = False
     seed: Annotated[int, flag("Model", "N", "Seeds splits and sampling.", min=0)] = 0
 
 

@@ -30,6 +30,7 @@ def classifier_settings(
     return {
         "prior": _prior(model.prior),
         "inference": model.inference,
+        "missing_indicators": model.missing_indicators,
         "sampler": _sampler(sampler, progress=one_fit and sys.stderr.isatty()),
         "random_state": model.seed,
     } | decision_settings(decisions, classes)
