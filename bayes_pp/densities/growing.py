@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_pp.core.observations import Rows
+from bayes_pp.core.ordering import canonical_order
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.forest import Forest
-from bayes_pp.densities.mixture import FEWEST_ROWS
+from bayes_pp.densities.mixture import FEWEST_SUBJECTS
 
 _CUTS = 32  # tried at each node
 _JUDGING_ROWS = 48  # of each class in a node are enough to choose its cut
@@ -36,12 +37,15 @@ def grow(rows: Rows, in_bag: Mask, chances: Floats, rng: np.random.Generator) ->
     """
     values, signs, columns = _canonical(rows, rng)
     odds = chances[columns].cumsum()
+    assert rows.subjects is not None
+    subjects = np.unique(rows.subjects, return_inverse=True)[1]
+    replicated = subjects if subjects.max() + 1 < len(rows) else None
     ordered, ranks = np.sort(values, axis=0), _ranks(values)
     (node, row), tree = np.nonzero(in_bag), np.arange(len(in_bag))
     counts, reach, places = _class_counts(node, row, rows, len(tree)), np.ones(len(tree)), tree
     shares = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
     depth, start, levels = int(np.clip(np.log2(len(row) / len(tree)), 2, 10)), 0, list[_Level]()
-    smallest = max(2 * FEWEST_ROWS, len(rows) // 100)  # node that is still cut
+    smallest = max(2 * FEWEST_SUBJECTS, len(rows) // 100)  # node that is still cut
     while nodes := len(counts):
         sizes, held = np.bincount(node, minlength=nodes), counts.sum(axis=1)
         tried = (sizes >= smallest) & ((counts > 0).sum(axis=1) > 1) & (len(levels) < depth)
@@ -51,7 +55,7 @@ def grow(rows: Rows, in_bag: Mask, chances: Floats, rng: np.random.Generator) ->
             active = active[np.argsort(node[active].astype(np.uint16), kind="stable")]
             node, row = node[active], row[active]
             candidates = np.searchsorted(odds, rng.uniform(0, odds[-1], (tried.sum(), _CUTS)))
-            found = _best_cuts(ranks, row, sizes[tried], candidates, rows, rng)
+            found = _best_cuts(ranks, row, sizes[tried], candidates, rows, replicated, rng)
             feature[tried], rank[tried], splits[tried] = found
         low, high = ordered[rank, feature], ordered[np.minimum(rank + 1, len(rows) - 1), feature]
         threshold = np.where(splits, signs[feature] * (low + _OFF_CENTRE * (high - low)), np.inf)
@@ -79,12 +83,16 @@ def grow(rows: Rows, in_bag: Mask, chances: Floats, rng: np.random.Generator) ->
         shares /= shares.sum(axis=1, keepdims=True)
         reach, tree = reach[splits].repeat(2) * taken, tree[splits].repeat(2)
         places, start = swapped, start + nodes
-    return _assembled(levels, np.sort((_knots(ordered) * signs)[:, np.argsort(columns)], axis=0))
+    quantiles = _quantiles(values, subjects) * signs
+    return _assembled(levels, np.sort(quantiles[:, np.argsort(columns)], axis=0))
 
 
-def _knots(ordered: Floats, count: int = 9) -> Floats:
-    """Evenly spaced quantiles of sorted columns, as means of runs, so that none is a row."""
-    runs = int(np.clip(len(ordered) // FEWEST_ROWS, 1, 2 * count - 1))
+def _quantiles(values: Floats, subjects: Integers, count: int = 9) -> Floats:
+    """Evenly spaced quantiles of the subjects' means, each a mean of several subjects."""
+    sums = np.zeros((subjects.max() + 1, values.shape[1]))
+    np.add.at(sums, subjects, values)
+    ordered = np.sort(sums / np.bincount(subjects)[:, None], axis=0)
+    runs = int(np.clip(len(ordered) // FEWEST_SUBJECTS, 1, 2 * count - 1))
     edges = np.arange(runs + 1) * len(ordered) // runs
     means = np.add.reduceat(ordered, edges[:-1]) / np.diff(edges)[:, None]
     return means[np.linspace(0, runs - 1, count).round().astype(int)]
@@ -104,12 +112,14 @@ def _best_cuts(
     sizes: Integers,
     features: Integers,
     rows: Rows,
+    subjects: Integers | None,
     rng: np.random.Generator,
 ) -> tuple[Integers, Integers, Mask]:
     """Each node's feature and rank to cut at, by Gini's index, and whether any cut will do.
 
     `row` holds the rows of one node after another, each node's by class. `features` are each
-    node's candidates, and each is cut at the value of a random row.
+    node's candidates, and each is cut at the value of a random row. `subjects` is None if
+    every row is its own.
     """
     nodes, size, starts = len(sizes), ranks.shape[1], sizes.cumsum() - sizes
     examples = row[starts[:, None] + (rng.random(features.shape) * sizes[:, None]).astype(int)]
@@ -138,9 +148,22 @@ def _best_cuts(
     purity = np.add.reduceat(sides**2, first_runs, axis=1)
     purity = (purity / (np.add.reduceat(sides, first_runs, axis=1) + 1e-9)).sum(axis=0)
     held = np.add.reduceat(held, first_runs, axis=0)
-    purity[np.minimum(held, sizes[:, None] - held) < FEWEST_ROWS] = -1
+    fewest = np.minimum(held, sizes[:, None] - held)
+    if subjects is not None:
+        fewest = _fewest_subjects(above, np.arange(nodes).repeat(sizes), subjects[row])
+    purity[fewest < FEWEST_SUBJECTS] = -1
     best = np.arange(nodes), purity.argmax(axis=1)
     return features[best], cuts[best], purity[best] > 0
+
+
+def _fewest_subjects(above: Mask, node: Integers, subject: Integers) -> Integers:
+    """(node, cut) how many subjects the poorer side has, given which (row, cut) lie `above`."""
+    pair = node * (subject.max() + 1) + subject
+    order = pair.argsort()
+    pairs = np.flatnonzero(np.diff(pair[order], prepend=-1))
+    nodes = np.flatnonzero(np.diff(node[pairs], prepend=-1))
+    present = np.logical_or.reduceat(np.stack([above, ~above])[:, order], pairs, axis=1)
+    return np.add.reduceat(present, nodes, axis=1, dtype=int).min(axis=0)
 
 
 def _canonical(rows: Rows, rng: np.random.Generator) -> tuple[Floats, Floats, Integers]:
@@ -148,15 +171,13 @@ def _canonical(rows: Rows, rng: np.random.Generator) -> tuple[Floats, Floats, In
 
     A gap takes the value of a random row, and so goes each way in the others' shares.
     """
-    X = rows.at_limits
-    seen = ~np.isnan(X)
-    centred = np.where(seen, X - np.where(seen, X, 0).sum(axis=0) / seen.sum(axis=0).clip(1), 0)
-    key = rng.standard_normal(len(X)) @ centred / (np.linalg.norm(centred, axis=0) + 1e-300)
-    columns = np.argsort(abs(key).round(7), kind="stable")
-    signs = np.where(key < 0, -1.0, 1.0)[columns]
-    values, seen = X[:, columns] * signs, seen[:, columns]
+    order = canonical_order(rows)
+    columns = order.features
+    signs = order.signs[columns]
+    values = rows.at_limits[:, columns] * signs
+    seen = ~np.isnan(values)
     if not seen.all():
-        donors = (rng.random(X.shape) * seen.sum(axis=0)).astype(int)
+        donors = (rng.random(values.shape) * seen.sum(axis=0)).astype(int)
         values = np.where(seen, values, np.take_along_axis(np.sort(values, axis=0), donors, axis=0))
     return np.nan_to_num(values), signs, columns
 

@@ -9,7 +9,7 @@ from bayes_pp.core.density import Density, Description, Wrapper, normalise
 from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Floats, Integers
 
-FEWEST_ROWS = 3  # the mean of fewer would give a training row away
+FEWEST_SUBJECTS = 3  # in a cluster or a box: the mean of fewer would give one away
 _STEPS = 3
 
 
@@ -58,26 +58,47 @@ class Mixture(Wrapper, kind="mixture"):
 def subclasses(rows: Rows, standardised: Floats, most: int) -> tuple[Integers, Integers]:
     """Each row's subclass, and each subclass's class, by k-means within the classes.
 
-    The rows are complete, distinct and sorted by class. The seeds are evenly spaced among them.
+    The rows are distinct, and those of a class adjoin. The seeds are evenly spaced among them.
+    A subclass of too few subjects is dissolved, unless it is the largest of its class.
     """
     sizes = np.bincount(rows.y, minlength=len(rows.labels))
-    counts = np.clip(sizes // FEWEST_ROWS, 1, most)
+    subjects = np.bincount(_pairs(rows, rows.y, len(sizes))[0], minlength=len(sizes))
+    counts = np.clip(subjects // FEWEST_SUBJECTS, 1, most)
     owners = np.repeat(np.arange(len(sizes)), counts)
+    own = rows.y[:, None] == owners
     places = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
-    seeds = (sizes.cumsum() - sizes)[owners] + (2 * places + 1) * sizes[owners] // (
-        2 * counts[owners]
-    )
-    centres = standardised.take(seeds, axis=0, mode="clip")
-    barred = np.where(rows.y[:, None] == owners, 0, np.inf)
+    seeds = own.argmax(axis=0) + (2 * places + 1) * sizes[owners] // (2 * counts[owners])
+    centres = standardised[seeds]
+    barred = np.where(own, 0, np.inf)
     for step in range(_STEPS + 1):
         # Rounded, so that the features' units cannot break a tie.
         distances = (np.vecdot(centres, centres) - 2 * standardised @ centres.T).round(6) + barred
         nearest = distances.argmin(axis=1)
-        held = np.bincount(nearest, minlength=len(owners))
         if step < _STEPS:
-            means = (nearest == np.arange(len(owners))[:, None]) @ standardised
-            centres = np.where(held[:, None], means / np.maximum(held, 1)[:, None], centres)
-    largest = np.lexsort((held, owners))[counts.cumsum() - 1]
-    kept = held >= FEWEST_ROWS
-    kept[largest] = True
-    return distances[:, kept].argmin(axis=1), owners[kept]
+            belongs = nearest == np.arange(len(owners))[:, None]
+            held = belongs.sum(axis=1, keepdims=True)
+            centres = np.where(held, belongs @ standardised / np.maximum(held, 1), centres)
+    while True:
+        effective = _effective_subjects(rows, nearest, len(owners))
+        kept = effective >= FEWEST_SUBJECTS
+        largest = np.lexsort((effective, owners))[np.bincount(owners).cumsum() - 1]
+        kept[largest] = True
+        if kept.all():
+            return nearest, owners
+        owners = owners[kept]
+        distances = distances[:, kept]
+        nearest = distances.argmin(axis=1)
+
+
+def _pairs(rows: Rows, cluster: Integers, clusters: int) -> tuple[Integers, Floats]:
+    """The cluster and the weight of each distinct pair of a subject and a cluster."""
+    assert rows.subjects is not None
+    pairs, pair = np.unique(rows.subjects * clusters + cluster, return_inverse=True)
+    return pairs % clusters, np.bincount(pair, rows.frequencies)
+
+
+def _effective_subjects(rows: Rows, cluster: Integers, clusters: int) -> Floats:
+    """(cluster,) Kish's effective number of subjects, which is near 1 if one outweighs the rest."""
+    within, weights = _pairs(rows, cluster, clusters)
+    squares = np.bincount(within, weights**2, clusters) + 1e-300
+    return (np.bincount(within, weights, clusters) ** 2 / squares).round(6)

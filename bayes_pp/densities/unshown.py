@@ -9,11 +9,14 @@ from scipy.special import logsumexp
 from bayes_pp.core.density import Density, Parameters, Wrapper
 from bayes_pp.core.observations import Observations, Rows, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.densities.gaussian.missing import observed_counts
+from bayes_pp.densities.gaussian.missing import available_statistics, informative, observed_counts
 
 # A Gaussian class is equally sure of all its means, which is far from true of one that rests on
-# under so many values, where those are under such a share of the class's rows.
-_FEWEST_VALUES, _LEAST_SHARE = 4, 0.25
+# few values, in a small share of the class's rows.
+_LEAST_SHARE = 0.25
+_FEWEST_VALUES = 4
+_FEWEST_IF_ALIKE = 12  # unless their mean is this many standard errors from the other classes':
+_STANDARD_ERRORS = 3.5
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,20 @@ def guarded(density: Density, rows: Rows) -> Density:
     if not rows.has_gaps:
         return density
     seen, counts = observed_counts(rows), rows.class_counts
-    enough = np.minimum(_FEWEST_VALUES, _LEAST_SHARE * counts)[:, None]
-    lacks = ((seen == 0) | (seen < enough)) & seen.any(axis=0)
+    too_few = seen < np.minimum(_FEWEST_VALUES, _LEAST_SHARE * counts)[:, None]
+    sure_as = informative(rows).class_counts
+    few = seen < np.minimum(_FEWEST_IF_ALIKE, _LEAST_SHARE * sure_as)[:, None]
+    if few.any():
+        few &= ~_differs_clearly(rows, seen)
+    lacks = ((seen == 0) | too_few | few) & seen.any(axis=0)
     return Unshown(density, lacks, counts) if lacks.any() else density
+
+
+def _differs_clearly(rows: Rows, seen: Floats) -> Mask:
+    """(class, feature) by a z test. A category passes: its posterior knows how few it has seen."""
+    statistics = available_statistics(rows)
+    total = seen.sum(axis=0) + 1e-300
+    centre = (seen * statistics.means).sum(axis=0) / total
+    variance = statistics.diagonal.sum(axis=0) / statistics.counts.sum()
+    by_chance = _STANDARD_ERRORS**2 * variance * (1 - seen / total)
+    return (seen * (statistics.means - centre) ** 2 > by_chance) | (rows.level_counts > 0)

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from bayes_pp.core.blocks import fill_blocks, row_blocks
+from bayes_pp.core.copies import are_copied
 from bayes_pp.core.observations import Rows
-from bayes_pp.core.ordering import distinct, row_ranks
+from bayes_pp.core.ordering import canonical_ranks, distinct
 from bayes_pp.core.types import Floats, Integers, Mask
 
 FOLDS = 5
@@ -19,41 +19,52 @@ _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 1_000, 100
 
 @dataclass(frozen=True)
 class Deal:
-    """Rows sorted by class and then by remoteness, in units that are held out whole."""
+    """Distinct rows in canonical order, whose subjects are held out whole."""
 
-    rows: Rows
-    units: Integers  # (row,) a group, or else a distinct row with its copies
+    rows: Rows  # without groups, a subject is a distinct row with its copies
+    cases: Floats  # (row,) how many independent labels it stands for
     whole: bool = True  # False for a sample
 
     @classmethod
     def of(cls, rows: Rows, groups: Integers | None) -> Self:
-        ranks = row_ranks(rows, _remoteness(rows))
-        if groups is not None:  # copies are merged only within a group
-            ranks = np.unique(ranks * (groups.max() + 1) + groups, return_inverse=True)[1]
-        examples, weights = distinct(rows, ranks)
+        examples, weights = distinct(rows, canonical_ranks(rows, groups))
+        independent = np.zeros(len(examples), dtype=bool)
         if groups is None and weights.max() > 1:
             # Leaving out all of such independent cases would leave only their rivals.
-            most = np.where(_tied_by_chance(rows.take(examples)), FOLDS, 1)
-            parts = np.clip(weights.round(), 1, most).astype(int)
-            examples, weights = examples.repeat(parts), (weights / parts).repeat(parts)
+            independent = ~are_copied(rows.take(examples), weights)
+            parts = np.where(independent, weights.round().clip(1, FOLDS), 1).astype(int)
+            examples = examples.repeat(parts)
+            independent = independent.repeat(parts)
+            weights = (weights / parts).repeat(parts)
         chosen = _evenly(rows.y[examples], MOST_ROWS)
-        whole, examples, weights = len(chosen) == len(examples), examples[chosen], weights[chosen]
-        dealt = replace(rows.take(examples), weights=None if (weights == 1).all() else weights)
-        return cls(dealt, np.arange(len(dealt)) if groups is None else groups[examples], whole)
+        taken = replace(
+            rows.take(examples[chosen]),
+            weights=None if (weights == 1).all() else weights[chosen],
+            subjects=np.arange(len(chosen)) if groups is None else groups[examples[chosen]],
+        )
+        return cls(taken, _cases(taken, independent[chosen]), len(chosen) == len(examples))
+
+    @property
+    def units(self) -> Integers:
+        assert self.rows.subjects is not None
+        return self.rows.subjects
 
     def sample(self, most: int) -> "Deal":
+        if len(self.rows) <= most:
+            return self
         chosen = _evenly(self.rows.y, most)
-        return (
-            self
-            if len(self.rows) <= most
-            else Deal(self.rows.take(chosen), self.units[chosen], False)
-        )
+        return Deal(self.rows.take(chosen), self.cases[chosen], False)
 
     def scoring_folds(self) -> list[tuple[Mask, Mask]]:
-        """As many of the folds as it takes to score enough rows, of every class."""
+        """As many of the folds as it takes to score enough rows, of every class.
+
+        The first also scores the `lone` rows, which it has seen. Otherwise nothing would reward a
+        member for naming their class.
+        """
         chosen, scored = [], np.zeros(len(self.rows.labels))
         for kept, held in self.folds(FOLDS):
-            chosen += [(kept, held)] if held.any() else []
+            if held.any():
+                chosen.append((kept, held if chosen else held | self.lone))
             scored += np.bincount(self.rows.y[held], minlength=len(scored))
             if scored.sum() >= _ENOUGH_ROWS and scored.min() >= _ENOUGH_OF_A_CLASS:
                 break
@@ -80,6 +91,11 @@ class Deal:
             yield kept, held & (np.bincount(y, kept)[y] > 0)
 
     @cached_property
+    def lone(self) -> Mask:
+        """(row,) whether its subject is the only one of its class, and so is never held out."""
+        return ~np.isin(self.units, np.concatenate([[], *self._strata]))
+
+    @cached_property
     def _strata(self) -> list[Integers]:
         """The units by the class of their first row, in order. A lone unit cannot be held out."""
         first = np.sort(np.unique(self.units, return_index=True)[1])
@@ -88,10 +104,10 @@ class Deal:
 
 
 def _evenly(y: Integers, most: int) -> Integers:
-    """About `most` evenly spaced positions in the sorted `y`; small classes stay whole."""
+    """About `most` evenly spaced positions among rows sorted by class; small ones stay whole."""
     if len(y) <= most:
         return np.arange(len(y))
-    sizes = np.bincount(y)
+    sizes = np.diff(np.flatnonzero(np.diff(y, prepend=-1, append=-1)))
     ascending = np.sort(sizes)
     caps = (most - ascending.cumsum() + ascending) // np.arange(len(sizes), 0, -1)
     taken = np.minimum(sizes, max(caps.max(), 2))
@@ -101,40 +117,12 @@ def _evenly(y: Integers, most: int) -> Integers:
     )
 
 
-def _remoteness(rows: Rows) -> Floats:
-    """A key that ignores the order, signs and units of the features, rounded above their noise."""
-    X, weights = rows.X, rows.frequencies
-    blocks, gaps = row_blocks(len(X), 4 * X.shape[1]), rows.has_gaps
-
-    def squares(block: slice) -> Floats:
-        residuals = X[block] - centre
-        residuals *= residuals
-        return np.fmax(residuals, 0, out=residuals) if gaps else residuals
-
-    counts = np.maximum(weights @ ~np.isnan(X), 1e-300) if gaps else weights.sum()
-    centre = weights @ (np.nan_to_num(X) if gaps else X) / counts
-    variances = sum(weights[block] @ squares(block) for block in blocks) / counts
-    # A feature that is known only by its limits has no spread but rounding error.
-    precisions, key = 1 / (variances + 1e-24 * centre**2 + 1e-300), np.empty(len(X))
-    fill_blocks(key, lambda block: (squares(block) @ precisions).round(6), blocks)
-    return key
-
-
-def _tied_by_chance(rows: Rows) -> Mask:
-    """Which of these distinct rows recur as independent cases would, and not as copies."""
-    if _is_coarse(rows):
-        return np.ones(len(rows), dtype=bool)
-    ranks = row_ranks(replace(rows, y=np.zeros_like(rows.y)))
-    return np.bincount(ranks)[ranks] > 1  # a copy would have kept its class
-
-
-def _is_coarse(rows: Rows) -> bool:
-    """Whether the features of these distinct rows allow few others."""
-    X = np.sort(rows.X[:: len(rows) // 2000 + 1], axis=0)
-    steps = np.diff(X, axis=0)
-    steps[steps == 0] = np.nan
-    values = 1 + (steps > 0).sum(axis=0) + (np.isnan(X[-1]) & ~np.isnan(X[0]))
-    # With few rows every feature has few values, so they must recur or be evenly spaced too.
-    uneven = np.fmax.reduce(steps, initial=0) > 1.001 * np.fmin.reduce(steps, initial=np.inf)
-    few = np.log(values).sum() < np.log(20 * len(rows))
-    return bool(few and (values <= len(X) / 2)[uneven].all())
+def _cases(rows: Rows, independent: Mask) -> Floats:
+    """A subject's rows share one label, unless they are `independent` or of several classes."""
+    subjects, weights = rows.subjects, rows.frequencies
+    assert subjects is not None
+    one_class = np.empty(subjects.max() + 1, dtype=int)
+    one_class[subjects] = rows.y
+    mixed = np.bincount(subjects, rows.y != one_class[subjects]) > 0
+    shares = weights / np.bincount(subjects, weights)[subjects]
+    return np.where(independent | mixed[subjects], weights, shares)

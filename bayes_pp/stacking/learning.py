@@ -10,7 +10,7 @@ import numpy as np
 from bayes_pp.core.blocks import map_blocks, row_blocks
 from bayes_pp.core.density import Density
 from bayes_pp.core.limits import require_room
-from bayes_pp.core.observations import Rows
+from bayes_pp.core.observations import Rows, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.core.wording import option
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
@@ -22,7 +22,14 @@ from bayes_pp.stacking import members
 from bayes_pp.stacking.calibration import calibration_curve
 from bayes_pp.stacking.folds import Deal
 from bayes_pp.stacking.stack import Stack, tails_of
-from bayes_pp.stacking.weights import ROOT, HeldOut, weigh
+from bayes_pp.stacking.weights import (
+    PATTERN_ROWS,
+    ROOT,
+    HeldOut,
+    log_bayes_factor,
+    weigh,
+    with_null,
+)
 
 SAMPLE = 5_000  # rows that are scored, and from which all but the plain members learn
 TREE_ROWS = 10_000  # trees times rows: few rows are cheap, and need more trees
@@ -54,13 +61,17 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     even = np.full(plain.shape[0], 1 / plain.shape[0])
     sample = deal.sample(_sample_size(classes, int(rows.level_counts.sum())))
     folds = sample.scoring_folds()
+    class_prior = (counts + CLASS_COUNT) / (counts + CLASS_COUNT).sum()
+    null = members.null_member(sample.rows)
     if not folds:
         if groups is not None:
             warnings.warn(
                 "No class has two groups, so the stack's weights stay even.", stacklevel=2
             )
         cautious = plain.take(np.array([len(even) - 1]))
-        return Stack(plain, even, counts, counts + CLASS_COUNT, describer=cautious)
+        weights = with_null(even, 0, class_prior)
+        density = Together((plain, null))
+        return Stack(density, weights, counts, counts + CLASS_COUNT, describer=cautious, root=ROOT)
 
     wider = [(~np.isin(deal.units, sample.units[~kept]), held) for kept, held in folds]
     held_out, plain_by_fold = _cross_fitted(fit_plain, deal.rows, sample.rows, wider)
@@ -69,13 +80,15 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
         parts += [_flexible(sample.rows, folds), _forest(sample)]
 
     scored = np.any([held for _, held in folds], axis=0)
-    held, feature_scores = _held_out(parts, sample.rows, scored, counts)
+    held, feature_scores = _held_out(parts, sample, scored, counts)
     # Most plain members give each class its own covariance, which a rare class can fit by chance.
     feature_scores += SHARED_LOG_ODDS * np.array(
         [one["model"] == "lda" for one in plain.describe()]
     )
     prior_weights = np.concatenate([part.prior_weights for part in parts])
     weights, powers, temperature = weigh(held, prior_weights, feature_scores, len(deal.rows))
+    weights = with_null(weights, log_bayes_factor(held, weights, powers, temperature), class_prior)
+    powers = np.append(powers, 1)
     # The weights judge only the labels, so the features choose their own describer.
     describer = np.array([np.argmax(feature_scores > feature_scores.max() - 1e-3)])
     tails = np.ones(len(scored))
@@ -85,13 +98,15 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
         # A row is judged against its own class, but flagged only if unlike every class.
         tails[at] = np.sqrt(by_class[own.y, np.arange(len(own))]) * np.sqrt(by_class.max(axis=0))
     return Stack(
-        Together(tuple(part.density for part in parts)).take(np.flatnonzero(weights)),
+        Together((*(part.density for part in parts), null)).take(np.flatnonzero(weights)),
         weights[weights > 0],
         counts,
         counts + CLASS_COUNT,
         temperature,
         plain.take(describer),
-        calibration_curve(tails[scored], held.frequencies),
+        calibration_curve(
+            tails[scored & ~sample.lone], sample.rows.frequencies[scored & ~sample.lone]
+        ),
         powers[weights > 0],
         ROOT,
     )
@@ -103,15 +118,33 @@ def _sample_size(classes: int, levels: int) -> int:
 
 
 def _held_out(
-    parts: list[Scored], sample: Rows, scored: Mask, counts: Floats
+    parts: list[Scored], deal: Deal, scored: Mask, counts: Floats
 ) -> tuple[HeldOut, Floats]:
     """All members' held-out scores, and the plain ones' total log density of the features."""
+    sample = deal.rows
     y, weights = sample.y[scored], sample.frequencies[scored]
     log_densities = np.concatenate([part.held_out.compress(scored, axis=2) for part in parts])
-    scores = log_densities[: len(parts[0].held_out), y, np.arange(len(y))] @ weights
+    unseen = ~deal.lone[scored]
+    scores = log_densities[: len(parts[0].held_out), y, np.arange(len(y))] @ (weights * unseen)
     stands_for = (counts / sample.class_counts)[y]  # a large class is only sampled
     class_prior = (counts + CLASS_COUNT) / (counts + CLASS_COUNT).sum()
-    return HeldOut(log_densities, y, weights * stands_for / stands_for.min(), class_prior), scores
+    stands_for /= stands_for.min()
+    priors = _prior_given_missingness(sample.take(scored), weights * stands_for, class_prior)
+    return HeldOut(log_densities, y, deal.cases[scored] * stands_for, priors), scores
+
+
+def _prior_given_missingness(rows: Rows, frequencies: Floats, class_prior: Floats) -> Floats:
+    """(class, row) the class shares among the other rows that lack the same features.
+
+    Scored under these, a member gains nothing by favouring the class that is measured more often.
+    """
+    if not rows.has_gaps:
+        return class_prior[:, None]
+    own = (rows.y == np.arange(len(class_prior))[:, None]) * frequencies
+    counts = PATTERN_ROWS * class_prior[:, None] - own
+    for alike, _ in by_pattern(np.isnan(rows.at_limits)):
+        counts[:, alike] += own[:, alike].sum(axis=1, keepdims=True)
+    return counts / counts.sum(axis=0)
 
 
 def _cross_fitted(

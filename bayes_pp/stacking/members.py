@@ -9,6 +9,7 @@ from scipy.special import betaincinv
 
 from bayes_pp.core.density import Density, Wrapper
 from bayes_pp.core.observations import Rows
+from bayes_pp.core.ordering import canonical_order
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.density import Gaussians
 from bayes_pp.densities.gaussian.fitting import shared_completion, shared_statistics
@@ -63,6 +64,12 @@ def plain_members(rows: Rows, settings: list[Setting]) -> Density:
     return on_varying(rows, lambda varying: with_categories(varying, fit))
 
 
+def null_member(rows: Rows) -> Density:
+    """The model in which no feature says anything about the class."""
+    none = np.arange(0)
+    return Subset(plain_members(rows.select(none), INDEPENDENT[:1]), none, rows.X.shape[1])
+
+
 @dataclass(frozen=True)
 class View:
     """Rows with their categories as indicators and their skew removed, for FLEXIBLE to model."""
@@ -114,7 +121,8 @@ class View:
         return _separation(self.rows)
 
     def _best(self, share: float, at_least: int = 1) -> Integers:
-        return _largest(self._separation, max(round(share * len(self.floors)), at_least))
+        count = max(round(share * len(self.floors)), at_least)
+        return _largest(self._separation, count, self.rows)
 
     def _among_all(self, density: Density, chosen: Integers) -> Density:
         return subset(density, chosen, len(self.floors), "the most telling features")
@@ -135,7 +143,7 @@ def flexible_members(rows: Rows) -> Density:
 
     def fit(coded: Rows, candidates: int = 0) -> Density:
         if coded.X.shape[1] > MOST_FEATURES:
-            best = _largest(_separation(coded), MOST_FEATURES)
+            best = _largest(_separation(coded), MOST_FEATURES, coded)
             return Subset(fit(coded.select(best), coded.X.shape[1]), best, coded.X.shape[1])
         warp = choose_warp(coded)
         X = coded.at_limits
@@ -183,5 +191,10 @@ def _separation(rows: Rows) -> Floats:
     return share.round(8)
 
 
-def _largest(values: Floats, count: int) -> Integers:
-    return np.sort(np.argsort(-values, kind="stable")[:count])
+def _largest(separation: Floats, count: int, rows: Rows) -> Integers:
+    """The positions of the `count` best features. A tie goes by their canonical order."""
+    order = np.argsort(-separation)
+    if count < len(order) and separation[order[count - 1]] == separation[order[count]]:
+        order = canonical_order(rows).features
+        order = order[np.argsort(-separation[order], kind="stable")]
+    return np.sort(order[:count])

@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 
 from bayes_pp.core.density import normalise
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.stacking.stack import pool
 
-PSEUDO_ROWS = 8.0  # what the prior weights are worth: small weights insure against confident errors
+PSEUDO_ROWS = 6.0  # what the prior weights are worth: small weights insure against confident errors
 TILT = 0.9  # how far the prior weights lean to members that predict labels well alone
 FIT_TILT = 0.2  # and among the plain ones, to those that fit the features
 ROOT = 2.0
 DROPPED = 0.05  # the lightest members, with this much weight in all, are not worth their time
 MANY_ROWS = 500
+NULL_PRIOR = 0.62
+NULL_MOST = 0.7
+SCEPTICISM = 10.0
+PATTERN_ROWS = 10.0
 # The logarithms of the powers that are tried, and the standard deviation of their normal prior.
 _MEMBER_POWERS = np.linspace(-1.5, 1, 6), 0.3
 _POOLED_POWERS = np.linspace(-1.2, 1.4, 27), 0.33
@@ -26,12 +30,12 @@ class HeldOut:
 
     log_densities: Floats  # (member, class, row)
     y: Integers
-    frequencies: Floats  # how many training rows each stands for
-    class_prior: Floats
+    frequencies: Floats  # how many independent labels each stands for
+    class_prior: Floats  # (class, row)
 
     def probabilities(self, log_likelihoods: Floats) -> Floats:
         """(..., class, row). Overwrites its argument."""
-        return normalise(log_likelihoods, self.class_prior[:, None])
+        return normalise(log_likelihoods, self.class_prior)
 
     def of_truth(self, probabilities: Floats) -> Floats:
         truth = self.y * len(self.y) + np.arange(len(self.y))
@@ -63,7 +67,7 @@ def weigh(
     alone = np.log(of_truth + 0.02) @ frequencies * TILT / np.sqrt(frequencies.sum())
     alone[:n_plain] += np.log(0.2 + 0.8 * n_plain * softmax(FIT_TILT * feature_scores))
     weights = _thinned(stacking_weights(of_truth, frequencies, softmax(np.log(prior) + alone)))
-    pooled = pool(each, weights, ROOT) - np.log(held.class_prior)[:, None]
+    pooled = pool(each, weights, ROOT) - np.log(held.class_prior)
     temperature = float(held.power(pooled, *_POOLED_POWERS))
     if rows >= MANY_ROWS:
         plain = _thinned(softmax(feature_scores))
@@ -73,6 +77,27 @@ def weigh(
         if gains @ frequencies < np.minimum(np.log(rows / MANY_ROWS), 2) * np.minimum(noise, 3):
             return np.pad(plain, (0, len(weights) - n_plain)), np.ones(len(weights)), 1.0
     return weights, powers, temperature
+
+
+def log_bayes_factor(held: HeldOut, weights: Floats, powers: Floats, temperature: float) -> float:
+    """How much better the stack predicts the held-out labels than the class prior does."""
+    each = held.probabilities(powers[:, None, None] * held.log_densities)
+    pooled = pool(each, weights, ROOT) - np.log(held.class_prior)
+    prior = held.of_truth(np.broadcast_to(held.class_prior, pooled.shape))
+    gains = np.log(held.of_truth(held.probabilities(temperature * pooled)) / prior)
+    labels = held.frequencies.sum()
+    return float(gains @ held.frequencies * labels**2 / (labels**2 + SCEPTICISM**2))
+
+
+def with_null(weights: Floats, evidence: float, class_prior: Floats) -> Floats:
+    """The weights, and last that of the null member, from the log Bayes factor against it.
+
+    It is capped, so that members who are sure of the rarest class can still name it.
+    """
+    most = NULL_MOST * (class_prior.min() / class_prior.max()) ** (1 / ROOT)
+    null = min(expit(logit(NULL_PRIOR) - evidence), most)
+    null *= null > DROPPED
+    return np.append((1 - null) * weights, null)
 
 
 def stacking_weights(
