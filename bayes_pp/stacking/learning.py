@@ -86,9 +86,8 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
         [one["model"] == "lda" for one in plain.describe()]
     )
     prior_weights = np.concatenate([part.prior_weights for part in parts])
-    weights, powers, temperature = weigh(held, prior_weights, feature_scores, len(deal.rows))
-    weights = with_null(weights, log_bayes_factor(held, weights, powers, temperature), class_prior)
-    powers = np.append(powers, 1)
+    weights, temperature = weigh(held, prior_weights, feature_scores, len(deal.rows))
+    weights = with_null(weights, log_bayes_factor(held, weights, temperature), class_prior)
     # The weights judge only the labels, so the features choose their own describer.
     describer = np.array([np.argmax(feature_scores > feature_scores.max() - 1e-3)])
     tails = np.ones(len(scored))
@@ -107,8 +106,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
         calibration_curve(
             tails[scored & ~sample.lone], sample.rows.frequencies[scored & ~sample.lone]
         ),
-        powers[weights > 0],
-        ROOT,
+        root=ROOT,
     )
 
 

@@ -20,7 +20,6 @@ NULL_MOST = 0.7
 SCEPTICISM = 10.0
 PATTERN_ROWS = 10.0
 # The logarithms of the powers that are tried, and the standard deviation of their normal prior.
-_MEMBER_POWERS = np.linspace(-1.5, 1, 6), 0.3
 _POOLED_POWERS = np.linspace(-1.2, 1.4, 27), 0.33
 
 
@@ -52,8 +51,8 @@ class HeldOut:
 
 def weigh(
     held: HeldOut, prior: Floats, feature_scores: Floats, rows: float
-) -> tuple[Floats, Floats, float]:
-    """The members' weights, some of them zero, their powers, and the temperature.
+) -> tuple[Floats, float]:
+    """The members' weights, some of them zero, and the temperature.
 
     `feature_scores` are the held-out log densities of the first members, which are the plain ones.
     With many `rows`, those that fit best are hard to beat if the classes are Gaussian, while a
@@ -61,8 +60,8 @@ def weigh(
     better.
     """
     n_plain = len(feature_scores)
-    powers, frequencies = held.power(held.log_densities, *_MEMBER_POWERS), held.frequencies
-    each = held.probabilities(powers[:, None, None] * held.log_densities)
+    frequencies = held.frequencies
+    each = held.probabilities(held.log_densities.copy())
     of_truth = held.of_truth(each)
     alone = np.log(of_truth + 0.02) @ frequencies * TILT / np.sqrt(frequencies.sum())
     alone[:n_plain] += np.log(0.2 + 0.8 * n_plain * softmax(FIT_TILT * feature_scores))
@@ -75,13 +74,13 @@ def weigh(
         gains = np.log(held.of_truth(held.probabilities(temperature * pooled)) / theirs)
         noise = np.sqrt(np.square(gains - gains.mean()) @ frequencies**2)
         if gains @ frequencies < np.minimum(np.log(rows / MANY_ROWS), 2) * np.minimum(noise, 3):
-            return np.pad(plain, (0, len(weights) - n_plain)), np.ones(len(weights)), 1.0
-    return weights, powers, temperature
+            return np.pad(plain, (0, len(weights) - n_plain)), 1.0
+    return weights, temperature
 
 
-def log_bayes_factor(held: HeldOut, weights: Floats, powers: Floats, temperature: float) -> float:
+def log_bayes_factor(held: HeldOut, weights: Floats, temperature: float) -> float:
     """How much better the stack predicts the held-out labels than the class prior does."""
-    each = held.probabilities(powers[:, None, None] * held.log_densities)
+    each = held.probabilities(held.log_densities.copy())
     pooled = pool(each, weights, ROOT) - np.log(held.class_prior)
     prior = held.of_truth(np.broadcast_to(held.class_prior, pooled.shape))
     gains = np.log(held.of_truth(held.probabilities(temperature * pooled)) / prior)
