@@ -85,6 +85,7 @@ def subclasses(rows: Rows, standardised: Floats, most: int) -> tuple[Integers, I
         kept[largest] = True
         if kept.all():
             return nearest, owners
+        kept |= effective > effective[~kept].min() + 0.5  # those may yet gain enough
         owners = owners[kept]
         distances = distances[:, kept]
         nearest = distances.argmin(axis=1)

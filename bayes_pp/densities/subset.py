@@ -31,7 +31,7 @@ class Subset(Wrapper, kind="subset"):
 
     def describe(self) -> list[Description]:
         if not len(self.features):
-            return [{"kind": "no feature (the class prior alone)"}] * self.shape[0]
+            return [{"kind": "no feature (the class prior alone)", "model": "null"}] * self.shape[0]
         return qualified(self.inner.describe(), self.words)
 
     def marginal(self, features: Integers) -> Density:

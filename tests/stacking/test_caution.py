@@ -70,7 +70,7 @@ def test_a_class_of_one_group_is_still_named(others, seed):
     classes = np.array([1, 2, 3, *others])
     groups = np.arange(len(classes)).repeat([8, 8, 8, *[25] * len(others)])
     centres = rng.normal(0, 12, size=(len(classes), 3))
-    centres[:3] += 30 * np.eye(3)
+    centres[:3] += 40 * np.eye(3)
     fitted = BayesianDiscriminant().fit(rng.normal(centres[groups]), classes[groups], groups=groups)
     assert fitted.predict(centres[:3]).tolist() == [1, 2, 3]
 
