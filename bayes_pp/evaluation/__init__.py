@@ -3,11 +3,10 @@
 from bayes_pp.evaluation.learning import LearningCurve, learning_curve
 from bayes_pp.evaluation.metrics.curves import Curve
 from bayes_pp.evaluation.metrics.estimates import Estimate
-from bayes_pp.evaluation.metrics.paired import Difference
 from bayes_pp.evaluation.metrics.predictions import Predictions
 from bayes_pp.evaluation.metrics.sample_size import rows_needed
 from bayes_pp.evaluation.model_check import ModelPCC, model_pcc
-from bayes_pp.evaluation.results.comparison import Comparison
+from bayes_pp.evaluation.results.comparison import Comparison, Difference
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.running import compare, default_rules, evaluate

@@ -1,9 +1,7 @@
 """Run every fit of a schedule, and gather each rule's predictions."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +20,6 @@ from bayes_pp.evaluation.metrics.thresholds import is_aim
 from bayes_pp.evaluation.question import Question
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.evaluation import Evaluation
-from bayes_pp.evaluation.results.measurement import Measurement
 from bayes_pp.evaluation.splits.sample import feature_names, match_columns
 from bayes_pp.evaluation.splits.schedule import Schedule
 
@@ -64,18 +61,15 @@ class Runner:
 
     def _train(self, classifier: Any, schedule: Schedule, title: str) -> Evaluation:
         schedule = schedule.for_rule(classifier)
-        outcomes = self._fit(classifier, schedule, title)
-        result = gather(schedule, outcomes, self.question)
+        result = self._fit(classifier, schedule, title)
         if (merged := schedule.merged) is None:
             return result
-        if len(outcomes) == 1 and not _below_chance(result):
-            # A closed form is so quick that refitting waits until a metric needs it.
-            later = partial(self._refit, *copy.deepcopy((classifier, merged)), title)
-            return replace(result, refit=later)
-        wider = self._refit(classifier, merged, title)
-        if isinstance(wider, str) or not _below_chance(result):
-            return replace(result, refit=wider)
-        return _in_place_of(result, wider)
+        try:
+            result = replace(result, ranked_on=self._fit(classifier, merged, title))
+        except Exception as error:  # The decisions stand without it.
+            why = f"it needs {merged.name}, which failed: {reason(error).rstrip('.')}"
+            return replace(result, unranked=why)
+        return _from_merged_folds(result) if _below_chance(result) else result
 
     def compare(
         self, classifiers: Mapping[str, Any], schedule: Schedule, rope: float
@@ -89,30 +83,27 @@ class Runner:
                 failures[name] = reason(error)
         return Comparison(_priced_alike(evaluations), failures, rope)
 
-    def _refit(self, classifier: Any, merged: Schedule, title: str) -> Measurement | str:
-        try:
-            return gather(merged, self._fit(classifier, merged, title), self.question)
-        except Exception as error:
-            return f"it needs {merged.name}, which failed: {reason(error).rstrip('.')}"
-
-    def _fit(self, classifier: Any, schedule: Schedule, title: str) -> list[Outcome]:
+    def _fit(self, classifier: Any, schedule: Schedule, title: str) -> Evaluation:
         require_room(
             len(schedule.rows) * len(schedule.labels),
             "The held-out probabilities",
             "Use fewer repeats or test rows.",
         )
         seeds = schedule.seeds
-        training, question, single = schedule.training, self.question, len(seeds) == 1
+        training = schedule.training
+        question = self.question
+        single = len(seeds) == 1
         if schedule.leaves_each_row_out and (
             whole := fit_leave_one_out(classifier, training, schedule.rows, question, seeds[0])
         ):
-            return [whole]
+            return gather(schedule, [whole], question)
         jobs = [
             (classifier, training, schedule.tested, split, schedule.labels, question, seed, single)
             for split, seed in zip(schedule.splits, seeds, strict=True)
         ]
         outcomes = workers.run(fit_split, jobs, self.n_jobs)
-        return list(track(outcomes, len(jobs), title, self.progress and not single))
+        outcomes = track(outcomes, len(jobs), title, self.progress and not single)
+        return gather(schedule, list(outcomes), question)
 
 
 def held_out(schedule: Schedule, predicted: Integers, proba: Floats | None) -> Predictions:
@@ -126,14 +117,15 @@ def held_out(schedule: Schedule, predicted: Integers, proba: Floats | None) -> P
         proba=proba,
         rows=rows,
         units=None if independent else schedule.tested.units[rows],
-        reuse=schedule.reuse,
+        test_to_train=schedule.reuse,
         index=named_index(schedule.tested.X),
         fits=schedule.fits if len(schedule.splits) > 1 else None,
     )
 
 
 def gather(schedule: Schedule, outcomes: list[Outcome], question: Question) -> Evaluation:
-    first, labels = outcomes[0], schedule.labels
+    first = outcomes[0]
+    labels = schedule.labels
     probas = [each.proba for each in outcomes if each.proba is not None]
     predictions = held_out(
         schedule,
@@ -147,16 +139,12 @@ def gather(schedule: Schedule, outcomes: list[Outcome], question: Question) -> E
     own_costs = max(outcomes, key=lambda each: len(each.trained)).costs
     thresholds = [each.threshold for each in outcomes if each.threshold is not None]
     return Evaluation(
-        predictions,
+        question.applied(replace(predictions, costs=own_costs, may_decline=first.may_decline)),
         schedule.design,
         model=first.model,
         classifier=first.classifier,
         diagnostics=[each.diagnostics for each in outcomes],
-        costs=own_costs if question.costs is None else question.costs,
-        may_decline=first.may_decline,
-        prevalence=question.prevalence,
         untrained=[labels[code] for code in np.unique(schedule.truth[unseen])],
-        positive=None if question.positive is None else labels[question.positive],
         threshold=float(np.median(thresholds)) if thresholds else None,
         aim=question.threshold if isinstance(question.threshold, str) else None,
         by_cost=first.by_cost,
@@ -169,8 +157,9 @@ def _below_chance(result: Evaluation) -> bool:
     return (result.balanced_accuracy.upper or 1) * classes < 1 and classes > 1
 
 
-def _in_place_of(result: Evaluation, wider: Measurement) -> Evaluation:
+def _from_merged_folds(result: Evaluation) -> Evaluation:
     """The result with the predictions of wider folds, entry for entry, so that it still pairs."""
+    wider = result.ranked_on or result
     held = wider.predictions
     entries = np.argsort(held.rows)[result.predictions.rows]
     proba = None if held.proba is None else held.proba[entries]
@@ -178,12 +167,8 @@ def _in_place_of(result: Evaluation, wider: Measurement) -> Evaluation:
         f"{result.design.name} scored below chance (PCC {result.pcc.estimate:.3f}), because each "
         f"fit leans away from the rows that it lacks. The figures are from {wider.design.name}."
     )
-    return replace(
-        result,
-        predictions=replace(result.predictions, predicted=held.predicted[entries], proba=proba),
-        refit=wider,
-        remarks=(*result.remarks, remark),
-    )
+    result = result.with_predictions(predicted=held.predicted[entries], proba=proba)
+    return replace(result, remarks=(*result.remarks, remark))
 
 
 def _priced_alike(evaluations: dict[str, Evaluation]) -> dict[str, Evaluation]:
@@ -191,4 +176,4 @@ def _priced_alike(evaluations: dict[str, Evaluation]) -> dict[str, Evaluation]:
     own = [each.costs for each in evaluations.values() if each.costs is not None]
     if not own or any(not np.array_equal(costs, own[0]) for costs in own):
         return evaluations
-    return {name: replace(each, costs=own[0]) for name, each in evaluations.items()}
+    return {name: each.with_predictions(costs=own[0]) for name, each in evaluations.items()}

@@ -13,18 +13,17 @@ from bayes_pp.core.types import Integers, Seed
 from bayes_pp.evaluation.fitting import check_classifier
 from bayes_pp.evaluation.jobs import Runner
 from bayes_pp.evaluation.metrics.estimates import Estimate
-from bayes_pp.evaluation.metrics.names import TITLES, capitalised
-from bayes_pp.evaluation.results.comparison import Comparison
-from bayes_pp.evaluation.results.contest import DEFAULT_ROPE
+from bayes_pp.evaluation.metrics.metric import METRICS
+from bayes_pp.evaluation.results.comparison import DEFAULT_ROPE, Comparison, require_fitted
 from bayes_pp.evaluation.results.draws import Variable
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.results.wording import reasons
 from bayes_pp.evaluation.running import named_rules
 from bayes_pp.evaluation.splits.folds import Split, require_count, shuffled_ranks, strata
 from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
-from bayes_pp.evaluation.text import Section, TextTable, count
+from bayes_pp.evaluation.text import Section, TextTable, capitalised, count
 
-METRICS = ("pcc", "log_loss", "balanced_accuracy", "brier", "auc")
+SHOWN = ("pcc", "log_loss", "balanced_accuracy", "brier", "auc")
 DEFAULT_POINTS = 6
 FEWEST_PER_CLASS = 2
 NOT_FITTED = Estimate(None, withheld="the rule could not be fitted")
@@ -43,10 +42,8 @@ class LearningCurve(Result):
         """One rule's metric at each size; the intervals form a pointwise band."""
         if name not in self.names:
             raise InputError(f"There is no rule {name!r}. {suggestion(name, self.names)}")
-        if metric not in METRICS:
-            raise InputError(f"There is no metric {metric!r}. {suggestion(metric, METRICS)}")
         return [
-            NOT_FITTED if name in point.failures else getattr(point[name], metric)
+            NOT_FITTED if name in point.failures else point[name].metric(metric)
             for point in self.points
         ]
 
@@ -84,7 +81,7 @@ class LearningCurve(Result):
         return [self._table(metric) for metric in self._shown(full)]
 
     def _shown(self, full: bool) -> Sequence[str]:
-        return METRICS if full else METRICS[:2]
+        return SHOWN if full else SHOWN[:2]
 
     def _table(self, metric: Any) -> Section:
         columns: dict[str, list[Any]] = {name: self.curve(name, metric) for name in self.names}
@@ -95,7 +92,7 @@ class LearningCurve(Result):
         )
         header = [self.unit, *columns]
         cells = [[count(size) for size in self.sizes], *columns.values()]
-        if len(self.names) == 2 and metric in METRICS[:2]:
+        if len(self.names) == 2 and metric in SHOWN[:2]:
             first, second = self.names
             header.append("paired verdict")
             cells.append(
@@ -104,7 +101,7 @@ class LearningCurve(Result):
                     for point in self.points
                 ]
             )
-        title = f"{capitalised(TITLES[metric])}, with 95% intervals"
+        title = f"{capitalised(METRICS[metric].title)}, with 95% intervals"
         return Section(title, missing, TextTable(header, zip(*cells, strict=True)))
 
     def _fields(self, full: bool) -> dict[str, Any]:
@@ -163,8 +160,7 @@ def learning_curve(
             for split, order in zip(schedule.splits, orders, strict=True)
         ]
         points.append(runner.compare(rules, replace(schedule, splits=splits), DEFAULT_ROPE))
-    if not any(point.evaluations for point in points):
-        raise points[-1].nothing_fitted()
+    require_fitted(*points)
     return LearningCurve(chosen, unit, list(rules), points)
 
 

@@ -12,18 +12,17 @@ from bayes_pp.core.codes import as_column, factorise
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import argument
-from bayes_pp.evaluation.metrics.predictions import Predictions
+from bayes_pp.evaluation.metrics.curves import SIGNS
 from bayes_pp.evaluation.metrics.thresholds import FORMS, choose, is_aim
 from bayes_pp.evaluation.question import Question
 from bayes_pp.evaluation.results.evaluation import Evaluation
-from bayes_pp.evaluation.results.measurement import SIGNS
 from bayes_pp.evaluation.splits.folds import k_fold
 
 if TYPE_CHECKING:
     from bayes_pp.core.cells.numbers import Parsed
 
 FOLDS = 10
-RESTLESS = 1.3  # a chosen threshold varies more between samples than a fitted rule does
+VARIANCE_INFLATION = 1.3  # a chosen threshold varies more between samples than a fitted rule does
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,33 +106,33 @@ def _ordered_levels(given: Any) -> list[Any] | None:
 
 
 def with_threshold(result: Evaluation, question: Question, threshold: Any) -> Evaluation:
-    """The result with the decisions that a threshold on its scores gives."""
-    held, cuts, positive = result.predictions, threshold, question.positive
-    scores = None if positive is None else held.scores(positive)
-    if scores is None or positive is None:
-        raise InputError(f"{argument('threshold')} needs probabilities or a marker, not labels.")
-    if isinstance(threshold, str):
+    """The result with the decisions that a threshold on its scores gives.
+
+    For an aim, each of ten folds is decided by the threshold of the other nine, and the result
+    reports the threshold of all rows.
+    """
+    held = result.predictions
+    positive = question.positive or 0
+    if (scores := held.scores(positive)) is None:
+        raise InputError("`threshold` needs probabilities or a marker, not labels.")
+    cuts = np.full(len(scores), 0.0 if is_aim(threshold) else threshold)
+    if is_aim(threshold):
+        units = np.arange(len(scores)) if held.units is None else held.units
+        folds = max(min(FOLDS, held.n_units), 2)
+        actual = held.truth == positive
         # The scores themselves were not fitted, so they rank the rows as they stand.
-        result = replace(result, aim=threshold, refit=result, by_cost=False)
-        held, cuts, threshold = cross_fitted(threshold, held, scores, positive)
+        result = replace(result, aim=threshold, ranked_on=result, by_cost=False)
+        overall = choose(threshold, scores, actual)
+        for split in k_fold(held.truth, units, folds, np.random.default_rng(0)):
+            others = split.train(len(scores))
+            cuts[split.test] = choose(threshold, scores[others], actual[others])
+        held = replace(held, test_to_train=VARIANCE_INFLATION * folds / (folds - 1))
+        threshold = overall
     if held.proba is None:
         predicted = np.where(scores >= cuts, positive, 1 - positive)
     else:
         predicted = np.where(held.answered, question.decide(held.proba, cuts), held.predicted)
     return replace(result, predictions=replace(held, predicted=predicted), threshold=threshold)
-
-
-def cross_fitted(
-    aim: str, held: Predictions, scores: Floats, positive: int
-) -> tuple[Predictions, Floats, float]:
-    """The rows as cross-validated; each one's threshold, chosen without it; and that of all."""
-    units = np.arange(len(scores)) if held.units is None else held.units
-    folds, actual = max(min(FOLDS, held.n_units), 2), held.truth == positive
-    overall, cuts = choose(aim, scores, actual), np.empty(len(scores))
-    for split in k_fold(held.truth, units, folds, np.random.default_rng(0)):
-        others = split.train(len(scores))
-        cuts[split.test] = choose(aim, scores[others], actual[others])
-    return replace(held, reuse=RESTLESS * folds / (folds - 1)), cuts, overall
 
 
 def for_each(setting: Any, names: list[str], what: str, default: Any = None) -> list[Any]:

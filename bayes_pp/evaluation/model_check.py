@@ -151,7 +151,7 @@ def check_against(
     claimed = outcome.pcc(class_shares(rule, draws, rng))
     p_value = None
     if held is not None and held.answered.any():
-        counts = rates.class_counts(held)
+        counts = held.class_counts
         known = counts[decisions(rule.classes_, held.labels)]
         # The holdout's own class shares apply; a class that the model lacks is never right.
         expected = calibrated(outcome.pcc(known), errors) * known.sum() / counts.sum()

@@ -1,18 +1,19 @@
 """What the user asks of the rules beyond their PCC, checked against the labels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from bayes_pp.classifier.decisions import SUM_TOLERANCE, cost_matrix
+from bayes_pp.classifier.decisions import cost_matrix
 from bayes_pp.core.codes import label_array
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import positions_of
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.core.wording import argument, option
+from bayes_pp.evaluation.metrics.predictions import Predictions, prevalence_shares
 from bayes_pp.evaluation.metrics.thresholds import FORMS, is_aim
 
 type Costs = Mapping[tuple[Any, Any], float] | None
@@ -28,7 +29,7 @@ class Question:
 
     @classmethod
     def of(
-        cls, labels: list[Any], positive: Any, threshold: Any, costs: Costs, prevalence: Prevalence
+        cls, labels: list[Any], positive: Any, threshold: Any, costs: Costs, prevalence: Any
     ) -> Self:
         is_probability = isinstance(threshold, Real) and 0 <= float(threshold) <= 1
         if not (threshold is None or is_probability or is_aim(threshold)):
@@ -41,9 +42,13 @@ class Question:
             share = float(prevalence)
             prevalence = {each: share if k == place else 1 - share for k, each in enumerate(labels)}
         if prevalence is not None:
-            prevalence_shares(labels, prevalence)
-            assert isinstance(prevalence, Mapping)
+            prevalence_shares(labels, prevalence)  # refuses bad shares before anything is fitted
         return cls(place, threshold, cost_matrix(costs, label_array(labels)), prevalence)
+
+    def applied(self, held: Predictions) -> Predictions:
+        """The predictions, with what their metrics need of these settings."""
+        costs = held.costs if self.costs is None else self.costs
+        return replace(held, positive=self.positive, costs=costs, prevalence=self.prevalence)
 
     def decide(self, proba: Floats, threshold: float | Floats | None) -> Integers:
         """The positive class from the threshold up; otherwise the cheapest or likeliest class."""
@@ -67,15 +72,3 @@ def positive_place(labels: list[Any], positive: Any, needed: bool) -> int | None
         f"Which of {listing(labels)} is the positive class? Name it, as in "
         f"{option('positive', str(labels[-1]))}."
     )
-
-
-def prevalence_shares(labels: list[Any], prevalence: Any) -> Floats:
-    """(label,) shares, checked."""
-    name = argument("prevalence")
-    if not isinstance(prevalence, Mapping):
-        raise InputError(f"{name} must give each class's share; one number serves two classes.")
-    shares = np.zeros(len(labels))
-    shares[positions_of(prevalence, labels, name)] = list(prevalence.values())
-    if not (np.all(shares >= 0) and abs(shares.sum() - 1) < SUM_TOLERANCE):
-        raise InputError(f"The shares in {name} must be at least 0 and sum to 1.")
-    return shares / shares.sum()

@@ -14,8 +14,12 @@ from bayes_pp.evaluation.fitting import check_classifier, final_step
 from bayes_pp.evaluation.jobs import Runner, reason
 from bayes_pp.evaluation.model_check import check_against, require_posterior
 from bayes_pp.evaluation.question import Costs, Prevalence, Question
-from bayes_pp.evaluation.results.comparison import Comparison
-from bayes_pp.evaluation.results.contest import DEFAULT_ROPE, check_rope
+from bayes_pp.evaluation.results.comparison import (
+    DEFAULT_ROPE,
+    Comparison,
+    check_rope,
+    require_fitted,
+)
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.splits.folds import Split
 from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
@@ -178,8 +182,7 @@ def compare(
     result = Runner(n_jobs, progress, question, refit in (None, True)).compare(
         classifiers, schedule, rope
     )
-    if not result.evaluations:
-        raise result.nothing_fitted()
+    require_fitted(result)
     return result
 
 

@@ -15,8 +15,7 @@ from bayes_pp.evaluation.answers import read_answers, spread
 from bayes_pp.evaluation.markers import Marker, for_each, with_threshold
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
 from bayes_pp.evaluation.question import Costs, Prevalence, Question, positive_place
-from bayes_pp.evaluation.results.comparison import Comparison
-from bayes_pp.evaluation.results.contest import DEFAULT_ROPE, check_rope
+from bayes_pp.evaluation.results.comparison import DEFAULT_ROPE, Comparison, check_rope
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.running import named_rules
 from bayes_pp.evaluation.splits.design import Design
@@ -94,11 +93,8 @@ def score(
 
 def _evaluation(held: Predictions, name: str, question: Question, **fields: Any) -> Evaluation:
     return Evaluation(
-        held,
+        question.applied(held),
         Design("predictions", name, n_groups=None if held.units is None else held.n_units),
-        costs=question.costs,
-        prevalence=question.prevalence,
-        positive=None if question.positive is None else held.labels[question.positive],
         **fields,
     )
 

@@ -17,6 +17,10 @@ def count(number: float, noun: str = "") -> str:
     return f"{text} {noun}{'' if number == 1 else 's'}" if noun else text
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def percent(probability: float | None) -> str:
     """A posterior probability, which is never shown as certain."""
     if probability is None:

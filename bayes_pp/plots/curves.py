@@ -9,7 +9,7 @@ from matplotlib.ticker import NullLocator
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.evaluation import Comparison, Estimate, Evaluation, LearningCurve
-from bayes_pp.evaluation.metrics.names import TITLES
+from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results.comparison import rules_of
 from bayes_pp.evaluation.text import count
 from bayes_pp.plots import style
@@ -217,7 +217,7 @@ def learning_curve(result: LearningCurve, *, metric: str = "pcc", ax: Target = N
     axes.xaxis.set_minor_locator(NullLocator())
     title = "Learning curve, with 95% intervals"
     x_name = f"training {result.unit}"
-    return style.finish(axes, title, x_name, TITLES[metric], result.converged, keys)
+    return style.finish(axes, title, x_name, METRICS[metric].title, result.converged, keys)
 
 
 def _rules_with(result: Measured, kind: str) -> dict[str, Evaluation]:

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from bayes_pp.evaluation import Evaluation
-from bayes_pp.evaluation.metrics.rates import class_counts
 from bayes_pp.plots import style
 from bayes_pp.plots.style import INK, LETTER, SMALL, Target
 
@@ -43,7 +42,7 @@ def confusion(result: Evaluation, *, ax: Target = None) -> Axes:
     rows = style.names(result.labels)
     columns = list(rows)
     if result.answered is not None:
-        counts = np.column_stack([counts, class_counts(held, ~held.answered).astype(int)])
+        counts = np.column_stack([counts, held.class_counts.astype(int) - counts.sum(axis=1)])
         columns.append("(declined)")
     step = -(-len(rows) // MOST_LABELLED)
     digits = len(f"{counts.max():,}")

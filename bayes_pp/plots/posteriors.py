@@ -11,7 +11,7 @@ from scipy import special
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation import Comparison, Difference, Estimate, Evaluation, ModelPCC
-from bayes_pp.evaluation.metrics.names import LOWER_IS_BETTER
+from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.text import count, percent
 from bayes_pp.plots import style
 from bayes_pp.plots.style import INK, LITERAL, MUTED, SMALL, Entry, Target
@@ -127,7 +127,7 @@ def difference(
     if rope and bands:
         entries.append((bands[0], f"negligible, ±{rope:g}"))
     title = f"Paired difference in {pairs[0].title}"
-    better = "below" if metric in LOWER_IS_BETTER else "above"
+    better = "below" if METRICS[metric].lower_is_better else "above"
     label = f"difference ({better} 0 favours the first rule)"
     return style.finish(axes, title, label, "", result.converged, entries)
 

@@ -6,7 +6,7 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayes_pp.evaluation.metrics.names import TITLES
+from bayes_pp.evaluation.metrics.metric import METRICS
 from benchmarks.coverage import (
     diagnostic,
     explanation,
@@ -55,7 +55,9 @@ def cross_validation(rng: np.random.Generator) -> None:
     refitting.learning_curves(tally, rng)
     _publish("refitting", tally)
     rows = [
-        tally.false_winners(f"{TITLES[name]} difference", f"cross-validation, {TITLES[name]}")
+        tally.false_winners(
+            f"{METRICS[name].title} difference", f"cross-validation, {METRICS[name].title}"
+        )
         for name in refitting.SCORES
     ]
     publish(PAGE, "coverage-refitting-verdicts", table(VERDICTS, rows))

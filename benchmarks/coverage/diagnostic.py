@@ -1,6 +1,5 @@
 """Diagnostic accuracy of two correlated scores, whose truth is known from a large pool of rows."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,7 +8,6 @@ from scipy import special
 from bayes_pp import score
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation import Curve
-from bayes_pp.evaluation.metrics.names import DIAGNOSTIC
 from benchmarks.coverage.holdout import take
 from benchmarks.coverage.tally import Tally
 
@@ -48,11 +46,11 @@ def study(tally: Tally, rng: np.random.Generator) -> None:
         y = (rng.random(POOL) < prevalence).astype(int)
         values = _scores(y, shape, area, rng)
         pools = [score(y, each, positive=1, threshold=prevalence) for each in values]
-        rare = replace(pools[0], prevalence={0: 1 - ELSEWHERE, 1: ELSEWHERE})
+        rare = pools[0].with_predictions(prevalence={0: 1 - ELSEWHERE, 1: ELSEWHERE})
         for n, _ in product(TEST_ROWS, range(REPEATS)):
             setting, rows = (shape, area, prevalence, n), rng.integers(POOL, size=n)
             both, there = [take(pool, rows) for pool in pools], take(rare, rows)
-            names = " ".join([*DIAGNOSTIC, "auc"])
+            names = "sensitivity specificity ppv npv lr_positive lr_negative auc"
             tally.scores(setting, both[0], pools[0], names)
             tally.scores(setting, there, rare, "ppv npv", suffix=" at the given prevalence")
             check_band(tally, "ROC band", setting, both[0].roc, pools[0].roc, rng)

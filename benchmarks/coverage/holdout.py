@@ -48,7 +48,9 @@ def worlds(rng: np.random.Generator) -> Iterator[World]:
         ]
         costs = 1 - np.eye(classes)
         costs[-1] *= 10
-        pools = [replace(score(truth, rule.predict_proba(pool)), costs=costs) for rule in rules]
+        pools = [
+            score(truth, rule.predict_proba(pool)).with_predictions(costs=costs) for rule in rules
+        ]
         yield World(setting, pools, _right_by_draw(rules[0], pool, truth))
 
 
@@ -136,7 +138,7 @@ def others(world: World, n: int, tally: Tally, paired: Tally, rng: np.random.Gen
     areas = [class_areas(pool) for pool in world.pools]
     curves = [_calibration_truth(pool, n) for pool in world.pools]
     shares = dict(enumerate(rng.dirichlet(np.ones(classes))))
-    elsewhere = [replace(pool, prevalence=shares) for pool in world.pools]
+    elsewhere = [pool.with_predictions(prevalence=shares) for pool in world.pools]
     for repeat, rows in enumerate(rng.integers(POOL, size=(OTHER_REPEATS, n))):
         both = [take(pool, rows) for pool in world.pools]
         result, pool = both[repeat % 2], world.pools[repeat % 2]
@@ -173,9 +175,10 @@ def equal_rules(world: World, n: int, tally: Tally, rng: np.random.Generator) ->
     for rows in rng.integers(POOL, size=(OTHER_REPEATS, n)):
         held, swap = take(world.pools[0], rows).predictions, rng.random((n, 1)) < 0.5
         pair = first.proba[rows], second.proba[rows]
-        swapped = loss_difference(held, surprise, np.where(swap, *pair), np.where(~swap, *pair))
+        mixed = (replace(held, proba=np.where(side, *pair)) for side in (swap, ~swap))
+        swapped = loss_difference(*mixed, surprise)
         tally.check("holdout, log loss", setting, swapped, 0.0)
         # Only the end that would name the worse rule counts here.
-        worse, better = pair if gap > 0 else pair[::-1]
-        ends = -np.inf, loss_difference(held, surprise, worse, better).upper or 0
+        worse, better = (replace(held, proba=each) for each in (pair if gap > 0 else pair[::-1]))
+        ends = -np.inf, loss_difference(worse, better, surprise).upper or 0
         tally.add("holdout, log loss, the worse of two unequal rules", setting, ends, 0.0)

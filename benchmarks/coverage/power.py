@@ -121,7 +121,7 @@ def sharp_and_cautious(problem: Problem, rng: np.random.Generator) -> dict[str, 
 def t_test(result: Comparison) -> str | None:
     """The winner by Nadeau and Bengio's corrected t-test on the folds' mean log losses."""
     (first, one), (second, other) = ((n, e.predictions) for n, e in result.evaluations.items())
-    gaps = log_losses(one, one.proba) - log_losses(other, other.proba)
+    gaps = log_losses(one) - log_losses(other)
     means = np.bincount(one.fits, gaps) / np.bincount(one.fits)
     error = np.sqrt((1 / FOLDS + 1 / (FOLDS - 1)) * means.var(ddof=1))
     if abs(means.mean()) <= stats.t.ppf(0.975, FOLDS - 1) * error:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayes_pp import compare, evaluate, learning_curve
 from bayes_pp.evaluation import Comparison
-from bayes_pp.evaluation.metrics.names import TITLES
+from bayes_pp.evaluation.metrics.metric import METRICS
 from benchmarks.coverage.populations import Population, QuickRule
 from benchmarks.coverage.tally import Tally
 
@@ -87,9 +87,11 @@ def _twins(neighbours: int, overlap: bool) -> dict[str, QuickRule]:
 
 def _check(result: Comparison, truth: dict, setting: tuple, tally: Tally) -> None:
     for name, value in truth.items():
-        tally.check(TITLES[name], setting, result["a"].metric(name), value)
+        tally.check(METRICS[name].title, setting, result["a"].metric(name), value)
     for name in truth:
-        tally.check(f"{TITLES[name]} difference", setting, result.difference("a", "b", name), 0.0)
+        tally.check(
+            f"{METRICS[name].title} difference", setting, result.difference("a", "b", name), 0.0
+        )
 
 
 def cross_validation(tally: Tally, rng: np.random.Generator) -> None:
@@ -124,4 +126,4 @@ def learning_curves(tally: Tally, rng: np.random.Generator) -> None:
             curve = learning_curve({"a": rule}, X, y, sizes=sizes, random_state=rng, progress=False)
             for name, point in product(("pcc", "log_loss"), range(len(sizes))):
                 found, truth = curve.curve("a", name)[point], truths[point][name]
-                tally.check(f"learning curve, {TITLES[name]}", (target, point), found, truth)
+                tally.check(f"learning curve, {METRICS[name].title}", (target, point), found, truth)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayes_pp.evaluation import Comparison, Estimate, Evaluation
-from bayes_pp.evaluation.metrics.names import BY_CLASS, TITLES
+from bayes_pp.evaluation.metrics.metric import METRICS
 
 # A setting in which an interval was shown less often than this says too little to be the worst.
 FEWEST_SHOWN = 40
@@ -50,9 +50,9 @@ class Tally:
     ) -> None:
         """Check the named metrics against those of the pool from which the test rows came."""
         for name in names.split():
-            own = label if name in BY_CLASS else None
+            own = label if METRICS[name].by_class else None
             if (truth := pool.metric(name, own).estimate) is not None:
-                self.check(TITLES[name] + suffix, setting, found.metric(name, own), truth)
+                self.check(METRICS[name].title + suffix, setting, found.metric(name, own), truth)
 
     def differences(
         self,
@@ -65,11 +65,11 @@ class Tally:
         """The same for the first rule less the second."""
         result = Comparison(dict(zip("ab", found, strict=True)), {}, 0.01)
         for name in names.split():
-            own = label if name in BY_CLASS else None
+            own = label if METRICS[name].by_class else None
             first, second = (pool.metric(name, own).estimate for pool in pools)
             if first is not None and second is not None and np.isfinite(first + second):
                 pair = result.difference("a", "b", name, own)
-                self.check(f"{TITLES[name]} difference", setting, pair, first - second)
+                self.check(f"{METRICS[name].title} difference", setting, pair, first - second)
 
     def row(self, name: str) -> list[str]:
         """Settings count in proportion to how often they showed the interval."""

@@ -90,7 +90,7 @@ def test_folds_in_time_are_never_dealt_afresh():
     assert "no fit was tested on both" in result.auc.withheld
 
 
-def test_a_result_that_refits_later_is_not_moved_by_its_data():
+def test_a_result_is_not_moved_by_its_data():
     rule, own = BayesianDiscriminant("lda", prior="reference"), X[:, :2].copy()
     before, after = (evaluate(rule, own, y, cv="loo") for _ in range(2))
     area = before.auc.estimate

@@ -84,9 +84,17 @@ def test_leave_one_out_equals_refitting(classifier):
     assert np.array_equal(held.predicted, refitted.predicted)
 
 
-def test_the_closed_form_does_not_refit(monkeypatch):
-    monkeypatch.setattr("bayes_pp.evaluation.jobs.fit_split", None)
-    assert evaluate(TEXTBOOK, X, y, cv=LeaveOneOut()).n_correct == 146
+def test_the_closed_form_fits_only_the_ten_folds_that_rank_and_reading_fits_nothing(monkeypatch):
+    fit, sizes = BayesianDiscriminant.fit, []
+    monkeypatch.setattr(
+        BayesianDiscriminant, "fit", lambda self, X, y: sizes.append(len(y)) or fit(self, X, y)
+    )
+    result = evaluate(TEXTBOOK, X, y, cv=LeaveOneOut())
+    assert result.n_correct == 146
+    assert [size for size in sizes if size < 150] == [135] * 10
+    sizes.clear()
+    assert result.auc.estimate == result.ranked_on.auc.estimate > 0.99
+    assert result.text(full=True) and not sizes
 
 
 def test_a_holdout_is_stratified_seeded_and_fitted_on_a_clone():

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.linear_model import RidgeClassifier
 
 from bayes_pp import BayesianDiscriminant, InputError, compare, evaluate, score
-from bayes_pp.evaluation.metrics.names import BY_CLASS, TITLES
+from bayes_pp.evaluation.metrics.metric import METRICS
 
 RNG = np.random.default_rng(0)
 TRUTH = (RNG.random(600) < 0.3).astype(int)
@@ -111,7 +111,7 @@ def test_an_extreme_difference_is_inside_its_interval():
     assert found.difference("wrong", "right").lower == -1
 
 
-@pytest.mark.parametrize("metric", sorted(set(TITLES) - {"answered"}))
+@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"answered"}))
 def test_a_paired_difference_follows_the_bootstrap(metric):
     options = {"positive": 1, "costs": {(1, 0): 2}}
     options |= {"prevalence": 0.4} if metric == "pcc_at_prevalence" else {}
@@ -128,7 +128,7 @@ def test_a_paired_difference_follows_the_bootstrap(metric):
     # Sixty resamples give a standard deviation to within 9%.
     assert found.upper - found.lower == pytest.approx(3.92 * spread, rel=0.3)
     assert result.difference("b", "a", metric).p_better == pytest.approx(1 - found.p_better)
-    assert (found.label == 1) == (metric in BY_CLASS)
+    assert (found.label == 1) == (METRICS[metric].by_class)
     json.dumps(found.to_dict(), allow_nan=False)
 
 

@@ -20,8 +20,12 @@ from bayes_pp.evaluation.jobs import held_out
 from bayes_pp.evaluation.metrics import losses, rates
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.paired import pcc_difference
-from bayes_pp.evaluation.metrics.predictions import DIFFERENCE_SHARE, SCORE_SHARE, Predictions
-from bayes_pp.evaluation.results.contest import DEFAULT_ROPE, check_rope
+from bayes_pp.evaluation.metrics.predictions import (
+    DIFFERENCE_CORRECTION,
+    SCORE_CORRECTION,
+    Predictions,
+)
+from bayes_pp.evaluation.results.comparison import DEFAULT_ROPE, check_rope
 from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
 
 
@@ -114,7 +118,9 @@ def _worth(schedule: Schedule, folds: list[Fold], ranked: Predictions, name: str
     without = _held(schedule, concatenated(fold.without.get(name, fold.ranked) for fold in folds))
     credits = [fold.credits.get(name, np.zeros(len(fold.ranked.predicted))) for fold in folds]
     # Both answers come from one fit, so their difference varies as little as one rule's score.
-    one_fit = replace(ranked, reuse=ranked.reuse * SCORE_SHARE / DIFFERENCE_SHARE)
+    one_fit = replace(
+        ranked, test_to_train=ranked.test_to_train * SCORE_CORRECTION / DIFFERENCE_CORRECTION
+    )
     lost = _rise(without, ranked), pcc_difference(one_fit, without)
     return Worth(_mean(ranked, np.concatenate(credits)), *lost)
 
@@ -129,13 +135,11 @@ def _mean(held: Predictions, gains: Floats) -> Estimate:
 
 def _rise(fewer: Predictions, more: Predictions) -> Estimate:
     """Of the log loss."""
-    assert fewer.proba is not None and more.proba is not None
-    rise = losses.log_losses(fewer, fewer.proba) - losses.log_losses(more, more.proba)
+    rise = losses.log_losses(fewer) - losses.log_losses(more)
     return _mean(more, rise)
 
 
 def _performance(held: Predictions, everything: Predictions) -> Performance:
-    assert held.proba is not None
-    log_loss = losses.log_loss(held, held.proba, None)
+    log_loss = losses.log_loss(held)
     lost = _rise(held, everything), pcc_difference(everything, held)
     return Performance(rates.pcc(held), log_loss, *lost)

@@ -12,22 +12,45 @@ from bayes_pp.evaluation.metrics.losses import mean_loss
 from bayes_pp.evaluation.metrics.predictions import Predictions
 from bayes_pp.evaluation.metrics.rates import precision_of, rate
 
+SIGNS = {"higher": 1.0, "lower": -1.0}  # of a marker, by the values that speak for the positive
 GRID = np.array([1, 2, 3, *range(5, 100, 5), 97, 98, 99]) / 100
 OVERLAP = 0.92  # the staircase is itself ragged, which the band would otherwise count twice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curve:
-    """The observed points, and pointwise 95% intervals of `y` at round values of `x`."""
+    """A ROC, precision-recall or decision curve, with a pointwise 95% band.
+
+    Attributes
+    ----------
+    x_name, y_name : str
+        What the axes show.
+    x, y, thresholds : ndarray of shape (point,)
+        The observed points, and the threshold of each.
+    band : dict of {float: Estimate}
+        `y` at round values of `x`, from 0.01 to 0.99.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> risk = [0.8] * 30 + [0.3] * 20 + [0.1] * 44 + [0.6] * 6
+    >>> result = score(truth, risk, positive=1)
+    >>> result.roc.thresholds.tolist()
+    [inf, 0.8, 0.6, 0.3, 0.1]
+    >>> result.roc.band[0.2]
+    0.900 [0.740, 0.952]
+    """
 
     x_name: str
     y_name: str
     x: Floats
     y: Floats
-    thresholds: Floats  # of each point
+    thresholds: Floats
     band: dict[float, Estimate]
 
     def to_dict(self) -> dict[str, Any]:
+        """The axes' names and the band, as JSON values."""
         band = [{"at": at} | value.to_dict() for at, value in self.band.items()]
         return {"x": self.x_name, "y": self.y_name, "band": band}
 
@@ -53,25 +76,16 @@ class Ranking:
     `sign` is -1 where the scores are a marker's values negated.
     """
 
-    def __init__(
-        self,
-        predictions: Predictions,
-        scores: Floats,
-        positive: int,
-        shares: Floats | None,
-        sign: float,
-    ) -> None:
-        self.predictions, self.scores, self.shares = predictions, scores, shares
-        self.actual = actual = predictions.truth == positive
-        self.is_positive = np.arange(len(predictions.labels)) == positive
-        weights = predictions.weights(shares)
+    def __init__(self, held: Predictions, sign: float) -> None:
+        self.held = held
+        self.scores = scores = held.scores(held.event)
+        self.actual = actual = held.truth == held.event
+        weights = held.weights
         thresholds, self.hits, self.alarms = staircase(scores, actual, weights)
         self.thresholds = sign * thresholds
         # The likeness of a group's rows is judged by which half of their class they fall in.
         self.positives, self.negatives = (
-            predictions.effective_size(
-                weights * kind, (scores > np.median(scores[kind])).astype(float)
-            )
+            held.effective_size(weights * kind, (scores > np.median(scores[kind])).astype(float))
             for kind in (actual, ~actual)
         )
         self.prevalence = float(np.average(actual, weights=weights))
@@ -81,30 +95,31 @@ class Ranking:
         for at in GRID.tolist():
             found, draws = _height(self.alarms, self.hits, at, self.negatives, self.positives)
             band[at] = Estimate(found, from_draws(draws), "eti")
-        names = "1 - specificity", "sensitivity"
-        return Curve(*names, self.alarms, self.hits, self.thresholds, band)
+        return Curve(
+            "1 - specificity", "sensitivity", self.alarms, self.hits, self.thresholds, band
+        )
 
     def precision_recall(self) -> Curve:
-        known = rate(self.predictions, self.actual).quantile if self.shares is None else None
+        known = rate(self.held, self.actual).quantile if self.held.shares is None else None
         prevalence = self.prevalence if known is None else at_scores(known, normal_lattice()[2])
         band = {}
         for at in GRID.tolist():
             found, draws = _height(self.hits, self.alarms, at, self.positives, self.negatives)
             posterior = from_draws(precision_of(prevalence, at, draws))
             band[at] = Estimate(precision_of(self.prevalence, at, found), posterior, "eti")
-        hits, alarms, thresholds = self.hits[1:], self.alarms[1:], self.thresholds[1:]
+        hits = self.hits[1:]  # at the first threshold no row is called positive
         with np.errstate(invalid="ignore"):
-            precision = precision_of(self.prevalence, hits, alarms)
-        return Curve("sensitivity", "PPV", hits, precision, thresholds, band)
+            precision = precision_of(self.prevalence, hits, self.alarms[1:])
+        return Curve("sensitivity", "PPV", hits, precision, self.thresholds[1:], band)
 
     def net_benefit(self) -> Curve:
-        """True calls a row, less false ones weighed by the threshold's odds (Vickers and Elkin)."""
+        is_positive = np.arange(len(self.held.labels)) == self.held.event
         band = {}
         for at in GRID.tolist():
-            gain = np.where(self.is_positive, 1, -at / (1 - at))
-            benefits = gain[self.predictions.truth] * (self.scores >= at)
+            gain = np.where(is_positive, 1, -at / (1 - at))
+            benefits = gain[self.held.truth] * (self.scores >= at)
             prior = [(np.minimum(gain, 0), 0.5), (np.maximum(gain, 0), 0.5)]
-            band[at] = mean_loss(self.predictions, benefits, prior, self.shares)
+            band[at] = mean_loss(self.held, benefits, prior)
         heights = np.array([value.estimate for value in band.values()])
         return Curve("threshold", "net benefit", GRID, heights, GRID, band)
 

@@ -1,7 +1,7 @@
-"""Intervals for mean losses.
+"""Mean losses, by the Bayesian bootstrap (Rubin, 1981).
 
-Resampling the test rows cannot show a loss that they happen not to contain, so each Bayesian
-bootstrap here has a prior: pseudo-rows at the ends of the range, as Beta(1, 1) has for PCC.
+Resampling the test rows cannot show a loss that they happen not to contain, so each bootstrap
+here has a prior: pseudo-rows at the ends of the range, as Beta(1, 1) has for PCC.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,6 +16,9 @@ from bayes_pp.evaluation.metrics.rates import NONE_ANSWERED
 
 SMALLEST_PROBABILITY = 1e-15
 FEWEST_ERRORS = 5
+TOO_FEW_ERRORS = (
+    f"errors dominate log loss, and there are fewer than {FEWEST_ERRORS} independent ones"
+)
 # Log loss has no upper end, so its pseudo-rows lie at this multiple of the largest value seen.
 UNSEEN = 2
 
@@ -25,94 +28,117 @@ type PseudoRows = Sequence[tuple[float | Floats, float]]
 
 
 def mean_loss(
-    predictions: Predictions,
-    losses: Floats,
-    prior: PseudoRows,
-    shares: Floats | None = None,
-    among: Mask | None = None,
+    held: Predictions, losses: Floats, prior: PseudoRows, among: Mask | None = None
 ) -> Estimate:
-    """The mean over the entries `among`, where the classes have these (label,) `shares`."""
+    """The mean of (entry,) `losses` over the entries `among`, at the given prevalence if any."""
     counted = np.ones(len(losses)) if among is None else among * 1.0
-    weights = counted * predictions.weights(shares)
+    weights = counted * held.weights
     if not weights.any():
         return NONE_ANSWERED
     mean = float(np.average(losses, weights=weights))
-    size, truth = len(predictions.labels), predictions.truth
-    centres, scales = np.full(size, mean), np.ones(size)
-    if shares is not None:
+    size = len(held.labels)
+    centres = np.full(size, mean)
+    scales = np.ones(size)
+    if held.shares is not None:
         # The shares are given, so a row moves the mean only by how it differs from its class.
-        rows = np.maximum(np.bincount(truth, counted, size), 1)
-        centres = np.bincount(truth, counted * losses, size) / rows
-        scales = np.bincount(truth, weights, size) / rows * counted.sum() / weights.sum()
-    moves = counted * scales[truth] * (losses - centres[truth])
-    means, counts = predictions.unit_means(moves, among)
+        rows = np.maximum(np.bincount(held.truth, counted, size), 1)
+        centres = np.bincount(held.truth, counted * losses, size) / rows
+        scales = np.bincount(held.truth, weights, size) / rows * counted.sum() / weights.sum()
+    moves = counted * scales[held.truth] * (losses - centres[held.truth])
+    means, counts = held.unit_means(moves, among)
     lowest, *high = (scales * (loss - centres) for loss, _ in prior)
     unseen = [lowest.min(), *map(np.max, high)]
-    if shares is not None:
+    if held.shares is not None:
         # A pseudo-row may be of any class, but most likely of one whose few rows weigh much.
         unseen[0] = -np.sqrt(np.average(lowest**2, weights=rows))
-        unseen[1:] = [np.sqrt(np.average(each**2, weights=shares * scales)) for each in high]
-    if np.ptp([*unseen, means.min(), means.max()]) <= 1e-12 * abs(mean):
+        unseen[1:] = [np.sqrt(np.average(each**2, weights=held.shares * scales)) for each in high]
+    values = np.append(means, unseen)
+    if np.ptp(values) <= 1e-12 * abs(mean):
         return Estimate(mean, withheld="every decision costs the same")
-    values, counts = np.append(means, unseen), np.append(counts, [rows for _, rows in prior])
+    counts = np.append(counts, [rows for _, rows in prior])
     ends = np.hstack([losses.min(), losses.max(), *(loss for loss, _ in prior)])
     posterior = partial(_within, dirichlet_mean(mean + values, counts), ends.min(), ends.max())
-    return Estimate(mean, posterior, influence=partial(predictions.by_unit, moves))
+    return Estimate(mean, posterior, influence=partial(held.by_unit, moves))
 
 
 def _within(quantile: Quantile, least: float, most: float, mass: Floats) -> Floats:
     return quantile(mass).clip(least, most)
 
 
-def expected_cost(predictions: Predictions, costs: Floats, shares: Floats | None) -> Estimate:
-    """The mean of `costs[true, decided]` over the answered rows."""
-    losses = costs[predictions.truth, predictions.predicted]
+def expected_cost(held: Predictions) -> Estimate:
+    """The mean of costs[true, decided] over the answered rows, or None without costs.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> score(truth, called, costs={(1, 0): 5}).expected_cost
+    0.560 [0.311, 0.889]
+    """
+    costs = np.asarray(held.costs)
     typical_error = (costs.sum(axis=1) - costs.diagonal()) / max(len(costs) - 1, 1)
-    if shares is None:
+    if held.shares is None:
         typical_error[:] = typical_error.mean()
     prior = [(costs.min(axis=1), 1.0), (typical_error, 0.5), (costs.max(axis=1), 0.5)]
-    return mean_loss(predictions, losses, prior, shares, predictions.answered)
+    return mean_loss(held, costs[held.truth, held.predicted], prior, held.answered)
 
 
-def _of_truth(predictions: Predictions, proba: Floats) -> Floats:
-    return proba[np.arange(len(proba)), predictions.truth]
+def brier(held: Predictions) -> Estimate:
+    """The Brier score: the mean squared error of the probabilities, summed over classes.
+
+    For two classes it is halved, as in scikit-learn.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> risk = [0.8] * 30 + [0.3] * 20 + [0.1] * 44 + [0.6] * 6
+    >>> result = score(truth, risk, positive=1)
+    >>> result.brier
+    0.096 [0.071, 0.138]
+    """
+    losses = held.of_truth(squared_errors(held.probabilities))
+    highest = 1 if len(held.labels) == 2 else 2
+    return mean_loss(held, losses, [(0, 1), (highest, 1)])
+
+
+def log_loss(held: Predictions) -> Estimate:
+    """The mean of -log P(true class), with probabilities clipped at 1e-15.
+
+    With fewer than 5 errors there is no interval, since they dominate the mean.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> risk = [0.8] * 30 + [0.3] * 20 + [0.1] * 44 + [0.6] * 6
+    >>> result = score(truth, risk, positive=1)
+    >>> result.log_loss
+    0.324 [0.261, 0.405]
+    """
+    losses = log_losses(held)
+    if has_few_errors(held):
+        return Estimate(float(np.average(losses, weights=held.weights)), withheld=TOO_FEW_ERRORS)
+    unseen = UNSEEN * held.unit_means(losses)[0].max()
+    return mean_loss(held, losses, [(0, 1), (unseen, 0.5)])
 
 
 def squared_errors(proba: Floats) -> Floats:
-    """(row, label) were each label true; halved for two classes, as in scikit-learn."""
+    """(row, label) Brier scores, were each label true."""
     squares = np.einsum("ij,ij->i", proba, proba)[:, None] - 2 * proba + 1
     return np.maximum(squares, 0) / (2 if proba.shape[1] == 2 else 1)
-
-
-def brier(predictions: Predictions, proba: Floats, shares: Floats | None) -> Estimate:
-    losses = _of_truth(predictions, squared_errors(proba))
-    return mean_loss(predictions, losses, [(0, 1), (1 if proba.shape[1] == 2 else 2, 1)], shares)
 
 
 def surprise(proba: Floats) -> Floats:
     return 0.0 - np.log(np.maximum(proba, SMALLEST_PROBABILITY))
 
 
-ROW_LOSSES = {"log_loss": surprise, "brier": squared_errors}
+def log_losses(held: Predictions) -> Floats:
+    return surprise(held.of_truth(held.probabilities))
 
 
-def log_losses(predictions: Predictions, proba: Floats) -> Floats:
-    return surprise(_of_truth(predictions, proba))
-
-
-def has_few_errors(predictions: Predictions, *probas: Floats) -> bool:
-    """Whether too few units are misjudged, by any of `probas`, to show what an error costs."""
-    wrong = np.any([proba.argmax(axis=1) != predictions.truth for proba in probas], axis=0)
-    return bool(np.count_nonzero(predictions.by_unit(wrong.astype(float))) < FEWEST_ERRORS)
-
-
-def log_loss(predictions: Predictions, proba: Floats, shares: Floats | None) -> Estimate:
-    losses = log_losses(predictions, proba)
-    if has_few_errors(predictions, proba):
-        reason = (
-            f"errors dominate log loss, and there are fewer than {FEWEST_ERRORS} independent ones"
-        )
-        mean = np.average(losses, weights=predictions.weights(shares))
-        return Estimate(float(mean), withheld=reason)
-    unseen = UNSEEN * predictions.unit_means(losses)[0].max()
-    return mean_loss(predictions, losses, [(0, 1), (unseen, 0.5)], shares)
+def has_few_errors(*rules: Predictions) -> bool:
+    """Whether too few units are misjudged, by any of the rules, to show what an error costs."""
+    wrong = np.any([held.probabilities.argmax(axis=1) != held.truth for held in rules], axis=0)
+    return bool(np.count_nonzero(rules[0].by_unit(wrong * 1.0)) < FEWEST_ERRORS)

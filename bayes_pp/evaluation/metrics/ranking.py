@@ -16,7 +16,8 @@ from bayes_pp.evaluation.metrics.predictions import Predictions
 def _wins(scores: Floats, is_member: Mask) -> Floats:
     """(row,) how many rows of the other kind each is ranked rightly against; a tie counts half."""
     order = np.argsort(scores)
-    ordered, member = scores[order], is_member[order]
+    ordered = scores[order]
+    member = is_member[order]
     members_below = np.cumsum(member, dtype=float)
     below = np.arange(1.0, len(order) + 1)
     if (tied := ordered[1:] == ordered[:-1]).any():
@@ -45,50 +46,63 @@ def _area(scores: Floats, is_member: Mask, fits: list[Integers | slice]) -> tupl
     return area, (wins - area * rivals) / pairs
 
 
-def auc(predictions: Predictions, positive: int | None) -> Estimate:
-    """The positive class against the rest; or each class against the rest, averaged.
+def auc(held: Predictions) -> Estimate:
+    """The area under the ROC curve of the positive class; without one, the mean over classes.
 
-    The posterior is a Beta on the size that DeLong's variance implies. That variance is zero when
-    no pair is misordered, so it is shrunk towards the one that uninformative scores have.
+    Ties count half. The posterior is a Beta on the size that DeLong's variance implies. That
+    variance is zero when no pair is misordered, so it is shrunk towards that of random scores.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
+    receiver operating characteristic curves. Biometrics 44.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> risk = [0.8] * 30 + [0.3] * 20 + [0.1] * 44 + [0.6] * 6
+    >>> result = score(truth, risk, positive=1)
+    >>> result.auc
+    0.954 [0.908, 0.982]
     """
-    truth, fits = predictions.truth, predictions.fits
-    present = np.flatnonzero(predictions.class_counts)
-    if positive is None and len(predictions.labels) == 2:
-        positive = 1
-    parts: list[Integers | slice] = [slice(None)]
-    if fits is not None:
-        parts = [*np.split(np.argsort(fits, kind="stable"), np.bincount(fits).cumsum()[:-1])]
-    areas, influence = [], np.zeros(len(truth))
-    for label in present.tolist() if positive is None else [positive]:
-        scores = predictions.scores(label)
-        if scores is None:
-            return Estimate(None, withheld="the rule gives no probabilities")
-        own, effect = _area(scores, truth == label, parts)
+    folds: list[Integers | slice] = [slice(None)]
+    if held.fits is not None:
+        order = np.argsort(held.fits, kind="stable")
+        folds = [*np.split(order, np.bincount(held.fits).cumsum()[:-1])]
+    labels = np.flatnonzero(held.class_counts).tolist() if held.event is None else [held.event]
+    areas = []
+    influence = np.zeros(len(held.truth))
+    for label in labels:
+        own, effect = _area(held.scores(label), held.truth == label, folds)
         areas += [] if np.isnan(own) else [own]
         influence += effect
     if not areas:
         return Estimate(None, withheld="no fit was tested on both a class and another")
-    area, influence = float(np.mean(areas)), influence / len(areas)
-    kinds = truth if positive is None else (truth == positive).astype(np.intp)
-    size = _size(predictions, kinds, area, influence, len(areas))
-    return beta_rate(area, size, partial(predictions.by_unit, influence))
+    area = float(np.mean(areas))
+    influence /= len(areas)
+    kinds = held.truth if held.event is None else (held.truth == held.event).astype(np.intp)
+    size = _size(held, kinds, area, influence, len(areas))
+    return beta_rate(area, size, partial(held.by_unit, influence))
 
 
 def _size(
-    predictions: Predictions, kinds: Integers, area: float, influence: Floats, n_areas: int
+    held: Predictions, kinds: Integers, area: float, influence: Floats, n_areas: int
 ) -> float:
+    """The number of trials at which a share has the variance of this area."""
     counts = np.bincount(kinds)
-    present, spread = np.flatnonzero(counts), area * (1 - area)
+    present = np.flatnonzero(counts)
+    spread = area * (1 - area)
     sizes = counts.astype(float)
     n = len(present) ** 2 / float(np.sum(1 / counts[present]))
-    if predictions.units is not None:
+    if held.units is not None:
         placements = influence * counts[kinds]
         placements *= np.sqrt(spread) / (placements.std() or 1)
-        n = predictions.effective_size(1 / counts[kinds], placements, share=0)
-        sizes[present] = [predictions.effective_size((kinds == k) * 1.0, share=0) for k in present]
-    corrected = predictions.by_unit(influence * np.sqrt(sizes / np.maximum(sizes - 1, 1))[kinds])
+        n = held.effective_size(1 / counts[kinds], placements, correction=0)
+        sizes[present] = [held.effective_size((kinds == k) * 1.0, correction=0) for k in present]
+    corrected = held.by_unit(influence * np.sqrt(sizes / np.maximum(sizes - 1, 1))[kinds])
     # A class of one unit shows no variance of its own.
     lone = np.count_nonzero(sizes[present] < 1.5) * spread / (3 * n_areas**2)
     uninformative = 2 / 3 * len(present) / (len(present) - 1)
     size = n * (n * spread + 1) / (n**2 * (corrected @ corrected + lone) + uninformative)
-    return float(size) * predictions.worth()
+    return float(size) * held.efficiency()

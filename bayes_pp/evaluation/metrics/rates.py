@@ -1,20 +1,17 @@
-"""Intervals for shares of rows: PCC and its relatives. All are Betas on an effective size.
-
-`shares` are the (label,) shares of the classes in another population, or None for the sample's.
-"""
+"""Shares of rows: PCC and its relatives. Each has a Beta posterior on an effective sample size."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.core.types import Floats, Mask
 from bayes_pp.evaluation.metrics.combining import combine
 from bayes_pp.evaluation.metrics.estimates import Estimate, beta_rate
 from bayes_pp.evaluation.metrics.predictions import (
     ALL,
-    CLASS_SHARE,
-    SCORE_SHARE,
+    CLASS_CORRECTION,
+    SCORE_CORRECTION,
     Entries,
     Predictions,
 )
@@ -23,114 +20,276 @@ JEFFREYS = 0.5  # the prior of the rates in a ratio, which a uniform one would p
 
 NONE_ANSWERED = Estimate(None, withheld="the rule declined every row")
 NO_ROW = Estimate(None, withheld="no answered test row is of this class")
+NO_OTHER_ROW = Estimate(None, withheld="no answered test row is of another class")
 NEVER_PREDICTED = Estimate(None, withheld="this class was never predicted")
+NEVER_SEEN = Estimate(None, withheld="this class is neither in the answered rows nor predicted")
 
 
 def rate(
-    predictions: Predictions,
+    held: Predictions,
     hits: Mask,
     weights: Floats | None = None,
     entries: Entries = ALL,
     empty: Estimate = NONE_ANSWERED,
-    share: float = SCORE_SHARE,
+    correction: float = SCORE_CORRECTION,
     prior: float = 1,
 ) -> Estimate:
     """The weighted share of `entries` that are `hits`. Both arrays cover all entries."""
-    hits = hits[entries]
-    weights = np.ones(len(hits)) if weights is None else weights[entries]
-    values, total = hits.astype(float), float(weights.sum())
+    values = hits[entries].astype(float)
+    weights = np.ones(len(values)) if weights is None else weights[entries]
+    total = float(weights.sum())
     if not total:
         return empty
     found = float((weights * values).sum()) / total  # summed as `total` was, so at most 1
-    size = predictions.effective_size(weights, values, entries, share)
-    influence = partial(_influence, predictions, hits, weights, entries, found)
+    size = held.effective_size(weights, values, entries, correction)
+    influence = partial(held.by_unit, weights * (values - found) / total, entries)
     return beta_rate(found, size, influence, prior)
 
 
-def _influence(
-    predictions: Predictions, hits: Mask, weights: Floats, entries: Entries, found: float
-) -> Floats:
-    return predictions.by_unit(weights * (hits - found) / weights.sum(), entries)
+def pcc(held: Predictions) -> Estimate:
+    """The probability of correct classification: the share right of the answered rows.
+
+    Its posterior is Beta(1 + right, 1 + wrong), on fewer rows where they are not independent.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.pcc
+    0.840 [0.760, 0.903]
+    """
+    return rate(held, held.correct, held.answered * 1.0)
 
 
-def pcc(predictions: Predictions, shares: Floats | None = None) -> Estimate:
-    weights = predictions.answered * predictions.weights(shares)
-    return rate(predictions, predictions.correct, weights)
+def pcc_at_prevalence(held: Predictions) -> Estimate:
+    """The PCC where the classes have the given `prevalence`, or None without one.
+
+    It is the sum over classes of prevalence times recall.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> score(truth, called, prevalence=0.1).pcc_at_prevalence
+    0.885 [0.799, 0.945]
+    """
+    return held.absent or rate(held, held.correct, held.answered * held.weights)
 
 
-def share_answered(predictions: Predictions, shares: Floats | None = None) -> Estimate:
-    return rate(predictions, predictions.answered, predictions.weights(shares))
+def answered(held: Predictions) -> Estimate:
+    """The share of rows answered, or None if the rule cannot decline any.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> score(["a", "a", "b", "b"], ["a", None, "b", "b"]).answered
+    0.750 [0.330, 0.974]
+    """
+    return rate(held, held.answered, held.weights)
 
 
-def class_counts(predictions: Predictions, among: Mask | None = None) -> Floats:
-    return np.bincount(predictions.truth, among, len(predictions.labels)).astype(float)
+def balanced_accuracy(held: Predictions) -> Estimate:
+    """The mean recall of the classes that have an answered test row.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.balanced_accuracy
+    0.825 [0.741, 0.892]
+    """
+    counts = np.bincount(held.truth, held.answered)
+    return rate(held, held.correct, held.answered / np.maximum(counts, 1)[held.truth])
 
 
-def balanced_weights(predictions: Predictions) -> Floats:
-    counts = class_counts(predictions, predictions.answered)
-    return predictions.answered / np.maximum(counts, 1)[predictions.truth]
+def sensitivity(held: Predictions) -> Estimate:
+    """The share of positive rows that are called positive: TP / (TP + FN).
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.sensitivity
+    0.750 [0.605, 0.864]
+    """
+    return _TwoByTwo(held).recall()
 
 
-def balanced_accuracy(predictions: Predictions) -> Estimate:
-    """The mean recall of the classes that have an answered test row."""
-    return rate(predictions, predictions.correct, balanced_weights(predictions))
+def specificity(held: Predictions) -> Estimate:
+    """The share of negative rows that are called negative: TN / (TN + FP).
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.specificity
+    0.900 [0.808, 0.959]
+    """
+    return held.absent or _TwoByTwo(held, negative=True).recall()
 
 
-def _answered(predictions: Predictions, among: Mask) -> Integers:
-    return np.flatnonzero(among & predictions.answered)
+def ppv(held: Predictions) -> Estimate:
+    """The positive predictive value, TP / (TP + FP); by Bayes' rule at a given `prevalence`.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.ppv
+    0.833 [0.693, 0.929]
+    """
+    return _TwoByTwo(held).precision()
 
 
-class Call:
-    """The decisions as a test for some of the classes against the others."""
+def npv(held: Predictions) -> Estimate:
+    """The negative predictive value, TN / (TN + FN); by Bayes' rule at a given `prevalence`.
 
-    def __init__(self, predictions: Predictions, classes: Mask, shares: Floats | None) -> None:
-        self.predictions = predictions
-        self.actual = classes.take(predictions.truth)
-        self.called = classes.take(predictions.predicted) & predictions.answered
-        self.weights = None if shares is None else predictions.weights(shares)
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.npv
+    0.844 [0.743, 0.918]
+    """
+    return _TwoByTwo(held, negative=True).precision()
 
-    def _among(
-        self, among: Mask, hits: Mask, empty: Estimate, prior: float = 1, share: float = CLASS_SHARE
+
+def lr_positive(held: Predictions) -> Estimate:
+    """The likelihood ratio of a positive result: sensitivity / (1 - specificity).
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.lr_positive
+    7.500 [3.705, 17.671]
+    """
+    table = _TwoByTwo(held)
+    return held.absent or combine(np.divide, table.recall(JEFFREYS), table.false_alarms())
+
+
+def lr_negative(held: Predictions) -> Estimate:
+    """The likelihood ratio of a negative result: (1 - sensitivity) / specificity.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.lr_negative
+    0.278 [0.152, 0.450]
+    """
+    table = _TwoByTwo(held, negative=True)
+    return held.absent or combine(np.divide, table.false_alarms(), table.recall(JEFFREYS))
+
+
+def recall(held: Predictions) -> Estimate:
+    """For each class, as {label: Estimate}, the share of its rows that are found.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.recall
+    {0: 0.900 [0.808, 0.959], 1: 0.750 [0.605, 0.864]}
+    """
+    return sensitivity(held)
+
+
+def precision(held: Predictions) -> Estimate:
+    """For each class, as {label: Estimate}, the share right of the rows assigned to it.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.precision
+    {0: 0.844 [0.743, 0.918], 1: 0.833 [0.693, 0.929]}
+    """
+    return ppv(held)
+
+
+def f1(held: Predictions) -> Estimate:
+    """For each class, as {label: Estimate}, the harmonic mean of precision and recall.
+
+    That is 2 J / (1 + J), where the Jaccard index J = TP / (TP + FP + FN) has a Beta posterior.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> called = [1] * 30 + [0] * 64 + [1] * 6
+    >>> result = score(truth, called, positive=1)
+    >>> result.f1
+    {0: 0.871 [0.801, 0.925], 1: 0.789 [0.681, 0.878]}
+    """
+    table = _TwoByTwo(held)
+    if held.shares is not None:
+        return table.at_prevalence(_f1_of)
+    jaccard = table.rate(table.actual | table.called, table.actual & table.called, NEVER_SEEN)
+    if jaccard.estimate is None:
+        return jaccard
+    # An influence is needed only up to its scale, unless it is combined further.
+    posterior = partial(_f1_quantile, jaccard.quantile)
+    return Estimate(_dice(jaccard.estimate), posterior, influence=jaccard.influence)
+
+
+class _TwoByTwo:
+    """The positive class against the rest; with `negative`, the rest against it."""
+
+    def __init__(self, held: Predictions, negative: bool = False) -> None:
+        self.held = held
+        self.actual = (held.truth == held.positive) != negative
+        self.called = ((held.predicted == held.positive) != negative) & held.answered
+
+    def rate(
+        self,
+        among: Mask,
+        hits: Mask,
+        empty: Estimate,
+        prior: float = 1,
+        correction: float = CLASS_CORRECTION,
     ) -> Estimate:
-        entries = _answered(self.predictions, among)
-        # Within a class the weights are all the same, and may all be 0.
-        weights = self.weights if self.weights is None or self.weights[entries].any() else None
-        return rate(self.predictions, hits, weights, entries, empty, share, prior)
+        held = self.held
+        entries = np.flatnonzero(among & held.answered)
+        # A class whose given share is 0 still has a recall.
+        weights = held.weights if held.shares is not None and held.weights[entries].any() else None
+        return rate(held, hits, weights, entries, empty, correction, prior)
 
     def recall(self, prior: float = 1) -> Estimate:
-        return self._among(self.actual, self.called, NO_ROW, prior)
+        return self.rate(self.actual, self.called, NO_ROW, prior)
 
     def false_alarms(self) -> Estimate:
-        empty = Estimate(None, withheld="no answered test row is of another class")
-        return self._among(~self.actual, self.called, empty, JEFFREYS)
-
-    def likelihood_ratio(self) -> Estimate:
-        return combine(np.divide, self.recall(JEFFREYS), self.false_alarms())
-
-    def inverse_likelihood_ratio(self) -> Estimate:
-        return combine(np.divide, self.false_alarms(), self.recall(JEFFREYS))
+        return self.rate(~self.actual, self.called, NO_OTHER_ROW, JEFFREYS)
 
     def precision(self) -> Estimate:
-        if self.weights is None or not self.called.any():
-            return self._among(self.called, self.actual, NEVER_PREDICTED, share=SCORE_SHARE)
-        return self._at_shares(precision_of)
+        if self.held.shares is None or not self.called.any():
+            return self.rate(self.called, self.actual, NEVER_PREDICTED, correction=SCORE_CORRECTION)
+        return self.at_prevalence(precision_of)
 
-    def f1(self) -> Estimate:
-        """F1 is 2 J / (1 + J), where J is the share right of the rows that are or are called k."""
-        if self.weights is not None:
-            return self._at_shares(_f1_of)
-        empty = Estimate(None, withheld="this class is neither in the answered rows nor predicted")
-        share = self._among(self.actual | self.called, self.actual & self.called, empty)
-        if share.estimate is None or share.quantile is None:
-            return share
-        # An influence is needed only up to its scale, unless it is combined further.
-        posterior = partial(_f1_quantile, share.quantile)
-        return Estimate(_twice_over(share.estimate), posterior, influence=share.influence)
-
-    def _at_shares(self, function: Any) -> Estimate:
+    def at_prevalence(self, function: Any) -> Estimate:
         """Reweighting rows would not do: a heavy class may show no false alarm by luck."""
-        assert self.weights is not None
-        weights = self.predictions.answered * self.weights
+        weights = self.held.answered * self.held.weights
         if not weights.any():
             return NONE_ANSWERED
         prevalence = float(np.average(self.actual, weights=weights))
@@ -142,12 +301,12 @@ def precision_of(prevalence: Any, recall: Any, false_alarms: Any) -> Any:
 
 
 def _f1_of(prevalence: float, recall: Any, false_alarms: Any) -> Any:
-    return _twice_over(prevalence * recall / (prevalence + (1 - prevalence) * false_alarms))
+    return _dice(prevalence * recall / (prevalence + (1 - prevalence) * false_alarms))
 
 
-def _twice_over(share: Any) -> Any:
-    return 2 * share / (1 + share)
+def _dice(jaccard: Any) -> Any:
+    return 2 * jaccard / (1 + jaccard)
 
 
-def _f1_quantile(share: Any, mass: Floats) -> Floats:
-    return _twice_over(share(mass))
+def _f1_quantile(jaccard: Any, mass: Floats) -> Floats:
+    return _dice(jaccard(mass))

@@ -1,30 +1,457 @@
-"""Several rules on the same rows."""
+"""Several rules on the same rows: paired differences, the winner and the disagreements."""
 
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from bayes_pp.core.codes import json_label
-from bayes_pp.core.wording import option
+from bayes_pp.core.errors import InputError, suggestion
+from bayes_pp.core.types import Integers
 from bayes_pp.evaluation.metrics import paired
-from bayes_pp.evaluation.results import comparison_tables, wording
-from bayes_pp.evaluation.results.contest import Contest
+from bayes_pp.evaluation.metrics.estimates import Estimate
+from bayes_pp.evaluation.metrics.metric import METRICS
+from bayes_pp.evaluation.results import tables, wording
 from bayes_pp.evaluation.results.draws import Variable
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.result import Result
+from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.text import Section
 
-
-def _by_rule(lines: dict[str, list[str]]) -> list[str]:
-    """A line that holds for every rule stands once; the others name their rule."""
-    shared = [
-        line for line in next(iter(lines.values())) if all(line in own for own in lines.values())
-    ]
-    return shared + [
-        f"{name}: {line}" for name, own in lines.items() for line in own if line not in shared
-    ]
+DEFAULT_ROPE = 0.01
 
 
-class Comparison(Contest, Result):
-    """Paired differences between rules. The first rule that could be fitted is the baseline."""
+def check_rope(rope: float) -> None:
+    if not (isinstance(rope, int | float) and 0 <= rope < 1):
+        raise InputError(
+            f"`rope` is {rope!r}. Give the largest negligible difference, such as 0.01."
+        )
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Difference(Estimate):
+    """One rule's metric less another's on the same rows: an `Estimate` with equal tails.
+
+    Attributes
+    ----------
+    metric, first, second : str
+        The names of the metric and of the two rules.
+    rope : float
+        The region of practical equivalence: smaller differences are of no importance.
+    label : optional
+        The class, for a metric of one class.
+    rows_ahead : tuple of int, optional
+        If only the guard against unseen large losses prevents a verdict: on how many rows the
+        leading rule has the lower loss, and out of how many.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+    >>> pair = result.difference("new", "old")
+    >>> pair
+    0.300 [0.207, 0.387]
+    """
+
+    metric: str
+    first: str
+    second: str
+    rope: float
+    label: Any = None
+    rows_ahead: tuple[int, int] | None = None
+
+    @property
+    def name(self) -> str:
+        """Which rule is subtracted from which.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> pair = result.difference("new", "old")
+        >>> pair.name
+        'new - old'
+        """
+        return f"{self.first} - {self.second}"
+
+    @property
+    def title(self) -> str:
+        """The metric in words.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> pair = result.difference("new", "old")
+        >>> pair.title
+        'PCC'
+        """
+        return METRICS[self.metric].title + ("" if self.label is None else f" of {self.label}")
+
+    @property
+    def p_better(self) -> float | None:
+        """The posterior probability that the first rule is the better: higher PCC, lower loss.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> pair = result.difference("new", "old")
+        >>> round(pair.p_better, 3)
+        1.0
+        """
+        gains = -self.draws if METRICS[self.metric].lower_is_better else self.draws
+        return None if self.withheld else float(np.mean(gains > 0) + np.mean(gains == 0) / 2)
+
+    @property
+    def p_equivalent(self) -> float | None:
+        """The posterior probability that the difference lies within `rope` of 0.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> pair = result.difference("new", "old")
+        >>> round(pair.p_equivalent, 3)
+        0.0
+        """
+        return None if self.withheld else float(np.mean(np.abs(self.draws) <= self.rope))
+
+    @property
+    def winner(self) -> str | None:
+        """The rule that is the better with a probability of 97.5%, or None.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> pair = result.difference("new", "old")
+        >>> pair.winner
+        'new'
+        """
+        chance = self.p_better
+        if chance is None or max(chance, 1 - chance) < paired.SURE:
+            return None
+        return self.first if chance > 0.5 else self.second
+
+    @property
+    def outcome(self) -> str:
+        """The verdict in a few words.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> pair = result.difference("new", "old")
+        >>> pair.outcome
+        'new is better'
+        """
+        return wording.outcome(self)
+
+    @property
+    def verdict(self) -> str:
+        """The verdict with its evidence.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> pair = result.difference("new", "old")
+        >>> pair.verdict
+        'PCC: new is better. new - old = +0.300 [+0.207, +0.387], P(new is better) = >99.9%.'
+        """
+        return wording.pair_verdict(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "metric", "first", "second", "p_better", "p_equivalent", "rope", "winner", "verdict"
+        label = {} if self.label is None else {"class_label": json_label(self.label)}
+        return {name: getattr(self, name) for name in names} | label | super().to_dict()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """Paired differences between rules: the result of `compare`, and of `score` with a dict.
+
+    `result[name]` is one rule's `Evaluation`.
+
+    Attributes
+    ----------
+    evaluations : dict of {name: Evaluation}
+        The rules that could be fitted.
+    failures : dict of {name: str}
+        Why the others could not.
+    rope : float
+        The largest difference of no importance. For expected cost it is in units of the
+        cheapest error.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = [1] * 40 + [0] * 60
+    >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+    >>> result["new"].pcc
+    0.900 [0.831, 0.949]
+    """
+
+    evaluations: dict[str, Evaluation]
+    failures: dict[str, str]
+    rope: float
+    _known: dict[tuple, Difference] = field(default_factory=dict)
+
+    @property
+    def baseline(self) -> str:
+        """The first rule that could be fitted, which is subtracted from the others.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.baseline
+        'old'
+        """
+        return next(iter(self.evaluations))
+
+    @property
+    def design(self) -> Design:
+        """How the rows were divided, which is the same for every rule.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.design.kind
+        'predictions'
+        """
+        return self[self.baseline].design
+
+    def __getitem__(self, name: str) -> Evaluation:
+        if name in self.failures:
+            raise InputError(f"{name!r} could not be fitted: {self.failures[name]}")
+        if name not in self.evaluations:
+            raise InputError(f"There is no rule {name!r}. {suggestion(name, self.evaluations)}")
+        return self.evaluations[name]
+
+    def difference(
+        self, first: str, second: str, metric: str = "pcc", label: Any = None
+    ) -> Difference:
+        """The first rule's metric less the second's.
+
+        In a difference of PCC, a declined row counts as not correct. The other differences between
+        decisions are among each rule's answered rows.
+
+        Parameters
+        ----------
+        first, second : str
+            The rules' names.
+        metric : str
+            Any metric of an `Evaluation`.
+        label : optional
+            The class, for recall, precision and F1. By default the positive one.
+
+        Returns
+        -------
+        Difference
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.difference("new", "old", "recall", label=1)
+        0.750 [0.563, 0.841]
+        """
+        key = first, second, metric, label
+        if key not in self._known:
+            self._known[key] = self._subtract(*key)
+        return self._known[key]
+
+    def differences(
+        self, metric: str = "pcc", full: bool = False, label: Any = None
+    ) -> list[Difference]:
+        """Each rule less the baseline.
+
+        Parameters
+        ----------
+        metric, label
+            As in `difference`.
+        full : bool
+            Take each rule less every rule before it.
+
+        Returns
+        -------
+        list of Difference
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.differences()
+        [0.300 [0.207, 0.387]]
+        """
+        return [
+            self.difference(later, earlier, metric, label)
+            for earlier, later in combinations(self.evaluations, 2)
+            if full or earlier == self.baseline
+        ]
+
+    @property
+    def decisive(self) -> str:
+        """The metric that names the winner.
+
+        It is the first that applies of "expected_cost", "auc" (for markers), "pcc_at_prevalence"
+        and "pcc".
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.decisive
+        'pcc'
+        """
+        rules = list(self.evaluations.values())
+        if all(each.decides for each in rules) and paired.same_costs(*rules):
+            return "expected_cost"
+        if rules[0].direction:
+            return "auc"
+        return "pcc" if rules[0].prevalence is None else "pcc_at_prevalence"
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics whose differences are shown by default.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.metrics
+        ['pcc']
+        """
+        return self.compared()
+
+    def compared(self, full: bool = False) -> list[str]:
+        """The metrics whose differences are shown: the decisive one, and those that two rules have.
+
+        Parameters
+        ----------
+        full : bool
+            Also those that are shown only on request.
+
+        Returns
+        -------
+        list of str
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.compared(full=True)
+        ['pcc', 'balanced_accuracy']
+        """
+        rules = self.evaluations.values()
+        shown = [name for each in rules for name in each.metrics(full)]
+        wanted = {"always": True, "full": full, "decisive": False}
+        names = [
+            name
+            for name, metric in METRICS.items()
+            if shown.count(name) > 1 and wanted[metric.compared]
+        ]
+        if sum(each.predictions.proba is not None for each in rules) > 1:
+            names.append("log_loss")
+        return list(dict.fromkeys([self.decisive, *names]))
+
+    @property
+    def winner(self) -> str | None:
+        """The rule that is surely better than every other on the decisive metric, or None.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.winner
+        'new'
+        """
+        beaten = self.beaten(self.decisive)
+        return next((rule for rule in beaten if 0 < len(beaten[rule]) == len(beaten) - 1), None)
+
+    @property
+    def verdict(self) -> str:
+        """The verdict on the decisive metric; and on log loss too, where only that can tell.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.verdict
+        'PCC: new is better. new - old = +0.300 [+0.207, +0.387], P(new is better) = >99.9%.'
+        """
+        return wording.verdict(self)
+
+    @property
+    def n_disagreements(self) -> int:
+        """The number of rows on which the rules decide differently.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.n_disagreements
+        30
+        """
+        return len(self._disputed)
+
+    def disagreements(self, most: int | None = None) -> list[dict[str, Any]]:
+        """The rows on which the rules decide differently.
+
+        Parameters
+        ----------
+        most : int, optional
+            List only so many.
+
+        Returns
+        -------
+        list of dict
+            "row" is the value of a named pandas index, or else the position from 0. A declined
+            row is predicted as None.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.disagreements(1)
+        [{'row': 0, 'truth': 1, 'predicted': {'old': 0, 'new': 1}}]
+        """
+        held = self[self.baseline].predictions
+        return [
+            {
+                "row": held.row_name(entry),
+                "truth": held.label_at(held.truth[entry]),
+                "predicted": {
+                    name: held.label_at(each.predictions.predicted[entry])
+                    for name, each in self.evaluations.items()
+                },
+            }
+            for entry in self._disputed[:most]
+        ]
 
     @property
     def headline(self) -> str:
@@ -38,51 +465,70 @@ class Comparison(Contest, Result):
 
     @property
     def notes(self) -> list[str]:
-        lines = [f"{name} could not be fitted: {why}" for name, why in self.failures.items()]
-        rules = self.evaluations.values()
-        if any(each.answered is not None for each in rules):
-            lines.append(
-                "In a difference of PCC, a declined row counts as not correct. In the other "
-                "differences between decisions, it does not count."
-            )
-        if self.decisive != "expected_cost" and any(
-            e.costs is not None and e.decides for e in rules
-        ):
-            lines.append(f"The rules' costs differ. For a verdict on cost, give {option('costs')}.")
-        return lines + _by_rule({name: each.notes for name, each in self.evaluations.items()})
+        return wording.comparison_notes(self)
+
+    def _subtract(self, first: str, second: str, name: str, label: Any) -> Difference:
+        one, other = self[first], self[second]
+        one.metric(name, label)  # refuses an unknown metric or label
+        metric = METRICS[name]
+        rope = self.rope * metric.margin
+        if name == "expected_cost" and one.costs is not None:
+            regrets = one.costs - one.costs.min(axis=1, keepdims=True)
+            rope *= float(min(regrets[regrets > 0], default=1))
+        if metric.by_class and label is None:
+            label = one.positive
+        found = vars(metric.subtract(one, other, label))
+        pair = Difference(**found, metric=name, first=first, second=second, rope=rope, label=label)
+        if metric.row_loss and not pair.withheld and pair.outcome == wording.UNDECIDED:
+            rows = paired.rows_ahead(one.predictions, other.predictions, metric.row_loss)
+            return replace(pair, rows_ahead=(rows, one.n_test) if rows else None)
+        return pair
+
+    def beaten(self, metric: str) -> dict[str, list[str]]:
+        """For each rule, those that it beats on a metric with a probability of 97.5%.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> result.beaten("pcc")
+        {'old': [], 'new': ['old']}
+        """
+        beaten: dict[str, list[str]] = {rule: [] for rule in self.evaluations}
+        for pair in self.differences(metric, full=True):
+            if pair.winner is not None:
+                beaten[pair.winner].append(
+                    pair.first if pair.winner == pair.second else pair.second
+                )
+        return beaten
+
+    @cached_property
+    def _disputed(self) -> Integers:
+        """The first entry of each row on which the decisions differ."""
+        held = [each.predictions for each in self.evaluations.values()]
+        differ = np.any([each.predicted != held[0].predicted for each in held], axis=0)
+        entries = np.flatnonzero(differ & all(each.decides for each in held))
+        return entries[np.unique(held[0].rows[entries], return_index=True)[1]]
 
     def _context(self) -> list[str]:
-        scope = "the methods" if self.design.subject == "method" else "these fitted rules"
-        decisions = {
-            name: [*filter(None, [wording.decision(each)])]
-            for name, each in self.evaluations.items()
-        }
-        for name, each in self.evaluations.items():
-            if each.decides and each.positive is not None:
-                decisions[name].insert(0, wording.cut_off(each))
-        return [
-            *wording.setting(self[self.baseline]),
-            *_by_rule(decisions),
-            self.design.describe(self[self.baseline].n_test),
-            f"The verdicts speak of {scope}, and each needs a probability of {paired.SURE:.1%}.",
-            *self.notes,
-        ]
+        return wording.comparison_context(self)
 
     def _details(self, full: bool) -> list[Section]:
-        return comparison_tables.details(self, full)
+        return tables.of_comparison(self, full)
 
     def _fields(self, full: bool) -> dict[str, Any]:
-        rules = {name: each.to_dict(full) for name, each in self.evaluations.items()}
+        rules = {
+            name: each.to_dict(full) | {"log_loss": each.log_loss.to_dict()}
+            for name, each in self.evaluations.items()
+        }
         shared = "features", "labels", "n_train", "n_test", "design"
         return {name: rules[self.baseline][name] for name in shared} | {
             "verdict": self.verdict,
             "winner": self.winner,
             "decisive": self.decisive,
             "speaks_of": f"{self.design.subject}s",
-            "rules": {
-                name: fields | {"log_loss": self[name].log_loss.to_dict()}
-                for name, fields in rules.items()
-            },
+            "rules": rules,
             "failures": self.failures,
             "differences": [
                 pair.to_dict()
@@ -102,6 +548,12 @@ class Comparison(Contest, Result):
             Variable(f"{metric}_difference", self.differences(metric, full), {"pair": names})
             for metric in self.compared(full)
         ]
+
+
+def require_fitted(*results: Comparison) -> None:
+    if not any(each.evaluations for each in results):
+        reasons = " ".join(dict.fromkeys(results[-1].failures.values()))
+        raise InputError(f"No rule could be fitted. {reasons}")
 
 
 def rules_of(result: Evaluation | Comparison, alone: str = "") -> dict[str, Evaluation]:
