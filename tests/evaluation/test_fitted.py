@@ -8,7 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
 
-from bayes_pp import BayesianDiscriminant, InputError, compare, evaluate, score
+from bayes_pp import BayesianDiscriminant, InputError, compare, evaluate, load, score
 
 FRAME, SPECIES = load_iris(return_X_y=True, as_frame=True)
 X, y = FRAME.iloc[50:, :2], SPECIES[50:].to_numpy()
@@ -25,6 +25,17 @@ def test_that_very_fit_is_measured_on_all_rows(rule):
     expected = metrics.log_loss(Y_NEW, fitted.predict_proba(X_NEW))
     assert result.log_loss.estimate == pytest.approx(expected)
     assert "fresh copy" not in result.text()
+
+
+def test_a_loaded_model_needs_a_choice(tmp_path):
+    BayesianDiscriminant("lda").fit(*TRAINING).save(tmp_path / "model.nc")
+    loaded = load(tmp_path / "model.nc")
+    with pytest.raises(InputError, match="refit=False"):
+        evaluate(loaded, X_NEW, Y_NEW)
+    with pytest.raises(InputError, match="refit=False"):
+        compare({"saved": loaded, "lda": LDA()}, X_NEW, Y_NEW)
+    assert evaluate(loaded, X_NEW, Y_NEW, refit=False).pcc.estimate == loaded.score(X_NEW, Y_NEW)
+    assert evaluate(loaded, X_NEW, Y_NEW, refit=True).n_train == 25
 
 
 def test_the_headline_says_when_a_fit_was_discarded():
