@@ -51,6 +51,14 @@ def as_series(levels: Levels, cells: Cells) -> pd.Series:
     return pd.Series(text, cells.index, name=levels.column)
 
 
+def as_labels(levels: Levels, cells: Cells) -> pd.Series:
+    """Text, or an ordered category if the file declares an order."""
+    text = as_series(levels, cells)
+    if order := cells.grid.orders.get(levels.column):
+        return text.astype(pd.CategoricalDtype(levels.in_order(order), ordered=True))
+    return text
+
+
 def why_no_classes(labels: Levels) -> str | None:
     counts = labels.counts
     distinct, rows = len(counts), counts.total()

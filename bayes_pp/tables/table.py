@@ -12,12 +12,13 @@ from bayes_pp.core.cells.door import Header, judge, refuse_split_records
 from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, LABEL_NAME, is_named
 from bayes_pp.core.cells.levels import BLANK
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.features import read_features, read_known_features
 from bayes_pp.tables.grid import Cells, Grid, Hints, Source
 from bayes_pp.tables.groups import read_groups
-from bayes_pp.tables.labels import as_series, labelled_rows
+from bayes_pp.tables.labels import as_labels, labelled_rows
 from bayes_pp.tables.names import Names, loose, split
 from bayes_pp.tables.roles import choose_label
 from bayes_pp.tables.sources import open_grid
@@ -40,7 +41,7 @@ class Table:
 
     @property
     def classes(self) -> list[str]:
-        return sorted(self.y.unique())
+        return in_order(sorted(self.y.unique()), declared_order(self.y))
 
     @property
     def categories(self) -> dict[str, list[str]]:
@@ -160,7 +161,7 @@ def read_table(
             X = read_features(cells, names, levels, spellings, {}, unasked=set(free))
         mark_as_judged(X, value_labels)
         frequencies = _read_weights(cells, weights) if weights else None
-        y = as_series(labels, cells)
+        y = as_labels(labels, cells)
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
 
 

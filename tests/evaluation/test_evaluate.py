@@ -112,7 +112,7 @@ def test_a_holdout_is_stratified_seeded_and_fitted_on_a_clone():
 def test_a_class_of_one_row_stays_in_training():
     result = evaluate(DummyClassifier(), X[:101], y[:101], test=0.9, random_state=0)
     assert result.classifier.classes_.tolist() == [0, 1, 2]
-    assert "No test row is of class '2'" in result.notes[0]
+    assert "No test row is of class '2'" in result.notes[-1]
 
 
 def test_a_label_never_seen_in_training_counts_as_an_error():

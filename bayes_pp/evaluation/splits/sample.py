@@ -6,11 +6,11 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 
 from bayes_pp.classifier.training import checked_labels
-from bayes_pp.core.codes import factorise_complete, label_array, merge_labels
+from bayes_pp.core.codes import factorise_complete, label_array, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Integers
 
 
@@ -23,6 +23,7 @@ class Sample:
     codes: Integers  # (row,) positions in `labels`
     group_names: list[Any]
     groups: Integers | None  # (row,) positions in `group_names`
+    order: list[Any] | None = None  # the levels of an ordered label, lowest first
 
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any = None, name: str = "y") -> "Sample":
@@ -30,7 +31,7 @@ class Sample:
             raise InputError(f"The features are a {type(X).__name__}. Give an array or a table.")
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         labels, codes = checked_labels(X, y, name, n_rows)
-        return cls(X, merge_labels(labels), codes, [], None).with_groups(groups)
+        return cls(X, merge_labels(labels), codes, [], None, declared_order(y)).with_groups(groups)
 
     def with_groups(self, groups: Any) -> "Sample":
         if groups is None or groups is False:
@@ -41,8 +42,18 @@ class Sample:
         return replace(self, group_names=[names[at] for at in order], groups=order.argsort()[codes])
 
     @cached_property
-    def y(self) -> NDArray[Any]:
-        return label_array(self.labels)[self.codes]
+    def y(self) -> Any:
+        """(row,) labels: an array, or a categorical from which a fit learns their order."""
+        if self.order is None:
+            return label_array(self.labels)[self.codes]
+        from pandas import Categorical
+
+        return Categorical(label_array(self.labels)[self.codes], self.order, ordered=True)
+
+    def ordered(self) -> "Sample":
+        """With `labels` in their declared order. They are sorted while the splits are drawn."""
+        labels = in_order(self.labels, self.order)
+        return replace(self, labels=labels, codes=recode(self.codes, self.labels, labels))
 
     @property
     def units(self) -> Integers:

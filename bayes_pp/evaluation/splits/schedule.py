@@ -12,8 +12,10 @@ from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.features import frame_cells, judged
 from bayes_pp.core.codes import MISSING, factorise, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.labels import in_order
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Integers, Seed
+from bayes_pp.evaluation.signals import label_signals
 from bayes_pp.evaluation.splits import folds
 from bayes_pp.evaluation.splits.copies import find_copies, leaders
 from bayes_pp.evaluation.splits.design import Design
@@ -55,16 +57,19 @@ class Schedule:
 
         Any other rule gets every column, which a pipeline may need, and a remark.
         """
-        whole, roles = self.training, self.roles
-        if roles is None:
-            return self
-        if not isinstance(rule, BayesianDiscriminant):
-            if not (leaks := roles.reasons(only_leaks=True)):
-                return self
-            remark = f"X holds {leaks}. If the rule uses such a column, the result may flatter it."
-            return replace(self, remarks=(*self.remarks, remark))
-        cells = frame_cells(whole.X, rule.missing)
+        if self.roles is None:
+            return self._with_signals(self.training, rule)
+        whole = self.training
+        roles = self.roles
+        is_ours = isinstance(rule, BayesianDiscriminant)
+        cells = frame_cells(whole.X, rule.missing if is_ours else None)
         assert cells is not None
+        if not is_ours:
+            found = self._with_signals(replace(whole, X=cells.features(roles)), rule)
+            if not (leaks := roles.reasons(only_leaks=True)):
+                return found
+            remark = f"X holds {leaks}. If the rule uses such a column, the result may flatter it."
+            return replace(found, remarks=(*found.remarks, remark))
         if rule.missing is not None or rule.include is not None:
             roles = judged(cells, whole.codes, whole.labels, self.given_groups, rule.include)
         roles.ask()
@@ -72,11 +77,16 @@ class Schedule:
             warnings.warn(roles.features_notice, stacklevel=4)
         training = replace(whole, X=cells.features(roles))
         tested = training if self.tested is whole else self.tested
-        return replace(self, training=training, tested=tested, roles=None)
+        found = replace(self, training=training, tested=tested, roles=None)
+        return found._with_signals(training, rule)
+
+    def _with_signals(self, features: Sample, rule: Any) -> "Schedule":
+        remarks = dict.fromkeys([*label_signals(features, rule), *self.remarks])
+        return replace(self, remarks=tuple(remarks))
 
     @cached_property
     def labels(self) -> list[Any]:
-        return merge_labels(self.training.labels, self.tested.labels)
+        return in_order(merge_labels(self.training.labels, self.tested.labels), self.training.order)
 
     @property
     def seeds(self) -> list[int]:
@@ -208,6 +218,7 @@ def make_schedule(
         name = type(cv).__name__ if hasattr(cv, "split") else "Given splits"
         leader = leaders(units, rng) if copied else np.arange(len(units))
         found = folds.from_splitter(cv, X, sample.y, groups, given_units, leader, seed % 2**32)
+    sample = sample.ordered()
     return Schedule(sample, sample, found, name, seed, remarks + copied, **door)
 
 
