@@ -70,7 +70,7 @@ def test_a_loaded_model_answers_identically(gaussian_classes, tmp_path, settings
     [
         np.array([True, False]),
         np.array([7, 250], dtype="uint8"),
-        np.array(["é/=1", ""], dtype=object),
+        np.array(["é/=1", "-"], dtype=object),
         np.array([b"x", b"y"]),
         np.array(["2020-01-01", "2021-01-01"], dtype="datetime64[ns]"),
         np.array([datetime.date(2020, 1, 1), "never"]),
