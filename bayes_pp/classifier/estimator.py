@@ -84,6 +84,9 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         Seeds NUTS and the posterior draws. Exact predictions need no seed.
     missing : list of numbers or texts, optional
         Codes that mean a gap, such as -999, in training and in prediction.
+    non_detect : list of texts, optional
+        Further words for "below the detection limit", such as "trace", in training and in
+        prediction.
     missing_indicators : bool, default False
         Count whether a value is missing as evidence. A column `x` with missing training values
         adds the category `x missing`. Such a pattern is often an artefact of the study.
@@ -105,6 +108,7 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         missing: Sequence[float | str] | None = None,
         missing_indicators: bool = False,
         include: Sequence[str] | None = None,
+        non_detect: Sequence[str] | None = None,
     ) -> None:
         self.model = model
         self.prior = prior
@@ -118,6 +122,7 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.missing = missing
         self.missing_indicators = missing_indicators
         self.include = include
+        self.non_detect = non_detect
 
     # Fitting. All fitted state is one value, so a fit that fails leaves the earlier one whole.
 

@@ -1,33 +1,35 @@
-"""The commands' names and flags, and how every run ends."""
+"""The application, and how every run ends."""
 
 import dataclasses
 import inspect
 import re
 import sys
 import traceback
-from collections.abc import Callable
-from functools import wraps
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from bayes_pp.cli import flags, options, terminal
-from bayes_pp.cli.options import (
-    SWITCH,
-    Columns,
-    Decisions,
-    Diagnosis,
-    Model,
-    Output,
-    Reading,
-    Sampler,
-    Split,
-    flag,
-)
+from bayes_pp.cli import commands, flags, terminal
+from bayes_pp.cli.options import NO_VALUE
 from bayes_pp.core.errors import InputError
 
+
+class _Command(TyperCommand):
+    def get_help_option(self, ctx: Any) -> Any:
+        option: Any = super().get_help_option(ctx)
+        option.metavar = NO_VALUE
+        return option
+
+
+class _Group(TyperGroup, _Command):  # type: ignore[misc]
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Bayes' decision rule done fully Bayesian. Try: bayes-pp evaluate iris",
     no_args_is_help=True,
     add_completion=False,
@@ -36,34 +38,20 @@ app = typer.Typer(
 )
 
 
-def command(function: Callable[..., None]) -> None:
-    """Register a command, spelling out each group of flags among its parameters."""
-    own = inspect.signature(function).parameters
-    groups: dict[str, Any] = {
-        name: parameter.annotation
-        for name, parameter in own.items()
-        if dataclasses.is_dataclass(parameter.annotation)
-    }
+def _register(command: type, module: str) -> None:
+    name = command.__name__.lower()
 
-    @wraps(function, assigned=("__name__", "__doc__"))
-    def flat(**values: Any) -> None:
-        grouped = {
-            name: group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
-            for name, group in groups.items()
-        }
-        function(**values, **grouped)
+    def run(**values: Any) -> None:
+        getattr(import_module(f"bayes_pp.cli.{module}"), name)(command(**values))
 
-    parameters = [
-        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, parameter in own.items()
-        for each in (
-            inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
-        )
-    ]
-    flat.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    flat.__annotations__ = {each.name: each.annotation for each in parameters}
-    flags.KNOWN.update(flat.__annotations__)
-    app.command()(flat)
+    run.__signature__ = inspect.signature(command)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.type for each in dataclasses.fields(command)}
+    flags.KNOWN.update(run.__annotations__)
+    app.command(name, cls=_Command, help=command.__doc__)(run)
+
+
+for command, module in commands.MODULES.items():
+    _register(command, module)
 
 
 def _show_version(wanted: bool) -> None:
@@ -76,204 +64,11 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _before_any_command(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Show the version.", metavar=NO_VALUE
+    ),
 ) -> None:
     pass
-
-
-@command
-def evaluate(
-    data: options.Data,
-    columns: Columns,
-    split: Split,
-    model: Model,
-    decisions: Decisions,
-    output: Output,
-    diagnosis: Diagnosis,
-    *,
-    fitted: Annotated[
-        Path | None, flag("Model", "MODEL.nc", "Measure this saved fit, on all the rows.")
-    ] = None,
-    check_model: Annotated[
-        bool, flag("Output", SWITCH, "Also the PCC that the model expects.", "--check-model")
-    ] = False,
-    width: options.Width = None,
-    curve: options.Curve = False,
-    sampler: Sampler,
-    reading: Reading,
-) -> None:
-    """Measure a rule on held-out rows: its share correct (PCC), with a 95% interval."""
-    from bayes_pp.cli.measuring import Experiment, evaluate_saved
-
-    if fitted:
-        if curve or split != Split() or sampler != Sampler() or model.prior != "auto":
-            raise InputError(
-                "--fitted measures the saved fit on all the rows. Leave out the flags that "
-                "choose test rows or train a model."
-            )
-        arguments = columns, reading, model, decisions, output, diagnosis
-        evaluate_saved(fitted, data, *arguments, check_model, width)
-        return
-    experiment = Experiment(data, columns, reading, split, model, sampler, decisions, output)
-    experiment.evaluate(diagnosis, check_model, width, curve)
-
-
-@command
-def compare(
-    data: options.Data,
-    columns: Columns,
-    split: Split,
-    model: Model,
-    decisions: Decisions,
-    output: Output,
-    diagnosis: Diagnosis,
-    *,
-    rope: options.Rope = 0.01,
-    curve: options.Curve = False,
-    sampler: Sampler,
-    reading: Reading,
-) -> None:
-    """Compare rules on the same rows, with a verdict.
-
-    By default: the textbook rule, plug-in under our prior, the predictive rule and the stacked \
-model. --model lda does the same for lda. --model lda,qda,FILE.py compares those models.
-    """
-    from bayes_pp.cli.measuring import Experiment
-
-    Experiment(data, columns, reading, split, model, sampler, decisions, output).compare(
-        diagnosis, rope, curve
-    )
-
-
-@command
-def score(
-    predictions: Annotated[
-        str, typer.Argument(metavar="PREDICTIONS", help="A table, or - for standard input.")
-    ],
-    *,
-    truth: Annotated[str, flag("Columns", "COL", "The true labels.")],
-    predicted: Annotated[
-        str | None,
-        flag(
-            "Columns",
-            "COL[,COL]",
-            "Predicted labels (several columns are compared), or each class's probability.",
-        ),
-    ] = None,
-    marker: Annotated[
-        str | None, flag("Columns", "COL[,COL]", "Raw scores or grades, in place of --predicted.")
-    ] = None,
-    direction: Annotated[
-        str, flag("Diagnosis", "higher|lower", "Which values of a marker are positive.")
-    ] = "higher",
-    probability_of: Annotated[
-        str | None, flag("Columns", "A[,B]", "The probabilities' classes, if names do not tell.")
-    ] = None,
-    groups: options.Groups = None,
-    no_groups: options.NoGroups = False,
-    costs: options.Costs = None,
-    output: Output,
-    diagnosis: Diagnosis,
-    rope: options.Rope = 0.01,
-    width: options.Width = None,
-    reading: Reading,
-) -> None:
-    """Measure predictions that came from anywhere, or a raw marker."""
-    from bayes_pp.cli.measuring import score_file
-
-    columns = truth, predicted, marker, probability_of, options.grouping(groups, no_groups)
-    score_file(predictions, columns, reading, output, costs, diagnosis, direction, rope, width)
-
-
-@command
-def explain(
-    data: options.Data,
-    columns: Columns,
-    model: Model,
-    decisions: Decisions,
-    output: Output,
-    *,
-    cv: Annotated[str, flag("Test rows", "K|loo", "Folds of the cross-validation.")] = "10",
-    repeats: options.Repeats = 1,
-    jobs: options.Jobs = None,
-    rope: options.Rope = 0.01,
-    sampler: Sampler,
-    reading: Reading,
-) -> None:
-    """What separates the classes: each feature's worth, a shortlist, and canonical variates.
-
-    With --model lda, also the rule as a formula.
-    """
-    from bayes_pp.cli.explaining import explain_table
-
-    split = Split(cv=cv, repeats=repeats, jobs=jobs)
-    explain_table(data, columns, reading, split, model, sampler, decisions, output, rope)
-
-
-@command
-def fit(
-    data: options.Data,
-    *,
-    out: Annotated[Path, flag("Output", "MODEL.nc", "Where to save the model.", "-o", "--output")],
-    json: options.Json = False,
-    columns: Columns,
-    weights: Annotated[str | None, flag("Columns", "COL", "How often each row occurs.")] = None,
-    model: Model,
-    decisions: Decisions,
-    sampler: Sampler,
-    reading: Reading,
-) -> None:
-    """Fit a model to all rows and save it."""
-    from bayes_pp.cli.fitting import fit_and_save
-
-    fit_and_save(data, columns, weights, reading, model, sampler, decisions, out, json)
-
-
-@command
-def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL.nc", help="A model that fit saved.")],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="A table, or - for standard input.")],
-    *,
-    out: Annotated[
-        Path | None,
-        flag(
-            "Output", "OUT.csv", ".csv, .tsv or .parquet; else standard output.", "-o", "--output"
-        ),
-    ] = None,
-    intervals: Annotated[
-        bool, flag("Output", SWITCH, "Add a 95% interval to each probability.", "--intervals")
-    ] = False,
-    explain: Annotated[
-        bool,
-        flag(
-            "Output", SWITCH, "Add each feature's evidence, and what to measure next.", "--explain"
-        ),
-    ] = False,
-    keep_features: Annotated[
-        bool, flag("Output", SWITCH, "Copy the feature columns too.", "--keep-features")
-    ] = False,
-    code: Annotated[
-        Path | None,
-        flag(
-            "Model", "FILE.py", "The file it was fitted with, if it has its own density.", "--model"
-        ),
-    ] = None,
-    decisions: Decisions,
-    features: Annotated[
-        str | None, flag("Reading", "A,B", "The model's features in order, if named otherwise.")
-    ] = None,
-    reading: Reading,
-) -> None:
-    """Classify new rows: the label, each class's probability, and whether a row is atypical.
-
-    The rows keep their order and their other columns. Decisions are as saved, unless given.
-    """
-    from bayes_pp.cli.predicting import predict_file
-
-    added = intervals, explain, keep_features
-    predict_file(model, code, new, features, reading, decisions, out, *added)
 
 
 def main() -> None:

@@ -1,61 +1,48 @@
 """explain, and the columns that predict --explain adds."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.cli import settings, terminal
+from bayes_pp.cli import inputs, settings, terminal
+from bayes_pp.cli.commands import Explain
 from bayes_pp.cli.findings import Findings
-from bayes_pp.cli.options import Columns, Decisions, Model, Output, Reading, Sampler, Split
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
 from bayes_pp.evaluation.features.description import Description
 from bayes_pp.evaluation.features.importance import importance
-from bayes_pp.tables import read_table
 
 
-def explain_table(
-    data: str,
-    columns: Columns,
-    reading: Reading,
-    split: Split,
-    model: Model,
-    sampler: Sampler,
-    decisions: Decisions,
-    output: Output,
-    rope: float,
-) -> None:
-    check_output(output.report, [data, model.model, model.prior], ".html")
-    if decisions.abstain_below is not None:
+def explain(run: Explain) -> None:
+    check_output(run.report, [run.data, run.model, run.prior], ".html")
+    if run.abstain_below is not None:
         raise InputError("explain judges features on every row. Leave out --abstain-below.")
-    cv = settings.folds(split)
-    table = read_table(data, **columns.keywords(), **vars(reading))
-    terminal.note(f"{table}\n")
-    chosen = settings.classifier_settings(model, sampler, decisions, table.classes, one_fit=False)
-    design: dict[str, Any] = {"cv": cv, "repeats": split.repeats, "groups": table.groups}
-    with redirect_stdout(sys.stderr):  # a user's model may print
+    table = inputs.table(run)
+    chosen = settings.classifier(run, table.classes, one_fit=False)
+    with terminal.results_only():
         result = importance(
-            BayesianDiscriminant(model.model, **chosen),
+            BayesianDiscriminant(run.model, **chosen),
             table.X,
             table.y,
-            rope=rope,
-            random_state=model.seed,
-            n_jobs=split.jobs,
-            **design,
+            groups=table.groups,
+            rope=run.rope,
+            random_state=run.seed,
+            n_jobs=run.jobs,
+            **settings.folds(run),
         )
     described = Description.of(result.classifier)
-    findings = Findings(result, {"Data": (data, [table.X, table.y])}, str(table.y.name))
-    findings.sections, findings.fields = described.sections(), described.to_dict()
-    findings.deliver(output, table.notices, X=table.X, y=table.y)
+    findings = Findings.of(result, run.data, table)
+    findings.sections = described.sections()
+    findings.fields = described.to_dict()
+    findings.deliver(run)
 
 
 def explaining_columns(fitted: BayesianDiscriminant, rows: Observations) -> dict[str, Any]:
-    why, bits = fitted.explain(rows), fitted.next_measurement(rows).to_numpy()
+    why = fitted.explain(rows)
+    bits = fitted.next_measurement(rows).to_numpy()
     names = why["feature"].to_numpy().tolist()
     return {
         **{name: pa.array(map(str, why[name].to_numpy())) for name in ("likeliest", "against")},

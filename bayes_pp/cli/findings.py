@@ -3,43 +3,48 @@
 import hashlib
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import pandas as pd
 
 from bayes_pp.cli import terminal
 from bayes_pp.cli.flags import as_flags
 from bayes_pp.cli.options import Output
-from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, rows_needed
-
-if TYPE_CHECKING:
-    from bayes_pp.evaluation.features.result import Importance
+from bayes_pp.evaluation import Comparison, LearningCurve, Section, rows_needed
+from bayes_pp.tables import Table
 
 
 @dataclass
 class Findings:
-    result: "Evaluation | Comparison | Importance"
-    sources: Mapping[str, tuple[str, list[Any]]]  # each input's name, and the columns read from it
+    result: Any  # of evaluate, compare, score or importance
+    sources: dict[str, tuple[str, list[Any]]]  # each input's name, and the columns read from it
     label: str  # the column that is predicted
-    provenance: Mapping[str, str] = field(default_factory=dict)
+    notices: Sequence[str]
+    rows: dict[str, Any] = field(default_factory=dict)  # X and y, for the report's plots
+    provenance: dict[str, str] = field(default_factory=dict)
     curve: LearningCurve | None = None
     sections: list[Section] = field(default_factory=list)
     fields: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, result: Any, source: str, table: Table) -> Self:
+        sources = {"Data": (source, [table.X, table.y])}
+        return cls(result, sources, str(table.y.name), table.notices, {"X": table.X, "y": table.y})
 
     def plan_width(self, width: float | None) -> None:
         if width is None:
             return
         result = self.result
-        assert isinstance(result, Evaluation | Comparison)
         pcc = (result[result.baseline] if isinstance(result, Comparison) else result).pcc
         # The interval's end nearer one half needs more rows than the estimate does.
         cautious = (
             0.5 if pcc.lower is None or pcc.upper is None else min(max(0.5, pcc.lower), pcc.upper)
         )
-        rows, most = rows_needed(width, cautious), rows_needed(width)
+        rows = rows_needed(width, cautious)
+        most = rows_needed(width)
         self.fields["rows_needed"] = {"width": width, "pcc": cautious, "rows": rows, "most": most}
         line = (
             f"A 95% PCC interval {width:g} wide needs {rows:,} independent test rows if the PCC "
@@ -48,18 +53,25 @@ class Findings:
         )
         self.sections.append(Section("Test rows needed", [line]))
 
-    def deliver(self, output: Output, notices: Sequence[str], **data: Any) -> None:
-        result, curve, full = self.result, self.curve, output.full
+    def deliver(self, output: Output) -> None:
+        result = self.result
+        curve = self.curve
+        full = output.full
         converged = result.converged and (curve is None or curve.converged)
         if output.report:  # first, so that a closed pipe does not cost the page
             from bayes_pp.report import write_report
 
             provenance = {"Command": shlex.join(["bayes-pp", *sys.argv[1:]])}
             provenance |= {name: _fingerprint(*source) for name, source in self.sources.items()}
-            provenance |= {"Reading": as_flags(" ".join(notices))} if notices else {}
+            provenance |= {"Reading": as_flags(" ".join(self.notices))} if self.notices else {}
             provenance |= {"Label": self.label, **self.provenance}
             write_report(
-                result, output.report, provenance=provenance, curve=curve, reword=as_flags, **data
+                result,
+                output.report,
+                provenance=provenance,
+                curve=curve,
+                reword=as_flags,
+                **self.rows,
             )
         sections = result.sections(full) + self.sections + (curve.sections(full) if curve else [])
         if output.json:
@@ -67,7 +79,7 @@ class Findings:
                 {"label": self.label}
                 | result.to_dict(full)
                 | self.fields
-                | {"notices": list(notices)}
+                | {"notices": self.notices}
             )
             fields |= {"learning_curve": curve.to_dict(full)} if curve else {}
             terminal.show_json(fields | {"converged": converged})

@@ -1,42 +1,32 @@
 """fit, and the description of a fitted model."""
 
-import sys
 from collections.abc import Mapping
-from contextlib import redirect_stdout
-from pathlib import Path
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.cli import settings, terminal
-from bayes_pp.cli.options import Columns, Decisions, Model, Reading, Sampler
+from bayes_pp.cli import inputs, settings, terminal
+from bayes_pp.cli.commands import Fit
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import listing
 from bayes_pp.evaluation import Section, TextTable
-from bayes_pp.tables import read_table
 from bayes_pp.tables.names import split
 
 
-def fit_and_save(
-    data: str,
-    columns: Columns,
-    weights: str | None,
-    reading: Reading,
-    model: Model,
-    sampler: Sampler,
-    decisions: Decisions,
-    out: Path,
-    as_json: bool,
-) -> None:
-    check_output(out, [data, model.model, model.prior], ".nc")
-    table = read_table(data, weights=weights, **columns.keywords(), **vars(reading))
-    terminal.note(f"{table}\n")
-    chosen = settings.classifier_settings(model, sampler, decisions, table.classes)
-    fitted = BayesianDiscriminant(model.model, missing=split(reading.missing) or None, **chosen)
-    with redirect_stdout(sys.stderr):  # a user's model may print
+def fit(run: Fit) -> None:
+    out = run.out
+    check_output(out, [run.data, run.model, run.prior], ".nc")
+    table = inputs.table(run, weights=run.weights)
+    fitted = BayesianDiscriminant(
+        run.model,
+        missing=split(run.missing) or None,
+        non_detect=split(run.non_detect) or None,
+        **settings.classifier(run, table.classes),
+    )
+    with terminal.results_only():
         fitted.fit(table.X, table.y, sample_weight=table.weights, groups=table.groups)
     fitted.save(out)
     diagnostics = fitted.diagnostics_
     converged = diagnostics is None or diagnostics.converged
-    if as_json:
+    if run.json:
         terminal.show_json(
             {
                 "output": str(out),

@@ -10,6 +10,7 @@ _RENAMED = {
     "y_true": "--truth",
     "y_pred": "--predicted",
     "sample_weight": "--weights",
+    "test": "--test-size",
     "n_jobs": "--jobs",
     "random_state": "--seed",
 }

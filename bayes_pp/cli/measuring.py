@@ -1,169 +1,140 @@
-"""evaluate, compare and score."""
+"""evaluate and compare."""
 
-import sys
-from contextlib import redirect_stdout
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bayes_pp import evaluation
-from bayes_pp.classifier import BayesianDiscriminant, load
+from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.choice import Choice
-from bayes_pp.classifier.features import as_texts
-from bayes_pp.cli import settings, terminal
+from bayes_pp.cli import inputs, options, settings, terminal
+from bayes_pp.cli.commands import Compare, Evaluate
 from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.fitting import stack_sections
-from bayes_pp.cli.options import (
-    Columns,
-    Decisions,
-    Diagnosis,
-    Model,
-    Output,
-    Reading,
-    Sampler,
-    Split,
-)
 from bayes_pp.cli.paths import check_output
-from bayes_pp.cli.scored import read_predictions
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.tables import read_table
-from bayes_pp.tables.grid import Hints
-from bayes_pp.tables.names import split as split_names
+from bayes_pp.tables.names import split
 
 
-class Experiment:
-    """Data, a way to split it and a classifier's settings: what evaluate and compare share."""
+def evaluate(run: Evaluate) -> None:
+    if run.fitted:
+        _evaluate_saved(run, run.fitted)
+        return
+    experiment = _Experiment(run)
+    if len(experiment.models) != 1:
+        raise InputError("evaluate takes one --model. To run several, use bayes-pp compare.")
+    classifier = BayesianDiscriminant(experiment.models[0], **experiment.settings)
+    findings = experiment.measure(evaluation.evaluate, classifier, check_model=run.check_model)
+    fitted = findings.result.classifier
+    if weights := fitted and fitted.stack_summary():
+        findings.fields["stack"] = weights
+        findings.sections += stack_sections(weights) if run.full else []
+    findings.plan_width(run.width)
+    findings.deliver(run)
 
-    def __init__(
-        self,
-        data: str,
-        columns: Columns,
-        reading: Reading,
-        split: Split,
-        model: Model,
-        sampler: Sampler,
-        decisions: Decisions,
-        output: Output,
-    ) -> None:
-        self.models = [model.model] if Path(model.model).is_file() else split_names(model.model)
-        check_output(output.report, [data, split.test, model.prior, *self.models], ".html")
-        if not self.models or len(set(self.models)) < len(self.models):
-            raise InputError(f"--model is {model.model!r}. Name one model, or several, each once.")
-        for name in self.models:
-            Choice.of(name, "auto", model.inference)  # a typo is no rule that failed to fit
-        cv = settings.folds(split)
-        self.output = output
-        self.table = table = read_table(data, **columns.keywords(), **vars(reading))
-        terminal.note(f"{table}\n")
-        self.settings = settings.classifier_settings(
-            model, sampler, decisions, table.classes, not cv
+
+def compare(run: Compare) -> None:
+    experiment = _Experiment(run)
+    models = experiment.models
+    shared = experiment.settings
+    if len(models) > 1:
+        stems = [Path(model).stem for model in models]
+        names = stems if len(set(stems)) == len(stems) else models
+        sampled = [
+            model
+            for model in models
+            if Choice.of(model, shared["prior"], run.inference).inference == "nuts"
+        ]
+        # Sampler settings are for the models that sample; with none, they are refused.
+        exact = shared | ({"sampler": None} if sampled else {})
+        rules = {
+            name: BayesianDiscriminant(model, **(shared if model in sampled else exact))
+            for name, model in zip(names, models, strict=True)
+        }
+    elif run.rule:
+        raise InputError(
+            "compare runs both rules of one model. Leave out --rule, or name several "
+            "models, as in --model lda,qda."
         )
-        self.label = str(table.y.name)
-        self.sources = {"Data": (data, [table.X, table.y])}
-        test: Any = settings.held_out(split.test_size, len(table.y))
-        if split.test:
-            chosen: dict[str, Any] = {"classes": columns.classes, "groups": columns.groups}
-            tested = read_table(split.test, like=table, **chosen, **vars(reading))
-            terminal.note(f"{tested}\n")
-            if table.groups is not None and tested.groups is None:
+    else:
+        rules = evaluation.default_rules(*models, **shared)
+    experiment.measure(evaluation.compare, rules, rope=run.rope).deliver(run)
+
+
+class _Experiment:
+    """The data, its test rows and the classifiers' settings."""
+
+    def __init__(self, run: options.Measuring) -> None:
+        self.run = run
+        self.models = [run.model] if Path(run.model).is_file() else split(run.model)
+        check_output(run.report, [run.data, run.test, run.prior, *self.models], ".html")
+        if not self.models or len(set(self.models)) < len(self.models):
+            raise InputError(f"--model is {run.model!r}. Name one model, or several, each once.")
+        for name in self.models:
+            Choice.of(name, "auto", run.inference)  # a typo is no rule that failed to fit
+        if sum(way is not None for way in (run.test, run.test_size, run.cv)) > 1:
+            raise InputError(
+                "--test, --test-size and --cv each choose the test rows. Give one of them."
+            )
+        self.table = inputs.table(run)
+        self.settings = settings.classifier(run, self.table.classes, one_fit=not run.cv)
+
+    def measure(self, function: Callable[..., Any], rules: Any, **more: Any) -> Findings:
+        run = self.run
+        table = self.table
+        test: Any = run.test_size
+        if test and test > 1 and test.is_integer():
+            test = int(test)
+        sources = {}
+        if run.test:
+            tested = inputs.read(run, run.test, like=table, classes=run.classes, groups=run.groups)
+            test = [tested.X, tested.y]
+            if tested.groups is not None:
+                test.append(tested.groups)
+            elif table.groups is not None:
                 raise InputError(
                     f"{tested.source} has no column {table.groups.name!r}, so a subject could be "
                     "in both files. Add it, or say --no-groups."
                 )
             notices = (f"Test file: {notice}" for notice in tested.notices)
-            self.table = table = replace(table, notices=(*table.notices, *notices))
-            test = (tested.X, tested.y, *([tested.groups] if tested.groups is not None else []))
-            self.sources["Test data"] = split.test, [tested.X, tested.y]
-        given = vars(model) | vars(decisions) | vars(split) | vars(sampler)
-        shown = (f"{name}: {value}" for name, value in given.items() if value and name != "seed")
-        self.provenance = {"Settings": ", ".join(shown), "Seed": str(model.seed)}
-        self.runs = {"groups": table.groups, "random_state": model.seed, "n_jobs": split.jobs}
-        self.design = {"test": test, "cv": cv, "repeats": split.repeats}
-
-    def evaluate(
-        self, diagnosis: Diagnosis, check_model: bool, width: float | None, curve: bool
-    ) -> None:
-        if len(self.models) != 1:
-            raise InputError("evaluate takes one --model. To run several, use bayes-pp compare.")
-        if check_model and self.design["cv"]:
-            raise InputError("--check-model is about one fitted rule. Use it without --cv.")
-        classifier = BayesianDiscriminant(self.models[0], **self.settings)
-        options = settings.question(diagnosis, self.table.classes) | {"check_model": check_model}
-        result = self._run(evaluation.evaluate, classifier, **self.design, **options)
-        findings = Findings(result, self.sources, self.label, self.provenance)
-        if weights := result.classifier and result.classifier.stack_summary():
-            findings.fields["stack"] = weights
-            findings.sections += stack_sections(weights) if self.output.full else []
-        findings.plan_width(width)
-        self._finish(findings, classifier if curve else None)
-
-    def compare(self, diagnosis: Diagnosis, rope: float, curve: bool) -> None:
-        if len(self.models) > 1:
-            names = [Path(model).stem for model in self.models]
-            names = names if len(set(names)) == len(names) else self.models
-            prior, inference = self.settings["prior"], self.settings["inference"]
-            sampled = [
-                Choice.of(model, prior, inference).inference == "nuts" for model in self.models
-            ]
-            # Sampler settings are for the models that sample; with none, they are refused.
-            exact = self.settings | ({"sampler": None} if any(sampled) else {})
-            classifiers = [
-                BayesianDiscriminant(model, **(self.settings if samples else exact))
-                for model, samples in zip(self.models, sampled, strict=True)
-            ]
-            rules = dict(zip(names, classifiers, strict=True))
-        elif "rule" in self.settings:
-            raise InputError(
-                "compare runs both rules of one model. Leave out --rule, or name several "
-                "models, as in --model lda,qda."
+            table = replace(table, notices=(*table.notices, *notices))
+            sources["Test data"] = run.test, test[:2]
+        folds = settings.folds(run)
+        shared = {"groups": table.groups, "random_state": run.seed, "n_jobs": run.jobs}
+        question = settings.question(run, table.classes)
+        with terminal.results_only():
+            result = function(
+                rules, table.X, table.y, test=test, **folds, **shared, **question, **more
             )
-        else:
-            rules = evaluation.default_rules(*self.models, **self.settings)
-        question = settings.question(diagnosis, self.table.classes)
-        result = self._run(evaluation.compare, rules, **self.design, **question, rope=rope)
-        self._finish(
-            Findings(result, self.sources, self.label, self.provenance), rules if curve else None
+            findings = Findings.of(result, run.data, table)
+            if run.learning_curve:
+                shared |= folds if isinstance(folds["cv"], int) else {}
+                findings.curve = evaluation.learning_curve(rules, table.X, table.y, **shared)
+        used = options.values(run, options.Model, options.Decisions, options.Split, options.Sampler)
+        shown = (f"{name}: {value}" for name, value in used.items() if value and name != "seed")
+        findings.provenance = {"Settings": ", ".join(shown), "Seed": str(run.seed)}
+        findings.sources |= sources
+        return findings
+
+
+def _evaluate_saved(run: Evaluate, path: Path) -> None:
+    """As in predict, --model names the code and --features renamed columns."""
+    given = options.given(run, options.Split, options.Sampler, options.Model)
+    if run.learning_curve or given.keys() - {"model", "seed"}:
+        raise InputError(
+            "--fitted measures the saved fit on all the rows. Leave out the flags that "
+            "choose test rows or train a model."
         )
-
-    def _run(self, function: Any, rules: Any, **options: Any) -> Any:
-        with redirect_stdout(sys.stderr):  # a user's model may print
-            return function(rules, self.table.X, self.table.y, **self.runs, **options)
-
-    def _finish(self, findings: Findings, growing: Any) -> None:
-        if growing is not None:
-            cv = self.design["cv"]
-            folds = {"cv": cv, "repeats": self.design["repeats"]} if isinstance(cv, int) else {}
-            findings.curve = self._run(evaluation.learning_curve, growing, **folds)
-        findings.deliver(self.output, self.table.notices, X=self.table.X, y=self.table.y)
-
-
-def evaluate_saved(
-    path: Path,
-    data: str,
-    columns: Columns,
-    reading: Reading,
-    model: Model,
-    decisions: Decisions,
-    output: Output,
-    diagnosis: Diagnosis,
-    check_model: bool,
-    width: float | None,
-) -> None:
-    """evaluate --fitted. As in predict, --model names the code and --features renamed columns."""
-    code = None if model.model == Model.model else model.model
+    code = given.get("model")
     if code and not Path(code).is_file():
         raise InputError("With --fitted, --model can only name the file of the saved model's code.")
-    check_output(output.report, [data, path, code], ".html")
-    fitted = load(path, code)
-    classes = fitted.classes_.tolist()
-    fitted.set_params(**settings.decision_settings(decisions, classes))
+    check_output(run.report, [run.data, path, code], ".html")
+    fitted, run = inputs.saved_model(run, path, code)
     schema = fitted.fitted_.schema
-    names = split_names(columns.features) or list(schema.names if schema.named else [])
+    names = split(run.features) or list(schema.names if schema.named else [])
     coded = [name for name, levels in zip(names, schema.levels, strict=False) if levels]
-    missing = [*as_texts(fitted.missing), *split_names(reading.missing)]
-    known = {"features": names or None, "categorical": coded or None, "missing": missing}
-    table = read_table(data, **columns.keywords() | vars(reading) | known)
-    terminal.note(f"{table}\n")
+    table = inputs.table(run, features=names or None, categorical=coded or None)
     if len(table.features) != len(schema.names):
         raise InputError(
             f"The model's features are {listing(schema.names)}. Name their columns in that order, "
@@ -171,57 +142,20 @@ def evaluate_saved(
         )
     X = table.X.set_axis(list(schema.names), axis=1) if schema.named else table.X.to_numpy()
     # A model that was saved from Python may have labels that are not text.
-    saved = {str(label): label for label in classes}
-    y = table.y.map(lambda label: saved.get(label, label))
+    classes = {str(label): label for label in fitted.classes_.tolist()}
+    y = table.y.map(lambda label: classes.get(label, label))
     result = evaluation.evaluate(
         fitted,
         X,
         y,
         refit=False,
         groups=False if table.groups is None else table.groups,
-        check_model=check_model,
-        random_state=model.seed,
-        **settings.question(diagnosis, classes),
+        check_model=run.check_model,
+        random_state=run.seed,
+        **settings.question(run, list(classes.values())),
     )
-    sources = {"Data": (data, [table.X, table.y]), "Fitted model": (str(path), [])}
-    findings = Findings(result, sources, str(table.y.name))
-    findings.plan_width(width)
-    findings.deliver(output, table.notices, X=X, y=y)
-
-
-def score_file(
-    source: str,
-    columns: tuple[str, str | None, str | None, str | None, Any],
-    reading: Reading,
-    output: Output,
-    costs: str | None,
-    diagnosis: Diagnosis,
-    direction: str,
-    rope: float,
-    width: float | None,
-) -> None:
-    check_output(output.report, [source], ".html")
-    truth, predicted, marker, of, groups = columns
-    if (predicted is None) == (marker is None):
-        raise InputError("Give either --predicted, for labels or probabilities, or --marker.")
-    named, hints = predicted or marker or "", Hints(**vars(reading))
-    file = read_predictions(
-        source, truth, named, of, groups, hints, bool(marker), diagnosis.positive
-    )
-    terminal.note(f"{file}\n")
-    rules = file.rules if marker or len(file.rules) > 1 else next(iter(file.rules.values()))
-    result = evaluation.score(
-        file.truth,
-        None if marker else rules,
-        marker=rules if marker else None,
-        direction=settings.by_column(direction),
-        groups=file.groups,
-        costs=settings.costs(costs, file.classes),
-        rope=rope,
-        **settings.question(diagnosis, file.classes),
-    )
-    findings = Findings(
-        result, {"Data": (source, [file.truth, *file.rules.values()])}, str(file.truth.name)
-    )
-    findings.plan_width(width)
-    findings.deliver(output, file.notices)
+    findings = Findings.of(result, run.data, table)
+    findings.sources["Fitted model"] = str(path), []
+    findings.rows = {"X": X, "y": y}
+    findings.plan_width(run.width)
+    findings.deliver(run)

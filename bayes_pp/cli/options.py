@@ -1,181 +1,194 @@
-"""The flags that commands share, in groups. Each group is a panel of the help."""
+"""The flags that commands share, in groups. A command inherits the groups that it takes."""
 
-from dataclasses import dataclass
+# ruff: noqa: RUF009  (a default declares the flag, as Typer has it)
+
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import typer
 
 from bayes_pp.core.errors import InputError
 
-SWITCH = " "  # in place of "<bool>", which suggests that the flag takes a value
+NO_VALUE = " "  # in place of "<bool>", which suggests that a switch takes a value
 
 
-def flag(panel: str, metavar: str, text: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **settings)
+def flag(panel: str, metavar: str, text: str, *names: str, default: Any = None, **more: Any) -> Any:
+    return typer.Option(default, *names, metavar=metavar, help=text, rich_help_panel=panel, **more)
 
 
-Data = Annotated[
-    str,
-    typer.Argument(
-        metavar="DATA",
-        help="A CSV, TSV, Excel, Parquet, SPSS, Stata or ARFF file; - for standard input; "
-        "or iris, wine or breast-cancer.",
-    ),
-]
-Groups = Annotated[
-    str | None, flag("Columns", "COL", "Subjects; one's rows stay on one side of a split.")
-]
-NoGroups = Annotated[
-    bool, flag("Columns", SWITCH, "Rows are independent, though an ID repeats.", "--no-groups")
-]
-Costs = Annotated[
-    str | None,
-    flag("Decisions", "TRUE:DECIDED=COST,..", "Decide by least cost; other errors cost 1."),
-]
-Prevalence = Annotated[
-    str | None, flag("Diagnosis", "P|A=P,B=P", "Give the figures at this prevalence.")
-]
-Rope = Annotated[float, flag("Output", "F", "The largest difference that is of no importance.")]
-Width = Annotated[
-    float | None, flag("Output", "F", "Also the test rows needed for a PCC interval this wide.")
-]
-Curve = Annotated[
-    bool, flag("Output", SWITCH, "Also the results as the training set grows.", "--learning-curve")
-]
-Repeats = Annotated[int, flag("Test rows", "N", "Deal the folds N times.", min=1)]
-Jobs = Annotated[
-    int | None, flag("Test rows", "N", "Fits at a time. By default all cores, if that pays.")
-]
-Json = Annotated[bool, flag("Output", SWITCH, "Print one JSON object and nothing else.", "--json")]
+def switch(panel: str, name: str, text: str) -> Any:
+    return flag(panel, NO_VALUE, text, name, default=False)
 
 
-@dataclass(frozen=True)
-class Columns:
-    label: Annotated[
-        str | None, flag("Columns", "COL", "The classes, unless one column alone can be.")
-    ] = None
-    features: Annotated[
-        str | None,
-        flag("Columns", "A,B", "Only these. By default all but IDs, dates and free text."),
-    ] = None
-    include: Annotated[str | None, flag("Columns", "A,B", "Add these to the features.")] = None
-    exclude: Annotated[str | None, flag("Columns", "A,B", "Leave these out.")] = None
-    categorical: Annotated[
-        str | None, flag("Columns", "A,B", "Features whose numbers are codes.")
-    ] = None
-    classes: Annotated[str | None, flag("Columns", "A,B", "Only the rows of these classes.")] = None
-    groups: Groups = None
-    no_groups: NoGroups = False
-
-    def keywords(self) -> dict[str, Any]:
-        """Those of `read_table`."""
-        given = {name: value for name, value in vars(self).items() if name != "no_groups"}
-        return given | {"groups": grouping(self.groups, self.no_groups)}
+def positional(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text)
 
 
-def grouping(groups: str | None, no_groups: bool) -> str | Literal[False] | None:
-    if groups and no_groups:
-        raise InputError("--groups and --no-groups contradict each other. Give one of them.")
-    return False if no_groups else groups
+def values(command: Any, *groups: Any) -> dict[str, Any]:
+    """A command's values of the flags in these groups."""
+    return {each.name: getattr(command, each.name) for group in groups for each in fields(group)}
 
 
-@dataclass(frozen=True)
-class Reading:
-    sheet: Annotated[str | None, flag("Reading", "NAME", "The workbook's sheet.")] = None
-    header: Annotated[
-        bool | None, flag("Reading", SWITCH, "Whether the first row names the columns.")
-    ] = None
-    decimal: Annotated[Literal[".", ","] | None, flag("Reading", ".|,", "The decimal mark.")] = None
-    missing: Annotated[
-        str | None, flag("Reading", "A,B", "Further spellings of a gap, such as -999.")
-    ] = None
-    spellings: Annotated[
-        Literal["merge", "keep"] | None,
-        flag("Reading", "merge|keep", "What to do with values such as Oak and oak."),
-    ] = None
-    encoding: Annotated[
-        str | None, flag("Reading", "NAME", "Of text that is not Unicode, such as cp1251.")
-    ] = None
+def given(command: Any, *groups: Any) -> dict[str, Any]:
+    """Those of them that differ from their defaults."""
+    return {
+        name: value
+        for name, value in values(command, *groups).items()
+        if value != getattr(type(command), name).default
+    }
 
 
-@dataclass(frozen=True)
-class Model:
-    model: Annotated[
-        str,
-        flag("Model", "M", "stacked, qda, lda, naive, hierarchical, student-t, or FILE.py."),
-    ] = "stacked"
-    prior: Annotated[str, flag("Model", "P", "auto, reference, or your own in FILE.json.")] = "auto"
-    inference: Annotated[
-        Literal["auto", "exact", "nuts"],
-        flag("Model", "I", "exact, nuts, or auto: exact where it can be."),
-    ] = "auto"
-    missing_indicators: Annotated[
-        bool, flag("Model", SWITCH, "Count a missing value as evidence.", "--missing-indicators")
-    ] = False
-    seed: Annotated[int, flag("Model", "N", "Seeds splits and sampling.", min=0)] = 0
-
-
-@dataclass(frozen=True)
-class Sampler:
-    draws: Annotated[int | None, flag("NUTS", "N", "Draws per chain.")] = None
-    tune: Annotated[int | None, flag("NUTS", "N", "Tuning steps per chain.")] = None
-    chains: Annotated[int | None, flag("NUTS", "N", "Chains.")] = None
-    target_accept: Annotated[float | None, flag("NUTS", "F", "Raise it against divergences.")] = (
-        None
+@dataclass
+class Subjects:
+    groups: str | None = flag("Columns", "COL", "Subjects; one's rows stay on one side of a split.")
+    no_groups: bool = switch(
+        "Columns", "--no-groups", "Rows are independent, though an ID repeats."
     )
-    sampler: Annotated[
-        str | None, flag("NUTS", "NAME=VALUE,..", "Other settings, such as maxdepth=12.")
-    ] = None
+
+    @property
+    def grouping(self) -> str | Literal[False] | None:
+        """The library's `groups`."""
+        if self.groups and self.no_groups:
+            raise InputError("--groups and --no-groups contradict each other. Give one of them.")
+        return False if self.no_groups else self.groups
 
 
-@dataclass(frozen=True)
-class Decisions:
-    rule: Annotated[
-        Literal["predictive", "plug-in"] | None,
-        flag("Decisions", "R", "predictive (the default) or plug-in."),
-    ] = None
-    class_prior: Annotated[
-        str | None, flag("Decisions", "P", "estimated (the default), equal, or A=P,B=P.")
-    ] = None
-    costs: Costs = None
-    abstain_below: Annotated[
-        float | None, flag("Decisions", "P", "Decline to answer under this probability.")
-    ] = None
+@dataclass
+class Columns:
+    label: str | None = flag("Columns", "COL", "The classes, unless one column alone can be.")
+    features: str | None = flag(
+        "Columns", "A,B", "Only these. By default all but IDs, dates and free text."
+    )
+    include: str | None = flag("Columns", "A,B", "Add these to the features.")
+    exclude: str | None = flag("Columns", "A,B", "Leave these out.")
+    categorical: str | None = flag("Columns", "A,B", "Features whose numbers are codes.")
+    classes: str | None = flag("Columns", "A,B", "Only the rows of these classes.")
 
 
-@dataclass(frozen=True)
-class Split:
-    test: Annotated[str | None, flag("Test rows", "FILE", "A separate test file.")] = None
-    test_size: Annotated[
-        float | None, flag("Test rows", "F", "The share or number to hold out. By default 0.5.")
-    ] = None
-    cv: Annotated[
-        str | None, flag("Test rows", "K|loo", "K-fold cross-validation, or leave one out.")
-    ] = None
-    repeats: Repeats = 1
-    jobs: Jobs = None
+@dataclass
+class Reading:
+    sheet: str | None = flag("Reading", "NAME", "The workbook's sheet.")
+    header: bool | None = flag("Reading", NO_VALUE, "Whether the first row names the columns.")
+    transpose: bool = switch("Reading", "--transpose", "Each column is a sample.")
+    decimal: Literal[".", ","] | None = flag("Reading", ".|,", "The decimal mark.")
+    missing: str | None = flag("Reading", "A,B", "Further codes for missing values, such as -999.")
+    non_detect: str | None = flag("Reading", "A,B", "Further words for below the detection limit.")
+    spellings: Literal["merge", "keep"] | None = flag(
+        "Reading", "merge|keep", "What to do with values such as Oak and oak."
+    )
+    encoding: str | None = flag("Reading", "NAME", "Of text that is not Unicode, such as cp1251.")
 
 
-@dataclass(frozen=True)
+@dataclass
+class Model:
+    model: str = flag(
+        "Model",
+        "M",
+        "stacked, qda, lda, naive, hierarchical, student-t, or FILE.py.",
+        default="stacked",
+    )
+    prior: str = flag("Model", "P", "auto, reference, or your own in FILE.json.", default="auto")
+    inference: Literal["auto", "exact", "nuts"] = flag(
+        "Model", "I", "exact, nuts, or auto: exact where it can be.", default="auto"
+    )
+    missing_indicators: bool = switch(
+        "Model", "--missing-indicators", "Count a missing value as evidence."
+    )
+    seed: int = flag("Model", "N", "Seeds splits and sampling.", default=0, min=0)
+
+
+@dataclass
+class Sampler:
+    draws: int | None = flag("NUTS", "N", "Draws per chain.")
+    tune: int | None = flag("NUTS", "N", "Tuning steps per chain.")
+    chains: int | None = flag("NUTS", "N", "Chains.")
+    target_accept: float | None = flag("NUTS", "F", "Raise it against divergences.")
+    sampler: str | None = flag("NUTS", "NAME=VALUE,..", "Other settings, such as maxdepth=12.")
+
+
+@dataclass
+class Costs:
+    costs: str | None = flag(
+        "Decisions", "TRUE:DECIDED=COST,..", "Decide by least cost; other errors cost 1."
+    )
+
+
+@dataclass
+class Decisions(Costs):
+    rule: Literal["predictive", "plug-in"] | None = flag(
+        "Decisions", "R", "predictive (the default) or plug-in."
+    )
+    class_prior: str | None = flag("Decisions", "P", "estimated (the default), equal, or A=P,B=P.")
+    abstain_below: float | None = flag(
+        "Decisions", "P", "Decline to answer under this probability."
+    )
+
+
+@dataclass
+class Folds:
+    cv: str | None = flag("Test rows", "K|loo", "K-fold cross-validation, or leave one out.")
+    repeats: int = flag("Test rows", "N", "Repeat it with N sets of folds.", default=1)
+    jobs: int | None = flag("Test rows", "N", "Fits at a time. By default all cores, if that pays.")
+
+
+@dataclass
+class Split(Folds):
+    test: str | None = flag("Test rows", "FILE", "A separate test file.")
+    test_size: float | None = flag(
+        "Test rows", "F", "The share or number to hold out. By default 0.5."
+    )
+
+
+@dataclass
 class Diagnosis:
-    positive: Annotated[
-        str | None, flag("Diagnosis", "A", "The class to detect: adds sensitivity, PPV and more.")
-    ] = None
-    threshold: Annotated[
-        str | None,
-        flag("Diagnosis", "T", "Positive from here; or youden, sensitivity=P or specificity=P."),
-    ] = None
-    prevalence: Prevalence = None
+    positive: str | None = flag(
+        "Diagnosis", "A", "The class to detect: adds sensitivity, PPV and more."
+    )
+    threshold: str | None = flag(
+        "Diagnosis", "T", "Positive from here; or youden, sensitivity=P or specificity=P."
+    )
+    prevalence: str | None = flag("Diagnosis", "P|A=P,B=P", "Give the figures at this prevalence.")
 
 
-@dataclass(frozen=True)
-class Output:
-    full: Annotated[
-        bool,
-        flag("Output", SWITCH, "Every metric, calibration, and the stack's weights.", "--full"),
-    ] = False
-    json: Json = False
-    report: Annotated[
-        Path | None, flag("Output", "OUT.html", "Write a self-contained page with plots.")
-    ] = None
+@dataclass
+class Json:
+    json: bool = switch("Output", "--json", "Print one JSON object and nothing else.")
+
+
+@dataclass
+class Output(Json):
+    full: bool = switch("Output", "--full", "Every metric, calibration, and the stack's weights.")
+    report: Path | None = flag("Output", "OUT.html", "Write a self-contained page with plots.")
+
+
+@dataclass
+class Rope:
+    rope: float = flag(
+        "Output", "F", "The largest difference that is of no importance.", default=0.01
+    )
+
+
+@dataclass
+class Width:
+    width: float | None = flag(
+        "Output", "F", "Also the test rows needed for a PCC interval this wide."
+    )
+
+
+@dataclass
+class Training(Reading, Sampler, Decisions, Model, Subjects, Columns):
+    """What every command that fits a model takes. The help lists the bases from last to first."""
+
+    data: str = positional(
+        "DATA",
+        "A CSV, TSV, Excel, Parquet, SPSS, Stata or ARFF file; - for standard input; "
+        "or iris, wine or breast-cancer.",
+    )
+
+
+@dataclass
+class Measuring(Output, Diagnosis, Split, Training):
+    learning_curve: bool = switch(
+        "Output", "--learning-curve", "Also the results as the training set grows."
+    )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayes_pp.classifier import BayesianDiscriminant, load
-from bayes_pp.classifier.features import as_texts, observations
-from bayes_pp.cli import settings, terminal
-from bayes_pp.cli.options import Decisions, Reading
+from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.classifier.features import observations
+from bayes_pp.cli import inputs, terminal
+from bayes_pp.cli.commands import Predict
+from bayes_pp.cli.options import Reading, values
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.observations import Observations
@@ -25,32 +26,17 @@ from bayes_pp.tables.sources import open_grid
 from bayes_pp.tables.writer import is_stream, write_blocks
 
 
-def predict_file(
-    model: Path,
-    code: Path | None,
-    source: str,
-    renamed: str | None,
-    reading: Reading,
-    decisions: Decisions,
-    out: Path | None,
-    intervals: bool,
-    explain: bool,
-    keep_features: bool,
-) -> None:
-    out = None if out == Path("-") else out
-    check_output(None if out and is_stream(out) else out, [model, source, *filter(None, [code])])
-    fitted = load(model, code)
-    fitted.set_params(**settings.decision_settings(decisions, fitted.classes_.tolist()))
+def predict(run: Predict) -> None:
+    out = None if run.out == Path("-") else run.out
+    check_output(None if out and is_stream(out) else out, [run.saved, run.new, run.model])
+    fitted, run = inputs.saved_model(run, run.saved, run.model)
     terminal.note(f"Model: {fitted.describe()}")
     features = list(fitted.fitted_.schema.names)
-    known = split(renamed) or (features if hasattr(fitted, "feature_names_in_") else [])
-    predictor = _Predictor(fitted, intervals, explain)
-    missing = [*as_texts(fitted.missing), *split(reading.missing)]
-    hints = replace(Hints(**vars(reading)), missing=missing, expected=known)
-    with open_grid(source, hints) as grid:
-        columns = _feature_columns(grid, grid.find(renamed) or known, len(features))
-        blocks = predictor.answers(grid, columns, reading.spellings, keep_features)
-        write_blocks(blocks, out, grid.assumed_encoding)
+    known = split(run.features) or (features if hasattr(fitted, "feature_names_in_") else [])
+    predictor = _Predictor(fitted, run)
+    with open_grid(run.new, Hints(**values(run, Reading), expected=known)) as grid:
+        columns = _feature_columns(grid, grid.find(run.features) or known, len(features))
+        write_blocks(predictor.answers(grid, columns), out, grid.assumed_encoding)
     terminal.note("\n  ".join([*predictor.summary(grid.source), *dict.fromkeys(grid.notices)]))
     if out:
         terminal.note(f"Wrote {out}.")
@@ -78,53 +64,53 @@ def _feature_columns(grid: Grid, features: list[str], wanted: int) -> list[str]:
 @dataclass
 class _Predictor:
     fitted: BayesianDiscriminant
-    intervals: bool
-    explain: bool
+    run: Predict
     decided: Counter[str | None] = field(default_factory=Counter)
     flagged: Counter[str] = field(default_factory=Counter)
 
-    def answers(
-        self, grid: Grid, columns: list[str], spellings: str | None, keep_features: bool
-    ) -> Iterator[pa.Table]:
+    def answers(self, grid: Grid, columns: list[str]) -> Iterator[pa.Table]:
         schema = self.fitted.fitted_.schema
         names = list(schema.names)
         levels = {name: own for name, own in zip(names, schema.levels, strict=True) if own}
         others = set(grid.names).difference(columns)
-        carried = [name for name in grid.names if keep_features or name in others]
+        carried = [name for name in grid.names if self.run.keep_features or name in others]
         coded = [column for column, name in zip(columns, names, strict=True) if name in levels]
         for cells in grid.blocks(as_typed=carried + coded):
             if others:  # otherwise position is all that names a row, and an empty one must stay
                 cells = cells.without_blank_rows()
             if len(cells):
                 X = read_known_features(
-                    cells, columns, names, levels, spellings, schema.value_labels
+                    cells, columns, names, levels, self.run.spellings, schema.value_labels
                 )
-                rows = observations(X, schema, None)  # the reader has applied the gap codes
+                rows = observations(
+                    X, schema, None
+                )  # the reader has applied the missing-value codes
                 yield self._answer(rows, {name: cells.texts[name] for name in carried})
 
     def _answer(self, X: Observations, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
         fitted = self.fitted
-        proba, atypical = fitted.predict_proba(X), fitted.is_atypical(X)
+        proba = fitted.predict_proba(X)
+        atypical = fitted.is_atypical(X)
         labels = [str(label) for label in fitted.classes_]
         codes = pd.Index(fitted.classes_).get_indexer(fitted.decide(proba))
         added: dict[str, Any] = {
             "predicted": pa.array(labels).take(pa.array(codes, mask=codes < 0))
         }
-        bounds = fitted.predict_proba_interval(X) if self.intervals else None
+        bounds = fitted.predict_proba_interval(X) if self.run.intervals else None
         for at in fitted.fitted_.class_order:
             label = labels[at]
             added[f"p_{label}"] = proba[:, at]
             if bounds is not None:
                 added[f"lower_{label}"], added[f"upper_{label}"] = bounds[:, at].T
         added["atypical"] = atypical
-        if self.explain:
+        if self.run.explain:
             from bayes_pp.cli.explaining import explaining_columns
 
             added |= explaining_columns(fitted, X)
         counts = np.bincount(codes + 1, minlength=len(labels) + 1).tolist()
         self.decided.update(dict(zip([None, *labels], counts, strict=True)))
-        gaps = np.isnan(X.at_limits)
-        self.flagged.update(atypical=int(atypical.sum()), gaps=int(gaps.any(axis=1).sum()))
+        incomplete = np.isnan(X.at_limits).any(axis=1)
+        self.flagged.update(atypical=int(atypical.sum()), incomplete=int(incomplete.sum()))
         suffix = ""
         while any(name + suffix in carried for name in added):
             suffix += "_new"
@@ -133,11 +119,12 @@ class _Predictor:
     def summary(self, source: str) -> Iterator[str]:
         classes = [(label, n) for label, n in self.decided.most_common() if label and n]
         sizes = ", ".join(f"{label!r} ({count:,})" for label, count in classes[:6])
-        rows, end = counted(self.decided.total(), "row"), ", ..." if len(classes) > 6 else "."
+        rows = counted(self.decided.total(), "row")
+        end = ", ..." if len(classes) > 6 else "."
         yield f"Classified {rows} from {source}: {sizes or 'none'}{end}"
         if count := self.decided[None]:
             yield f"Declined, and left empty: {counted(count, 'row')}."
-        if count := self.flagged["gaps"]:
+        if count := self.flagged["incomplete"]:
             use = (
                 "count as evidence"
                 if self.fitted.fitted_.indicators.columns

@@ -1,108 +1,92 @@
-"""What score reads: true labels beside predictions that came from anywhere."""
+"""score: the columns of a file, as the labels, probabilities or markers that `score` takes."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayes_pp import evaluation
+from bayes_pp.cli import settings, terminal
+from bayes_pp.cli.commands import Score
+from bayes_pp.cli.findings import Findings
+from bayes_pp.cli.options import Reading, values
+from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
-from bayes_pp.evaluation.markers import ranked
-from bayes_pp.tables.grid import Cells, Hints, Source
+from bayes_pp.tables.features import read_features
+from bayes_pp.tables.grid import Cells, Hints
 from bayes_pp.tables.groups import find_groups, read_groups
 from bayes_pp.tables.labels import as_series, labelled_rows, settled, without_gaps
-from bayes_pp.tables.names import Names, loose, split
+from bayes_pp.tables.names import loose, split
 from bayes_pp.tables.sources import open_grid
 
 _PROBABILITY_OF = re.compile(r"\.?(?:p|pr|prob|proba|probability|pred)(?:[_ .](.+)|\((.+)\))", re.I)
 _YES_OR_NO = [["0", "1"], ["-1", "1"], ["false", "true"], ["no", "yes"]]
 
 
-@dataclass(frozen=True, repr=False)
-class PredictionFile:
-    source: str
-    truth: pd.Series
-    rules: dict[str, Any]  # labels, where a gap declines; or probabilities, a column a class
-    groups: pd.Series | None
-    notices: tuple[str, ...]
-
-    @property
-    def classes(self) -> list[str]:
-        named = (rule.columns for rule in self.rules.values() if isinstance(rule, pd.DataFrame))
-        return sorted(set(self.truth.unique()).union(*named))
-
-    def __repr__(self) -> str:
-        read = f"Read {counted(len(self.truth), 'row')} from {self.source}."
-        return "\n  ".join([read, *self.notices])
-
-
-def read_predictions(
-    source: Source,
-    truth: str,
-    predicted: Names,
-    of: Names | None,
-    groups: str | Literal[False] | None,
-    hints: Hints,
-    markers: bool = False,
-    positive: str | None = None,
-) -> PredictionFile:
-    """`of` names the class of each column of probabilities, or the one class of them all.
-
-    Where nothing else tells, that is `positive`. With `markers` the columns are raw scores.
-    """
-    with open_grid(source, replace(hints, expected=[truth])) as grid:
-        truth, columns = grid.find([truth])[0], grid.find(predicted)
-        groups = groups and grid.find([groups])[0]
-        if not columns or len({truth, *columns}) <= len(columns):
-            flag = "--marker" if markers else "--predicted"
-            raise InputError(f"Give --truth one column, and {flag} one or more others.")
-        cells = grid.whole(as_typed=[truth, *columns, groups or truth])
-        cells, labels = labelled_rows(cells, truth, hints.spellings, [], None)
-        classes = sorted(labels.counts)
-        if markers:
-            rules: dict[str, Any] = {
-                name: pd.Series(ranked(cells.checked(name))) for name in columns
-            }
+def score(run: Score) -> None:
+    check_output(run.report, [run.predictions], ".html")
+    if (run.predicted is None) == (run.marker is None):
+        raise InputError("Give either --predicted, for labels or probabilities, or --marker.")
+    with open_grid(run.predictions, Hints(**values(run, Reading), expected=[run.truth])) as grid:
+        (label,) = grid.find([run.truth])
+        columns = grid.find(run.predicted or run.marker)
+        subject = run.grouping and grid.find([run.grouping])[0]
+        if not columns or len({label, *columns}) <= len(columns):
+            raise InputError("Give --truth one column, and --predicted or --marker other ones.")
+        cells = grid.whole(as_typed=[label, *columns, subject or label])
+        cells, labels = labelled_rows(cells, label, run.spellings, [], None)
+        if run.marker:
+            rules = dict(read_features(cells, columns, {}, run.spellings, {}).items())
         else:
-            rules = _rules(cells, columns, classes, split(of, classes), positive, hints.spellings)
-        subjects = read_groups(cells, groups) if groups else None
-        if groups is None:
-            subjects = find_groups(cells, [n for n in grid.names if n not in (truth, *columns)])
-        true_labels = as_series(labels, cells)
-        return PredictionFile(grid.source, true_labels, rules, subjects, tuple(grid.notices))
+            rules = _rules(cells, columns, sorted(labels.counts), run)
+        groups = read_groups(cells, subject) if subject else None
+        if subject is None:
+            groups = find_groups(cells, [n for n in grid.names if n not in (label, *columns)])
+    read = f"Read {counted(len(cells), 'row')} from {grid.source}."
+    terminal.note("\n  ".join([read, *grid.notices]) + "\n")
+    truth = as_series(labels, cells)
+    named = (rule.columns for rule in rules.values() if rule.ndim == 2)
+    classes = sorted(set(labels.counts).union(*named))
+    first, *others = rules.values()
+    result = evaluation.score(
+        truth,
+        None if run.marker else rules if others else first,
+        marker=rules if run.marker else None,
+        direction=settings.by_column(run.direction),
+        groups=groups,
+        costs=settings.costs(run.costs, classes),
+        rope=run.rope,
+        **settings.question(run, classes),
+    )
+    sources = {"Data": (run.predictions, [truth, first, *others])}
+    findings = Findings(result, sources, label, grid.notices)
+    findings.plan_width(run.width)
+    findings.deliver(run)
 
 
-def _rules(
-    cells: Cells,
-    columns: list[str],
-    classes: list[str],
-    stated: list[str],
-    positive: str | None,
-    spellings: str | None,
-) -> dict[str, Any]:
-    every_class = len(columns) > 1 and all(_class_in(name, classes) for name in columns)
+def _rules(cells: Cells, columns: list[str], classes: list[str], run: Score) -> dict[Any, Any]:
+    """Each is labels, where a missing one declines; or probabilities, a column a class."""
+    stated = split(run.probability_of, classes)
     numeric = [name for name in columns if _has_fractions(cells, name, classes)]
-    if (stated or every_class) and not numeric:
+    every_class = len(columns) > 1 and all(_class_in(name, classes) for name in columns)
+    if every_class or (stated and not numeric):
         numeric = columns
-    rules: dict[str, Any] = {
-        name: _decisions(cells, name, classes, spellings)
+    decisions = {
+        name: _decisions(cells, name, classes, run.spellings)
         for name in columns
-        if name not in numeric and not every_class
+        if name not in numeric
     }
-    if numeric:
-        rules |= _probabilities(
-            cells, columns if every_class else numeric, classes, stated, positive
-        )
-    return rules
+    if not numeric:
+        return decisions
+    return decisions | _probabilities(cells, numeric, classes, stated, run.positive)
 
 
 def _has_fractions(cells: Cells, name: str, classes: Sequence[str]) -> bool:
     start = cells.text(name)[:1000]
-    values = cells.grid.notation.parse(start).values
-    fractions = np.flatnonzero(values > np.floor(values))
+    fractions = np.flatnonzero(cells.grid.notation.parse(start).values % 1 > 0)
     return any(start[int(row)].as_py().strip() not in classes for row in fractions)
 
 
@@ -131,19 +115,19 @@ def _class_in(name: str, classes: Sequence[str]) -> str | None:
 def _probabilities(
     cells: Cells, columns: list[str], classes: list[str], stated: list[str], positive: str | None
 ) -> dict[str, pd.DataFrame]:
-    values = cells.numbers(columns)
-    for name, column in zip(columns, values.T, strict=True):
+    proba = cells.numbers(columns)
+    for name, column in zip(columns, proba.T, strict=True):
         outside = ~((column >= 0) & (column <= 1))
         cells.refuse(outside, name, "is no probability. For a raw score use --marker.")
     named = stated or _classes_by_name(columns, classes, positive)
-    if not stated and len(named) < len(columns) and np.allclose(values.sum(axis=1), 1, atol=0.02):
+    if not stated and len(named) < len(columns) and np.allclose(proba.sum(axis=1), 1, atol=0.02):
         named = []  # one rule's probabilities of each class, in an order that nothing tells
     if len(named) == 1 and len(classes) == 2 and named[0] in classes:
         order = [named[0], *(label for label in classes if label != named[0])]
         cells.grid.notices.append(f"Read {listing(columns)} as the probability of {named[0]!r}.")
         return {
             name: pd.DataFrame(np.column_stack([column, 1 - column]), columns=order)
-            for name, column in zip(columns, values.T, strict=True)
+            for name, column in zip(columns, proba.T, strict=True)
         }
     if len(columns) == 1 or len(set(named)) != len(columns) or set(named).isdisjoint(classes):
         raise InputError(
@@ -151,7 +135,7 @@ def _probabilities(
             f"{listing(columns)} are of. Give a column for each class and name their classes in "
             "order, as in --probability-of A,B,C; of two classes, one is enough."
         )
-    return {"probabilities": pd.DataFrame(values, columns=named)}
+    return {"probabilities": pd.DataFrame(proba, columns=named)}
 
 
 def _classes_by_name(columns: list[str], classes: list[str], positive: str | None) -> list[str]:

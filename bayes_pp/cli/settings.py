@@ -10,7 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from bayes_pp.cli.options import Decisions, Diagnosis, Model, Sampler, Split
+from bayes_pp.cli.options import Decisions, Diagnosis, Folds, Sampler, Training, given
 from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.densities.gaussian.priors import Prior
 from bayes_pp.evaluation.metrics.thresholds import is_aim
@@ -19,42 +19,29 @@ from bayes_pp.tables.names import find
 _PAIR = r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+|/\d+)?)\s*(?:,|$)"
 
 
-def classifier_settings(
-    model: Model,
-    sampler: Sampler,
-    decisions: Decisions,
-    classes: Sequence[str],
-    one_fit: bool = True,
-) -> dict[str, Any]:
-    """Every argument of BayesianDiscriminant but the model. Many fits share one progress bar."""
+def classifier(run: Training, classes: Sequence[str], one_fit: bool = True) -> dict[str, Any]:
+    """The arguments of BayesianDiscriminant, but the model. Many fits share one progress bar."""
     return {
-        "prior": _prior(model.prior),
-        "inference": model.inference,
-        "missing_indicators": model.missing_indicators,
-        "sampler": _sampler(sampler, progress=one_fit and sys.stderr.isatty()),
-        "random_state": model.seed,
-    } | decision_settings(decisions, classes)
+        "prior": _prior(run.prior),
+        "inference": run.inference,
+        "missing_indicators": run.missing_indicators,
+        "sampler": _sampler(run, progress=one_fit and sys.stderr.isatty()),
+        "random_state": run.seed,
+    } | decisions(run, classes)
 
 
-def decision_settings(decisions: Decisions, classes: Sequence[Any]) -> dict[str, Any]:
+def decisions(run: Decisions, classes: Sequence[Any]) -> dict[str, Any]:
     """Only those that were given."""
-    class_prior: Any = decisions.class_prior
-    if class_prior not in (None, "estimated", "equal"):
-        class_prior = shares(class_prior, "--class-prior", classes, "estimated, equal, or ")
-    settings = {
-        "rule": decisions.rule,
-        "class_prior": class_prior,
-        "costs": costs(decisions.costs, classes),
-        "abstain_below": decisions.abstain_below,
-    }
-    return {name: value for name, value in settings.items() if value is not None}
+    found = given(run, Decisions)
+    if run.class_prior not in (None, "estimated", "equal"):
+        others = "estimated, equal, or "
+        found["class_prior"] = _shares(found["class_prior"], "--class-prior", classes, others)
+    if run.costs is not None:
+        found["costs"] = costs(run.costs, classes)
+    return found
 
 
-def shares(
-    text: str | None, flag: str, classes: Sequence[Any], others: str = ""
-) -> dict[Any, float] | None:
-    if text is None:
-        return None
+def _shares(text: str, flag: str, classes: Sequence[Any], others: str) -> dict[Any, float]:
     example = ",".join(f"{label}=1/{len(classes)}" for label in classes[:4])
     pairs = _pairs(text, flag, f"{others}each class's share, as in {example}")
     found = {_class(name, flag, classes): value for name, value in pairs}
@@ -65,7 +52,9 @@ def costs(text: str | None, classes: Sequence[Any]) -> dict[tuple[Any, Any], flo
     if text is None:
         return None
     form = f"TRUE:DECIDED=COST, as in {classes[0]}:{classes[-1]}=5"
-    pairs, names, found = _pairs(text, "--costs", form), set(map(str, classes)), {}
+    pairs = _pairs(text, "--costs", form)
+    names = set(map(str, classes))
+    found = {}
     for pair, cost in pairs:
         # A label may itself hold a colon.
         cuts = [(pair[:at], pair[at + 1 :]) for at, mark in enumerate(pair) if mark == ":"]
@@ -79,7 +68,7 @@ def costs(text: str | None, classes: Sequence[Any]) -> dict[tuple[Any, Any], flo
 def question(diagnosis: Diagnosis, classes: Sequence[Any]) -> dict[str, Any]:
     prevalence: Any = _number(diagnosis.prevalence)
     if isinstance(prevalence, str):
-        prevalence = shares(prevalence, "--prevalence", classes, "the positive class's share, or ")
+        prevalence = _shares(prevalence, "--prevalence", classes, "the positive class's share, or ")
     threshold = diagnosis.threshold
     return {
         "positive": diagnosis.positive and _class(diagnosis.positive, "--positive", classes),
@@ -102,30 +91,9 @@ def _number(text: str | None) -> float | str | None:
     return text
 
 
-def folds(split: Split) -> int | str | None:
-    """The value for `cv`, once the ways of choosing test rows are known not to clash."""
-    ways = {"--test": split.test, "--test-size": split.test_size, "--cv": split.cv}
-    if len(given := [flag for flag, value in ways.items() if value is not None]) > 1:
-        raise InputError(f"{' and '.join(given)} each choose the test rows. Give one of them.")
-    cv = split.cv and split.cv.lower()
-    if cv not in (None, "loo") and not (cv.isdecimal() and int(cv) > 1):
-        raise InputError(f"--cv is {split.cv!r}. Give a number of folds, 2 or more, or loo.")
-    if split.repeats > 1 and cv in (None, "loo"):
-        raise InputError("--repeats deals folds afresh, so it needs --cv K, such as --cv 10.")
-    if split.jobs == 0:
-        raise InputError("--jobs is 0. Give 1 or more, or -1 for every core.")
-    return int(cv) if cv and cv != "loo" else cv
-
-
-def held_out(size: float | None, rows: int) -> float | int | None:
-    if size is None or 0 < size < 1:
-        return size
-    if not (size.is_integer() and 1 < size < rows):
-        raise InputError(
-            f"--test-size is {size:g}. Give a share between 0 and 1, "
-            f"or a number of rows from 2 to {rows - 1:,}."
-        )
-    return int(size)
+def folds(run: Folds) -> dict[str, Any]:
+    cv = run.cv and run.cv.lower()
+    return {"cv": int(cv) if cv and cv.isdecimal() else cv, "repeats": run.repeats}
 
 
 def _pairs(text: str, flag: str, form: str) -> list[tuple[str, float]]:
@@ -169,13 +137,13 @@ def _prior(name: str) -> str | Prior:
     return Prior(**fields)
 
 
-def _sampler(sampler: Sampler, progress: bool) -> dict[str, Any] | None:
-    given = {name: value for name, value in vars(sampler).items() if value is not None}
-    for pair in filter(None, given.pop("sampler", "").split(",")):
+def _sampler(run: Sampler, progress: bool) -> dict[str, Any] | None:
+    found = given(run, Sampler)
+    for pair in filter(None, found.pop("sampler", "").split(",")):
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not equals:
             raise InputError(f"--sampler holds {pair!r}. Give NAME=VALUE, as in maxdepth=12.")
-        given[name] = value
+        found[name] = value
         with suppress(ValueError):
-            given[name] = json.loads(value)
-    return ({"progress": True} if progress else {}) | given or None
+            found[name] = json.loads(value)
+    return ({"progress": True} if progress else {}) | found or None

@@ -5,7 +5,7 @@ import json
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -36,6 +36,11 @@ def session() -> Iterator[None]:
         if isinstance(ending.code, int) and ending.code > 128:
             warnings.simplefilter("ignore")  # abandoned workers complain as they are cleared away
         raise
+
+
+def results_only() -> AbstractContextManager[Any]:
+    """Within this, what a user's model prints stays out of standard output."""
+    return redirect_stdout(sys.stderr)
 
 
 def _show_warning(

@@ -44,7 +44,7 @@ class Marker:
             raise InputError(f"The marker has {len(values):,} values for {n_rows:,} rows.")
         if values.dtype.kind not in "biuf" or levels:
             distinct, codes = factorise(values, "marker")
-            numbers = [*map(levels.index, distinct)] if levels else _read(distinct)
+            numbers = [*map(levels.index, distinct)] if levels else _read(distinct, threshold)
             values = np.append(numbers, np.nan)[codes]
         if np.isinf(values).any():
             raise InputError("The marker holds an infinite value. Give finite numbers.")
@@ -78,7 +78,7 @@ def ranked(parsed: "Parsed") -> Floats:
     return values + (parsed.above * 1.0 - parsed.below) * 1e-9 * np.maximum(np.abs(values), 1e-9)
 
 
-def _read(distinct: list[Any]) -> Floats:
+def _read(distinct: list[Any], threshold: Any) -> Floats:
     if all(isinstance(each, Real) for each in distinct):
         return np.array(distinct, dtype=float)
     import pyarrow as pa
@@ -90,6 +90,18 @@ def _read(distinct: list[Any]) -> Floats:
         raise InputError(
             f"The marker holds {listing(text, 4)}. Give numbers, or grades as an ordered category."
         )
+    if parsed.percent.any() and (
+        faults := [said for cells, said in parsed.faults() if cells.any()]
+    ):
+        raise InputError(f"The marker's {distinct[parsed.percent.argmax()]!r} {faults[0]}")
+    if _finite(threshold):
+        beyond = np.where(parsed.below, parsed.limits > threshold, parsed.limits < threshold)
+        if unsure := [distinct[at] for at in np.flatnonzero(parsed.censored & beyond)]:
+            raise InputError(
+                f"The marker's {listing(unsure, 4)} is ambiguous: it may lie on either side of the "
+                f"threshold {threshold:g}. Choose a `threshold` within the measured range, or "
+                "leave those rows out."
+            )
     return ranked(parsed)
 
 

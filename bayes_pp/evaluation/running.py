@@ -76,7 +76,7 @@ def evaluate(
     if check_model:
         require_posterior(classifier)
         if len(schedule.splits) > 1:
-            raise InputError("The model check is of one fitted rule. Use a holdout, not cv.")
+            raise InputError("The model check is of one fitted rule. Use a holdout, not `cv`.")
     result = Runner(n_jobs, progress, question, refit in (None, True)).evaluate(
         classifier, schedule
     )

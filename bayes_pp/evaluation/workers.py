@@ -22,7 +22,7 @@ ALREADY_PARALLEL = 1.5  # CPU time over elapsed time
 
 def check_jobs(n_jobs: int | None) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of workers, or -1 for all.")
+        raise InputError(f"`n_jobs` is {n_jobs!r}. Give a number of workers, or -1 for all.")
 
 
 def run[T](function: Callable[..., T], jobs: Sequence[tuple], n_jobs: int | None) -> Iterator[T]:

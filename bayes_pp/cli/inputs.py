@@ -1,0 +1,40 @@
+"""The tables and saved models that commands read."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bayes_pp.classifier import BayesianDiscriminant, load
+from bayes_pp.classifier.features import as_texts
+from bayes_pp.cli import settings, terminal
+from bayes_pp.cli.commands import Evaluate, Fit, Predict
+from bayes_pp.cli.options import Columns, Reading, Training, values
+from bayes_pp.tables import Table, read_table
+from bayes_pp.tables.names import split
+
+
+def read(run: Reading, source: str, **columns: Any) -> Table:
+    found = read_table(source, **values(run, Reading), **columns)
+    if found.weights is not None and not isinstance(run, Fit):
+        notice = "The file's weights are not used here: each row counts once. fit uses them."
+        found = replace(found, notices=(*found.notices, notice))
+    terminal.note(f"{found}\n")
+    return found
+
+
+def table(run: Training, **columns: Any) -> Table:
+    """The command's DATA."""
+    return read(run, run.data, groups=run.grouping, **values(run, Columns) | columns)
+
+
+def saved_model[Run: (Evaluate, Predict)](
+    run: Run, path: Path, code: str | Path | None
+) -> tuple[BayesianDiscriminant, Run]:
+    """The model under this run's decisions, and the run with the model's spellings added."""
+    fitted = load(path, code)
+    fitted.set_params(**settings.decisions(run, fitted.classes_.tolist()))
+    spellings: dict[str, Any] = {
+        name: [*as_texts(getattr(fitted, name)), *split(getattr(run, name))]
+        for name in ("missing", "non_detect")
+    }
+    return fitted, replace(run, **spellings)
