@@ -175,7 +175,7 @@ def make_schedule(
         raise InputError("Both test and cv are given. Choose a holdout or cross-validation.")
     folds.require_count(repeats, "repeats", 1)
     if repeats > 1 and not isinstance(cv, Integral):
-        raise InputError("repeats needs a number of folds. Add cv=10, or leave repeats out.")
+        raise InputError("`repeats` needs a number of folds. Add `cv=10`, or leave it out.")
     door: dict[str, Any] = {"given_groups": groups, "roles": None}
     features = X
     remarks: Remarks = ()
