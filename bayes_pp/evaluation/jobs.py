@@ -20,6 +20,7 @@ from bayes_pp.evaluation.metrics.thresholds import is_aim
 from bayes_pp.evaluation.question import Question
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.evaluation import Evaluation
+from bayes_pp.evaluation.signals import label_signals
 from bayes_pp.evaluation.splits.sample import feature_names, match_columns
 from bayes_pp.evaluation.splits.schedule import Schedule
 
@@ -56,7 +57,9 @@ class Runner:
         outcome = predict(fitted, X, trained, schedule.labels, question)
         result = gather(schedule, [replace(outcome, classifier=fitted)], question)
         design = replace(result.design, features=feature_names(X), n_train=None, n_fits=0)
-        result = replace(result, design=design)
+        schema = fitted.fitted_.schema if isinstance(fitted, BayesianDiscriminant) else None
+        remarks = label_signals(schedule.tested, fitted, schema) + result.remarks
+        result = replace(result, design=design, remarks=remarks)
         return with_threshold(result, question, aim) if aim else result
 
     def _train(self, classifier: Any, schedule: Schedule, title: str) -> Evaluation:
@@ -120,6 +123,7 @@ def held_out(schedule: Schedule, predicted: Integers, proba: Floats | None) -> P
         test_to_train=schedule.reuse,
         index=named_index(schedule.tested.X),
         fits=schedule.fits if len(schedule.splits) > 1 else None,
+        ordered=schedule.training.order is not None,
     )
 
 

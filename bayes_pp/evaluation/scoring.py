@@ -9,6 +9,7 @@ import numpy as np
 
 from bayes_pp.core.codes import MISSING, factorise_complete, merge_labels, recode
 from bayes_pp.core.errors import InputError
+from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Mask
 from bayes_pp.core.wording import argument, option
 from bayes_pp.evaluation.answers import read_answers, spread
@@ -66,6 +67,7 @@ def score(
     units = None if groups is None else factorise_complete(groups, "groups", n_rows)[1]
     undecided, rows = np.full(n_rows, MISSING), np.arange(n_rows)
     held = Predictions(merge_labels(known), truth, undecided, None, rows, units, index=index)
+    order = declared_order(y_true)
     given = y_pred if marker is None else marker
     if nw.dependencies.is_into_dataframe(marker):
         given = {name: marker[name] for name in marker.columns}
@@ -79,12 +81,12 @@ def score(
     if marker is None:
         if direction != "higher":
             raise InputError(f"{argument('direction')} is for a marker. Leave it out.")
-        results = _of_predictions(held, rules, labels, positive, thresholds, asked)
+        results = _of_predictions(held, order, rules, labels, positive, thresholds, asked)
     else:
         directions = for_each(direction, [*rules], "direction", "higher")
         settings = zip(rules.values(), directions, thresholds, strict=True)
         results = _of_markers(
-            held, [Marker.of(*each, n_rows) for each in settings], positive, asked
+            held, order, [Marker.of(*each, n_rows) for each in settings], positive, asked
         )
     if len(results) == 1:
         return results[0]
@@ -101,6 +103,7 @@ def _evaluation(held: Predictions, name: str, question: Question, **fields: Any)
 
 def _of_predictions(
     held: Predictions,
+    order: list[Any] | None,
     rules: dict[str, Any],
     columns: Sequence[Any] | None,
     positive: Any,
@@ -110,9 +113,10 @@ def _of_predictions(
     known = held.labels
     answers = [read_answers(each, known, columns, positive, held.n_rows) for each in rules.values()]
     labels = merge_labels(known, *(found.labels for found in answers))
-    held = replace(held, labels=labels, truth=recode(held.truth, known, labels))
     if any(each is not None for each in thresholds):
         positive = labels[positive_place(labels, positive, needed=True) or 0]
+    held = _relabelled(held, labels, order)
+    labels = held.labels
     results = []
     for found, threshold in zip(answers, thresholds, strict=True):
         question, proba = Question.of(labels, positive, threshold, **asked), spread(found, labels)
@@ -136,19 +140,28 @@ def _of_predictions(
     return results
 
 
+def _relabelled(held: Predictions, labels: list[Any], order: list[Any] | None) -> Predictions:
+    """Unnamed columns of probabilities follow the sorted labels, so an order is applied last."""
+    labels = in_order(labels, order)
+    truth = recode(held.truth, held.labels, labels)
+    return replace(held, labels=labels, truth=truth, ordered=order is not None)
+
+
 def _look_like_grades(predicted: list[Any], known: list[Any]) -> bool:
     strange = [label for label in predicted if label not in known]
     return len(known) == 2 and len(strange) > 1 and all(str(each).isdecimal() for each in strange)
 
 
 def _of_markers(
-    held: Predictions, markers: list[Marker], positive: Any, asked: dict[str, Any]
+    held: Predictions, order: Any, markers: list[Marker], positive: Any, asked: dict[str, Any]
 ) -> list[Evaluation]:
     place = positive_place(held.labels, positive, needed=True) or 0
     positive = held.labels[place]
     if len(held.labels) != 2:
         labels = [f"not {positive}", positive]
         held = replace(held, labels=labels, truth=(held.truth == place).astype(np.intp))
+    else:
+        held = _relabelled(held, held.labels, order)
     question = Question.of(held.labels, positive, None, **asked)
     complete, remarks = ~np.any([np.isnan(each.values) for each in markers], axis=0), []
     if not complete.all():

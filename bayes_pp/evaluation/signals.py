@@ -22,18 +22,28 @@ MOST_CHANGES = 0.06
 MOST_NAMED = 3
 
 
-def label_signals(sample: Sample, rule: Any) -> tuple[str, ...]:
-    """The remarks on a sample whose categories, if it is a data frame, have the category type."""
+def label_signals(sample: Sample, rule: Any, schema: Schema | None = None) -> tuple[str, ...]:
+    """The remarks. Without a `schema`, a data frame's categories must have the category type."""
     try:
-        rows = _examined_rows(sample, getattr(rule, "missing", None))
+        rows = _examined_rows(
+            sample, schema or _schema_of(sample.X), getattr(rule, "missing", None)
+        )
     except (TypeError, ValueError):  # another rule's input, such as documents, may be no table
         return ()
     return _remarks(rows, getattr(rule, "missing_indicators", False))
 
 
-def _examined_rows(sample: Sample, missing_codes: Any) -> Rows:
+def _schema_of(X: Any) -> Schema:
+    names = tuple(feature_names(X) or ())
+    types = getattr(X, "dtypes", [None] * len(names))
+    levels = tuple(tuple(map(str, getattr(kind, "categories", ()))) for kind in types)
+    floors = np.full(len(names), -1e100)  # so that "<LOD" is the lowest value, and not missing
+    return Schema(names, column_names(X) is not None, levels, floors)
+
+
+def _examined_rows(sample: Sample, schema: Schema, missing_codes: Any) -> Rows:
     """In random order: one row for each group and class, and of large classes only a sample."""
-    names = tuple(feature_names(sample.X) or ())
+    names = schema.names
     y = sample.codes
     chosen = np.arange(len(y))
     if sample.groups is not None:
@@ -43,13 +53,7 @@ def _examined_rows(sample: Sample, missing_codes: Any) -> Rows:
     rng = np.random.default_rng(0)
     is_drawn = rng.random(len(chosen)) * np.bincount(y[chosen])[y[chosen]] < quota
     chosen = rng.permutation(chosen[is_drawn])
-    X = _safe_indexing(sample.X, chosen)
-    types = getattr(X, "dtypes", [None] * len(names))
-    levels = tuple(tuple(map(str, getattr(kind, "categories", ()))) for kind in types)
-    floors = np.full(len(names), -1e100)  # so that "<LOD" is the lowest value, and not missing
-    seen = observations(
-        X, Schema(names, column_names(X) is not None, levels, floors), missing_codes
-    )
+    seen = observations(_safe_indexing(sample.X, chosen), schema, missing_codes)
     return Rows(seen.at_limits, y[chosen], None, tuple(map(str, sample.labels)), names)
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from bayes_pp import BayesianDiscriminant, evaluate, load, plots, read_table
+from bayes_pp import BayesianDiscriminant, evaluate, load, plots, read_table, score
 
 GRADES = ["none", "mild", "severe"]
 DOSES = ["low", "medium", "high"]
@@ -26,6 +26,7 @@ def test_a_result_is_the_same_but_for_its_order(labels, design):
     ordered, unordered = (
         evaluate(rule, X, one, random_state=0, **design) for one in (labels, plain)
     )
+    assert ordered.ordered
     assert ordered.labels == GRADES
     np.testing.assert_array_equal(ordered.confusion, unordered.confusion[np.ix_(*[[1, 0, 2]] * 2)])
     assert ordered.log_loss.estimate == pytest.approx(unordered.log_loss.estimate)
@@ -67,3 +68,11 @@ def test_a_file_that_declares_an_order_keeps_it(tmp_path):
     table = read_table(tmp_path / "grades.parquet", label="grade")
     assert table.classes == GRADES
     assert evaluate(BayesianDiscriminant("lda"), table.X, table.y).labels == GRADES
+
+
+def test_score_reads_sorted_columns_and_shows_the_order():
+    proba = BayesianDiscriminant("lda").fit(X, y).predict_proba(X)
+    ordered, unordered = score(y, proba), score(plain, proba)
+    assert (ordered.ordered, unordered.ordered) == (True, False)
+    assert ordered.labels == GRADES
+    assert ordered.log_loss.estimate == pytest.approx(unordered.log_loss.estimate)

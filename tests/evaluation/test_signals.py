@@ -28,7 +28,8 @@ def test_every_result_names_a_feature_that_gives_the_label(tmp_path):
     X["dose"] += 20 * (y == "yes")
     X.loc[0, "dose"] = 20
     rules = {"ours": LDA, "guess": DummyClassifier()}
-    for result in evaluate(LDA, X, y), compare(rules, X, y), importance(LDA, X, y, cv=2):
+    given = evaluate(BayesianDiscriminant().fit(X, y), X, y, refit=False)
+    for result in given, evaluate(LDA, X, y), compare(rules, X, y), importance(LDA, X, y, cv=2):
         first_lines = next(part for part in result.sections() if part.kind == "headline").lines
         assert sum(line.startswith("'dose' alone all but gives") for line in first_lines) == 1
     write_report(result, tmp_path / "page.html")

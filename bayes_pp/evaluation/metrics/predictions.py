@@ -79,6 +79,8 @@ class Predictions:
         The price of each decision.
     prevalence : dict or None
         The given {label: share}.
+    ordered : bool
+        Whether `labels` run from the lowest class to the highest.
 
     Examples
     --------
@@ -101,6 +103,7 @@ class Predictions:
     positive: int | None = None
     costs: Floats | None = None
     prevalence: Mapping[Any, float] | None = None
+    ordered: bool = False
 
     @cached_property
     def shares(self) -> Floats | None:

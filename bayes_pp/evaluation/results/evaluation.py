@@ -172,6 +172,21 @@ class Evaluation(Result):
         return self.predictions.labels
 
     @property
+    def ordered(self) -> bool:
+        """Whether the label is an ordered category, so that `labels` run from lowest to highest.
+
+        Examples
+        --------
+        >>> from pandas import Categorical
+        >>> from bayes_pp import score
+        >>> truth = Categorical(["low", "high"], ["low", "high"], ordered=True)
+        >>> result = score(truth, ["low", "low"])
+        >>> result.ordered, result.labels
+        (True, ['low', 'high'])
+        """
+        return self.predictions.ordered
+
+    @property
     def positive(self) -> Any:
         """The label of the class to detect, or None.
 
@@ -591,6 +606,7 @@ class Evaluation(Result):
         fields = {name: getattr(self, name) for name in names}
         fields["labels"] = [json_label(label) for label in self.labels]
         fields |= {name: value.to_dict() for name, value in self.metrics(full).items()}
+        fields["ordered"] = self.ordered
         fields["confusion"] = self.confusion.tolist()
         fields["design"] = self.design.to_dict()
         fields["diagnostics"] = [found.to_dict() for found in self.diagnostics if found]
