@@ -89,6 +89,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     weights, temperature = weigh(held, prior_weights, feature_scores, len(deal.rows))
     weights = with_null(weights, log_bayes_factor(held, weights, temperature), class_prior)
     # The weights judge only the labels, so the features choose their own describer.
+    feature_scores[_is_vague(plain, counts)] = -np.inf
     describer = np.array([np.argmax(feature_scores > feature_scores.max() - 1e-3)])
     tails = np.ones(len(scored))
     for density, (_, at) in zip(plain_by_fold, folds, strict=True):
@@ -108,6 +109,16 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
         ),
         root=ROOT,
     )
+
+
+def _is_vague(plain: Density, counts: Floats) -> list[bool]:
+    """Whether a member has a covariance that rests on under 10 rows, real or of its prior.
+
+    That class's tails would be so heavy that hardly any row is atypical of it.
+    """
+    return [
+        one["model"] != "lda" and one["strength"] + counts.min() < 10 for one in plain.describe()
+    ]
 
 
 def _sample_size(classes: int, levels: int) -> int:

@@ -93,7 +93,7 @@ class View:
         """Of the `share` of the features that best separate the classes."""
         chosen = self._best(share)
         fitted = gaussians(self._completed.statistics.select(chosen), settings, self.floors[chosen])
-        return self._among_all(fitted, chosen)
+        return self._among_all(fitted.concealing(binary=self.floors[chosen] > 0), chosen)
 
     def mixture(self, most: int, share: float = 1) -> Density:
         """Up to `most` subclasses a class, with one covariance."""
