@@ -19,17 +19,26 @@ FEWER = "Ask for fewer draws, or pass fewer rows."
 
 
 def with_replicates(
-    tree: DataTree, group: str, rows: Rows, own: Own | None, rng: np.random.Generator
+    tree: DataTree,
+    group: str,
+    rows: Rows,
+    own: Own | None,
+    rng: np.random.Generator,
+    predicted: Floats | None = None,
 ) -> DataTree:
     """Add one replicate of the rows for each draw of the `prior` or `posterior` group."""
-    tree[f"{group}_predictive"] = replicates(tree[group].to_dataset(), rows, own, rng)
+    tree[f"{group}_predictive"] = replicates(tree[group].to_dataset(), rows, own, rng, predicted)
     tree["observed_data"] = observed(rows)
     return tree
 
 
-def with_log_likelihood(tree: DataTree, rows: Rows, own: Own | None, score: str) -> DataTree:
-    values = pointwise_log_likelihood(tree["posterior"].to_dataset(), rows, own, score == "joint")
-    tree["log_likelihood"] = values.to_dataset(name="y").assign_attrs(score=score)
+def with_log_likelihood(tree: DataTree, rows: Rows, values: Floats, score: str) -> DataTree:
+    """Add the rows' (draw, row) log-likelihoods to a posterior."""
+    # A row may score the same in every draw, and `az.loo` raises on ties. This is far below any
+    # digit that is reported.
+    jitter = np.random.default_rng(0).permutation(np.linspace(0, 1e-10, len(values)))
+    scores = _by_draw(tree["posterior"].to_dataset(), values - jitter[:, None], "row")
+    tree["log_likelihood"] = Dataset({"y": scores}, {"row": range(len(rows))}, {"score": score})
     tree["observed_data"] = observed(rows)
     return tree
 
@@ -56,8 +65,8 @@ def check_shapes(tree: DataTree, classes: np.ndarray) -> DataFrame:
 
 def pointwise_log_likelihood(
     variables: Dataset, rows: Rows, own: Own | None, joint: bool
-) -> DataArray:
-    """(chain, draw, row) log p(label | features), or log p(label, features) if `joint`."""
+) -> Floats:
+    """(draw, row) log p(label | features), or log p(label, features) if `joint`."""
     with np.errstate(divide="ignore"):
         log_paths = np.log(label_paths(variables)).T  # (recorded label, class, draw)
     log_prior, draws = logsumexp(log_paths, axis=0), log_paths.shape[2]
@@ -69,16 +78,20 @@ def pointwise_log_likelihood(
         result[block] = logsumexp(densities + log_paths[rows.y[block]], axis=1)
         if not joint:
             result[block] -= logsumexp(densities + log_prior, axis=1)
-    # A certain label scores exactly 0 in every draw, and `az.loo` raises on ties. This is far
-    # below any digit that is reported.
-    result -= np.linspace(0, 1e-10, draws)[np.random.default_rng(0).permutation(draws)]
-    return _by_draw(variables, result.T, "row").assign_coords(row=range(len(result)))
+    return result.T
 
 
 def replicates(
-    variables: Dataset, rows: Rows, own: Own | None, rng: np.random.Generator
+    variables: Dataset,
+    rows: Rows,
+    own: Own | None,
+    rng: np.random.Generator,
+    predicted: Floats | None,
 ) -> Dataset:
-    """For each draw, the features given the rows' own labels, and new labels `y`."""
+    """For each draw, the features given the rows' own labels, and new labels `y`.
+
+    The labels follow the (row, class) probabilities `predicted`, or else the draw's class prior.
+    """
     paths, is_category = label_paths(variables), rows.level_counts > 0
     require_room(len(paths) * len(rows) * (rows.X.shape[1] + len(rows.labels)), "This", FEWER)
     true_class, each = _categorical(paths.mT[:, rows.y], rng), np.arange(len(paths))
@@ -90,7 +103,9 @@ def replicates(
         X[..., ~is_category] = own.draws_in(variables).simulated(X, each, true_class, rng)
     elif not is_category.all():
         X[..., ~is_category] = ClassDraws.of(variables).simulate(each[:, None], true_class, rng)
-    y = _categorical(paths.sum(axis=1)[:, None].repeat(len(rows), axis=1), rng)
+    class_prior = paths.sum(axis=2, keepdims=True)
+    shares = class_prior.mT.repeat(len(rows), axis=1) if predicted is None else predicted
+    y = _categorical(shares @ (paths / (class_prior + 1e-300)), rng)  # as they would be recorded
     parts = _as_recorded(X, rows) | {"y": (("row",), y)}
     simulated = {name: _by_draw(variables, one, *dims) for name, (dims, one) in parts.items()}
     return Dataset(simulated, observed(rows).coords)

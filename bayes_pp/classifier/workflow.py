@@ -5,23 +5,34 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from xarray import DataTree
+from xarray import Dataset, DataTree
 
 from bayes_pp.analysis import checks
 from bayes_pp.analysis.posterior import member_name, name_member
 from bayes_pp.classifier.choice import MODELS, Choice
-from bayes_pp.classifier.fitted import Fitted
+from bayes_pp.classifier.fitted import Answer, Fitted
+from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import Density
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
+from bayes_pp.core.types import Floats
+from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
+from bayes_pp.densities.gaussian.usable import features_that_vary
 from bayes_pp.densities.own import Own
+from bayes_pp.stacking.learning import fit_stack
+from bayes_pp.stacking.stack import Stack
 
 if TYPE_CHECKING:
     import pymc
 
+CHAINS = 4
+FOLDS = 20  # so many that the score is near that of leaving one row out
+
 
 @dataclass(frozen=True)
 class Workflow:
-    """Of the one model that describes the features: for a stack, its `member()`."""
+    """For a stack, the labels come from the stack itself and the features from its `member()`."""
 
     choice: Callable[[], Choice]  # a loaded model's settings may name a function that is gone
     fitted: Fitted
@@ -37,23 +48,42 @@ class Workflow:
         return self._named(checks.with_replicates(tree, "prior", self.rows, self._own, self.rng))
 
     def posterior_predictive(self, draws: int) -> DataTree:
+        predicted = _in_blocks(self.fitted.stack.probabilities, self.fitted.stack, self.rows)
         tree = self._draws(draws)
-        return self._named(
-            checks.with_replicates(tree, "posterior", self.rows, self._own, self.rng)
-        )
+        checks.with_replicates(tree, "posterior", self.rows, self._own, self.rng, predicted.T)
+        return self._named(tree)
 
     def log_likelihood(self, score: str, draws: int) -> DataTree:
         """With the log prior too, for the training rows, from which a prior takes its units.
 
         A file that only a saved model names is not run for it.
         """
-        tree = checks.with_log_likelihood(self._draws(draws), self.rows, self._own, score)
+        if score == "labels" and member_name(self.fitted.stack) is not None:
+            return self._held_out_scores(draws)
+        tree = self._draws(draws)
+        posterior = tree["posterior"].to_dataset()
+        values = checks.pointwise_log_likelihood(posterior, self.rows, self._own, score == "joint")
+        checks.with_log_likelihood(tree, self.rows, values, score)
         trained_on = np.allclose(self.rows.class_counts, self.fitted.stack.label_counts)
         if trained_on and (self.fitted.model in MODELS or not self.fitted.without_code):
             from bayes_pp.mcmc.readable import log_prior
 
-            tree["log_prior"] = log_prior(self._model(), tree["posterior"].to_dataset())
+            tree["log_prior"] = log_prior(self._model(), posterior)
         return self._named(tree)
+
+    def _held_out_scores(self, draws: int) -> DataTree:
+        """A stack's scores are the same in every draw, so `az.loo` leaves them as they are."""
+        require_room(CHAINS * draws * len(self.rows), "These log-likelihoods", checks.FEWER)
+        shares = self.rng.dirichlet(self.fitted.stack.class_counts, (CHAINS, draws))
+        coords = {
+            "chain": range(CHAINS),
+            "draw": range(draws),
+            "class_label": list(self.rows.labels),
+        }
+        posterior = Dataset({"class_prior": (list(coords), shares)}, coords)
+        values = np.broadcast_to(held_out_scores(self.rows), (CHAINS * draws, len(self.rows)))
+        tree = DataTree.from_dict({"posterior": posterior})
+        return checks.with_log_likelihood(tree, self.rows, values, "labels")
 
     def _named(self, tree: DataTree) -> DataTree:
         return name_member(tree, member_name(self.fitted.stack))
@@ -71,8 +101,35 @@ class Workflow:
 
     def _draws(self, draws: int) -> DataTree:
         sampled = self.fitted.stack.density.source.diagnostics
-        draws, chains = (min(draws, sampled.draws), sampled.chains) if sampled else (draws, 4)
+        draws, chains = (min(draws, sampled.draws), sampled.chains) if sampled else (draws, CHAINS)
         return self.fitted.posterior(chains, draws, self.rng)
+
+
+def held_out_scores(rows: Rows) -> Floats:
+    """(row,) log p(label | features), from stacks that were fitted and weighted without the row."""
+    sizes = np.bincount(rows.y, minlength=len(rows.labels))
+    if not sizes.all():
+        raise InputError(
+            "A stack is scored by refitting, so pass its training rows of all classes."
+        )
+    order = np.lexsort([np.random.default_rng(0).random(len(rows)), rows.y])
+    folds = np.where(sizes[rows.y] > 1, order.argsort() % FOLDS, -1)
+    # Without a class's only row, nothing is known of the class but its prior probability.
+    scores = np.full(len(rows), np.log(CLASS_COUNT / (len(rows) - 1 + CLASS_COUNT * len(sizes))))
+    for fold in np.unique(folds[folds >= 0]):
+        training = rows.take(folds != fold)
+        varying = features_that_vary(training)
+        stack = fit_stack(training.select(varying), None)
+        held = rows.take(folds == fold).select(varying)
+        logs = _in_blocks(stack.log_probabilities, stack, held)
+        scores[folds == fold] = logs[held.y, np.arange(len(held))]
+    return scores
+
+
+def _in_blocks(answer: Answer, stack: Stack, rows: Rows) -> Floats:
+    """The stack's (class, row) `answer`, in bounded memory."""
+    blocks = row_blocks(len(rows), stack.density.numbers_per_row)
+    return np.hstack([answer(rows.unlabelled.take(block)) for block in blocks])
 
 
 def model_of_member(density: Density, rows: Rows) -> "pymc.Model":

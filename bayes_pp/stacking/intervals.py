@@ -8,7 +8,7 @@ unknown class. Each draw therefore
 3. applies Bayes' rule.
 
 The mean of the draws is then the predictive probability, whatever the likelihoods' distribution.
-A single model draws its own likelihoods. A stack has no joint posterior, so its are log-normal.
+A single model draws its own likelihoods. A stack has no joint posterior, so its are gamma variates.
 """
 
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaincinv, ndtri
+from scipy.special import ndtri
 
-from bayes_pp.core.density import log_normal_ratios, normalise
+from bayes_pp.core.density import normalise
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers, Mask
@@ -28,6 +28,13 @@ MOST_DRAWS = 100_000
 # For a 95% interval. All of a stack's random numbers are Sobol points, so it needs fewer.
 STACK_DRAWS = 256
 SINGLE_DRAWS = 1024
+
+# A stack's variance. These minimise the interval score in benchmarks/coverage/single_rows.py, on
+# other seeds than the published ones.
+DISAGREEMENT = 0.8  # the share of the variance between the members that counts as doubt
+SMALL_DISAGREEMENT = 0.3  # pooling averages out a variance well under this
+TEMPERATURE = 7.0  # the variance of the log temperature, times the training rows
+MOST_VARIANCE = 40.0  # with more, nearly every draw of an unlikely class would be 0
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class ProbabilityDraws:
     def sample(self, rows: Observations) -> Floats:
         """(row, class, draw) probabilities."""
         _, order, drawn = self._draw(rows)
-        return _by_row(drawn, order)
+        return _by_row(drawn / drawn.sum(axis=0, dtype=float), order)
 
     def interval(self, rows: Observations, prob: float) -> Floats:
         """(row, class, 2) equal-tailed quantiles, widened if need be to hold the mean."""
@@ -77,23 +84,29 @@ class ProbabilityDraws:
         """The (class, row) mean and the (class, row, draw) draws, with their order of classes."""
         stack = self.stack
         members = stack.member_likelihoods(rows)
-        mean = normalise(stack.pool_members(members.copy(), rows), stack.prior(self.class_prior))
+        pooled = stack.pool_members(members.copy(), rows)
+        mean = normalise(pooled.copy(), stack.prior(self.class_prior))
+        # Of the class prior: a Dirichlet is gamma variates over their sum.
+        variance = (self.class_prior is None) / stack.class_counts[:, None]
         if stack.describer is None:
             order = np.indices(mean.shape)[0]
             assigned = self._assign(mean)
             logs = stack.density.log_ratio_draws(rows, assigned, np.random.default_rng(self.seed))
+            with np.errstate(divide="ignore"):
+                logs += np.log(mean)[..., None]
+            weights = np.exp(logs - logs.max(axis=0), out=logs)
         else:
             # The classes take their random numbers in an order that their names do not affect.
-            counts = np.broadcast_to(stack.class_counts[:, None], mean.shape)
-            order = np.lexsort([mean, counts], axis=0)
+            order = mean.argsort(axis=0)
+            variance = variance + _pooled_variance(stack, members, pooled, rows)
+            variance = np.take_along_axis(variance, order, axis=0)
             mean = np.take_along_axis(mean, order, axis=0)
-            variance = np.take_along_axis(_pooled_variance(stack, members, rows), order, axis=0)
             assigned = self._assign(mean)
-            logs = log_normal_ratios(variance, assigned, self._normals)
-        if self.class_prior is None:
-            logs += np.where(assigned, *self._log_prior_ratios)
-        normalise(logs.swapaxes(0, 1), mean.T[..., None])
-        return mean, order, logs
+            weights = mean[..., None].astype(np.float32)
+        drawn = gamma_ratios(variance, assigned, self._normals, self._exponentials)
+        drawn *= weights
+        drawn /= drawn.sum(axis=0)
+        return mean, order, drawn
 
     def _assign(self, probabilities: Floats) -> Mask:
         """(class, row, draw) whether the draw assigns the row to the class."""
@@ -113,25 +126,59 @@ class ProbabilityDraws:
 
     @cached_property
     def _normals(self) -> Floats:
-        return ndtri(self._uniforms[1 : 1 + len(self.stack.class_counts)])
+        """The likeliest class comes last, and takes the first and most even coordinates."""
+        return ndtri(self._uniforms[-2:0:-2])
 
     @cached_property
-    def _log_prior_ratios(self) -> Floats:
-        """(2, class, 1, draw) Dirichlet draws over their mean, with the row and without it."""
-        counts = self.stack.class_counts
-        counts = (counts if self.stack.describer is None else np.sort(counts))[:, None, None]
-        gammas = gammaincinv([counts + 1, counts], self._uniforms[-len(counts) :])
-        return np.log(gammas / counts + 1e-300)
+    def _exponentials(self) -> Floats:
+        return -np.log(self._uniforms[-1:0:-2])
 
 
-def _pooled_variance(stack: Stack, members: Floats, rows: Observations) -> Floats:
-    """(class, row) variance of the stack's log likelihood, from its `members`' log likelihoods."""
+def gamma_ratios(variance: Floats, assigned: Mask, normals: Floats, exponentials: Floats) -> Floats:
+    """(class, row, draw) gamma variates of mean 1 and a (class, row) `variance`, in float32.
+
+    Their shape is 1 / variance, and grows by 1 where the row is `assigned`. A variate of the
+    larger shape is nearly a normal's cube (Wilson and Hilferty, 1931), and times a uniform to the
+    power `variance` it has the smaller shape. So all rows can share their random numbers.
+    """
+    variance = variance[..., None].astype(np.float32)
+    spread = variance / (9 * (1 + variance))
+    root = np.sqrt(spread) * normals.astype(np.float32)
+    root += 1 - spread
+    np.maximum(root, 0.01, out=root)
+    ratios = ~assigned * exponentials.astype(np.float32)
+    ratios *= -variance
+    np.exp(ratios, out=ratios)
+    for factor in (root, root, root, 1 + variance):
+        ratios *= factor
+    return ratios
+
+
+def _pooled_variance(stack: Stack, members: Floats, pooled: Floats, rows: Observations) -> Floats:
+    """(class, row) relative variance of a stack's likelihood.
+
+    `members` and `pooled` are the log likelihoods of the members and of the stack. The first is
+    overwritten.
+    """
+    class_prior = stack.class_probabilities[:, None]
     within = np.tensordot(stack.weights, stack.density.variance(rows), 1)
-    roots = np.sqrt(normalise(members, stack.class_probabilities[:, None]) + 1e-30)
-    mean = np.tensordot(stack.weights, roots, 1)
-    square = np.tensordot(stack.weights, roots**2, 1)
-    between = 4 * np.log(np.maximum(square / mean**2, 1)) / (1 - square + 1e-9)
-    return within + 0.6 * between
+
+    # About the variance of the members' log odds, but from the roots of their probabilities, so
+    # that it does not matter how firmly each rules a class out.
+    each = normalise(members, class_prior) + 1e-30
+    mean = np.tensordot(stack.weights, each, 1)
+    mean_root = np.tensordot(stack.weights, np.sqrt(each), 1)
+    between = 4 * np.log(np.maximum(mean / mean_root**2, 1)) / (1 - mean + 1e-9).clip(1e-9)
+    between *= between / (between + SMALL_DISAGREEMENT)
+
+    # The temperature scales the log likelihoods, and is known the better the more rows there are.
+    probabilities = normalise(pooled.copy(), class_prior)
+    logs = np.log(probabilities / class_prior + 1e-30)
+    centred = logs - np.vecdot(probabilities, logs, axis=0)
+    of_temperature = centred**2 / (1 - probabilities + 1e-9) / stack.class_counts.sum()
+
+    variance = within.clip(0) + DISAGREEMENT * between + TEMPERATURE * of_temperature
+    return variance / (1 + variance / MOST_VARIANCE)
 
 
 def _by_row(values: Floats, order: Integers) -> Floats:
