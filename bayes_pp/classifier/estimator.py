@@ -1,7 +1,6 @@
 """The public classifier: a thin face on the choice of model, the stack and the decision rule."""
 
 import copy
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -293,7 +292,7 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         Their mean is `predict_proba` under the predictive rule, and their quantiles are
         `predict_proba_interval`. A single model draws P(class | x, parameters). A stack's draws
-        come from a log-normal approximation to its pooled likelihoods.
+        come from a gamma approximation to its pooled likelihoods.
 
         Parameters
         ----------
@@ -512,9 +511,36 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     def posterior_predictive(
         self, X: Any, y: Any, draws: int = 100, random_state: Seed = None
     ) -> "DataTree":
-        """The posterior, with one replicate of `X` given its labels, and of `y`, for each draw.
+        """Replicate the labels given the features, and the features given the labels.
 
-        `draws` is per chain. A NUTS fit gives its stored draws, up to that many.
+        Labels follow the predictive probabilities under the training class prior: for a stack,
+        its own. A stack's features come from `member()`, which `attrs["member"]` names.
+
+        Parameters
+        ----------
+        X, y : table of shape (row, feature), and labels of shape (row,)
+            Usually the training rows.
+        draws : int
+            Replicates in each chain. A NUTS fit has at most its stored draws.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        xarray.DataTree
+            `posterior`, `observed_data` and `posterior_predictive`. That holds `y`, positions in
+            `classes_` of shape (chain, draw, row); the measurements `x`, of shape
+            (chain, draw, row, feature); and any categories as `levels`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant(random_state=0).fit(X, y)
+        >>> labels = clf.posterior_predictive(X, y)["posterior_predictive"]["y"]
+        >>> labels.shape, bool((labels == y).mean() > 0.9)
+        ((4, 100, 150), True)
         """
         return self._workflow(X, y, random_state).posterior_predictive(draws)
 
@@ -532,18 +558,48 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     def log_likelihood(
         self, X: Any, y: Any, score: str = "labels", draws: int = 1000, random_state: Seed = None
     ) -> "DataTree":
-        """The posterior with the training rows' log-likelihoods and the log prior, for ArviZ.
+        """Score each training row, for `arviz.loo` and `arviz.compare`.
 
-        `score="labels"` is log p(label | features), which judges the classifier. `"joint"` is
-        log p(label, features), which judges the whole model, in the data's units.
+        Parameters
+        ----------
+        X, y : table of shape (row, feature), and labels of shape (row,)
+            The training rows.
+        score : "labels" or "joint"
+            log p(label | features) judges the classifier. log p(label, features), in the data's
+            units, judges the whole model; for a stack, that of `member()`.
+        draws : int
+            Draws in each chain. A NUTS fit has at most its stored draws.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        xarray.DataTree
+            `log_likelihood` holds `y`, of shape (chain, draw, row), beside `posterior`,
+            `observed_data` and, but for a stack's labels, `log_prior`.
+
+        Notes
+        -----
+        A stack has no likelihood, so its labels are scored by 20-fold cross-validation of the
+        whole fit, weights included. Those scores are the same in every draw: `arviz.loo` returns
+        their sum, with 0 for the effective number of parameters.
+
+        References
+        ----------
+        Vehtari, Gelman and Gabry (2017). Practical Bayesian model evaluation using leave-one-out
+        cross-validation and WAIC. Statistics and Computing 27, 1413-1432.
+
+        Examples
+        --------
+        >>> import arviz as az
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> scores = BayesianDiscriminant().fit(X, y).log_likelihood(X, y)
+        >>> bool(-20 < az.loo(scores).elpd < 0)
+        True
         """
         require_choice("score", score, ("labels", "joint"))
-        if self.members_:
-            warnings.warn(
-                "A stack has no likelihood of its own, so these are those of its `member()`. "
-                "To judge the stack itself, use bayes_pp.compare with cv=.",
-                stacklevel=2,
-            )
         return self._workflow(X, y, random_state).log_likelihood(score, draws)
 
     def effective_draws(self, X: Any) -> Floats:

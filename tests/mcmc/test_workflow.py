@@ -42,10 +42,36 @@ def test_compare_prefers_correlations_on_iris(score, iris):
     assert list(ranking.index) == ["qda", "naive"]
 
 
+def test_a_stacks_scores_equal_refitting_without_the_row(gaussian_classes):
+    X, y = gaussian_classes((6, 6))
+    expected = [
+        BayesianDiscriminant()
+        .fit(np.delete(X, row, axis=0), np.delete(y, row))
+        .predict_log_proba(X[row : row + 1])[0, y[row]]
+        for row in range(len(y))
+    ]
+    tree = BayesianDiscriminant().fit(X, y).log_likelihood(X, y)
+    np.testing.assert_allclose(az.loo(tree, pointwise=True).elpd_i, expected, atol=1e-6)
+    assert "member" not in tree.attrs
+
+
+def test_a_stacks_labels_are_its_own_where_no_gaussian_fits():
+    X = np.random.default_rng(0).uniform(0, 4, (120, 1))
+    y = X[:, 0].astype(int) % 2
+    stack = BayesianDiscriminant(random_state=0).fit(X, y)
+    fits = {"member": stack.member(), "stack": stack}
+    ranking = az.compare({name: fit.log_likelihood(X, y) for name, fit in fits.items()})
+    assert list(ranking.index) == ["stack", "member"]
+    replicated = stack.posterior_predictive(X, y, 250)["posterior_predictive"]["y"]
+    expected = stack.predict_proba(X)[:, 1]
+    np.testing.assert_allclose(
+        replicated.mean(["chain", "draw"]), expected, atol=4 * 0.5 / 1000**0.5
+    )
+
+
 def test_a_stack_says_that_a_member_stands_in(iris):
     stack = BayesianDiscriminant(random_state=0).fit(*iris)
-    with pytest.warns(UserWarning, match="member"):
-        assert -25 < az.loo(stack.log_likelihood(*iris)).elpd < 0
+    assert "covariance" in stack.log_likelihood(*iris, "joint", 5).attrs["member"]
     assert stack.prior_predictive(*iris, draws=5)["prior_predictive"]["x"].shape == (1, 5, 150, 4)
 
 
