@@ -197,7 +197,7 @@ def flagged_labels(X, y, seed, sampler=None):
     recorded = (y + wrong * rng.integers(1, y.max() + 1, len(y))) % (y.max() + 1)
     model = ROOT / "models" / "label_noise.py"
     classifier = BayesianDiscriminant(model, sampler=sampler, random_state=seed).fit(X, recorded)
-    suspect = classifier.fitted_.stack.density.source.trace["posterior"]["suspect"].mean(
+    suspect = classifier.fitted_.stack.posterior.trace["posterior"]["suspect"].mean(
         ("chain", "draw")
     )
     return wrong, suspect.to_numpy() > 0.5

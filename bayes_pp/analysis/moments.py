@@ -17,16 +17,17 @@ from bayes_pp.densities.indicators import indicator_columns
 from bayes_pp.stacking.stack import Stack
 
 LEVEL = 0.95
-MOST_DRAWS, FEWEST_DRAWS = 4_000, 400
+MOST_DRAWS = 4_000
+FEWEST_DRAWS = 400
 _SIMULATED_ROWS = 1_000  # of each class, in each draw
 _AT_A_TIME = 50  # features, where each is judged alone
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Of the member that describes the features. The measurements' columns come first.
+    """Of the reference member. The measurements' columns come first.
 
-    A category has a column for each level but its first, against which the others are told.
+    A category has a column for each level but its first, which is the baseline.
     """
 
     stack: Stack
@@ -52,7 +53,7 @@ class Moments:
     @property
     def are_parameters(self) -> bool:
         """If not, as in a density of the user's, they are taken from simulated rows."""
-        return self.stack.feature_model.parameters(0, np.random.default_rng(0)) is not None
+        return self.stack.posterior.is_elliptical
 
     @property
     def exist(self) -> bool:
@@ -76,38 +77,43 @@ class Moments:
         if not self.features:
             raise InputError("No feature varies in the training rows, so none tells the class.")
         if self.are_parameters:
-            return self.stack.feature_model.estimates() or {}
+            return self.stack.posterior.estimates()
         drawn = self._simulated(100, np.random.default_rng(0))
         return {name: one.mean(axis=0, keepdims=True) for name, one in drawn.items()}
 
     def draws(self, rng: np.random.Generator) -> Iterator[Parameters]:
         """In batches; fewer of them as the features, and so their cost, grow.
 
-        Few rows overstate an inverse covariance by a known factor, and its posterior with it.
-        Every other draw is freed of that, so that an interval reaches both.
+        Half the draws are corrected for the small-sample bias of the inverse covariance, so an
+        interval spans the corrected and the uncorrected estimate.
         """
-        classes, size = len(self.class_shares), len(self.owners)
+        classes = len(self.class_shares)
+        size = len(self.owners)
         dof = max(self.stack.label_counts.sum() - classes, 2 * (size + 1))
         inflation = dof / (dof - size - 1)
         draws = int(np.clip(3e8 / (classes * size**3), FEWEST_DRAWS, MOST_DRAWS))
         draws = draws if self.are_parameters else FEWEST_DRAWS
+        draw = self.stack.posterior.draw if self.are_parameters else self._simulated
         for block in row_blocks(draws, classes * size**2 // 8):
             count = block.stop - block.start
-            drawn = self.stack.feature_model.parameters(count, rng) or self._simulated(count, rng)
-            if self.stack.describer is not None and drawn["mu"].size:
+            drawn = draw(count, rng)
+            if self.stack.is_stacked and drawn["mu"].size:
                 drawn["cov"] = self._pooled.draw(count, rng)["cov"]
             yield drawn | {"cov": drawn["cov"] * np.resize([1, inflation], (count, 1, 1, 1))}
 
     def of(self, drawn: Parameters) -> tuple[Floats, Floats]:
         """(draw, class, column) means, and (draw, column, column) covariance within a class."""
-        means, within = drawn["mu"], np.einsum("k,skij->sij", self.class_shares, drawn["cov"])
+        means = drawn["mu"]
+        within = np.einsum("k,skij->sij", self.class_shares, drawn["cov"])
         if not self._sizes.any():
             return means, within
-        shares, owners = drawn["level_probability"][..., self._later], self._level_owners
+        shares = drawn["level_probability"][..., self._later]
+        owners = self._level_owners
         spread = -(shares.mT * self.class_shares) @ shares
         spread *= owners[self._later] == owners[self._later, None]
         np.einsum("sii->si", spread)[:] += self.class_shares @ shares
-        measured, added = means.shape[2], shares.shape[2]
+        measured = means.shape[2]
+        added = shares.shape[2]
         within = np.pad(within, ((0, 0), (0, added), (0, added)))
         within[:, measured:, measured:] = spread
         return np.concatenate([means, shares], axis=2), within
@@ -132,19 +138,21 @@ class Moments:
 
     def separations(self) -> Floats:
         """(feature,) variance between the classes over that within, for each feature alone."""
-        (means, variances, owners), shares = self.each_alone(), self.class_shares
+        (means, variances, owners) = self.each_alone()
+        shares = self.class_shares
         ratios = shares @ np.square(means - shares @ means) / variances
         return np.bincount(owners, ratios, len(self.features)).astype(float)
 
     def _simulated(self, draws: int, rng: np.random.Generator) -> Parameters:
-        """The variables of `Density.parameters`, from many rows of each draw."""
-        classes, measured, found = len(self.class_shares), self._sizes == 0, []
+        """The variables of `Posterior.draw`, from many rows of each draw."""
+        classes = len(self.class_shares)
+        measured = self._sizes == 0
+        found = []
         labels = np.arange(classes).repeat(_SIMULATED_ROWS)
         levels = np.concatenate([np.arange(size) for size in self._sizes])
         for block in row_blocks(draws, len(labels) * len(measured)):
-            X = self.stack.feature_model.simulate(
-                np.tile(labels, (block.stop - block.start, 1)), rng
-            )
+            repeated = np.tile(labels, (block.stop - block.start, 1))
+            X = self.stack.feature_model.simulate(repeated, rng)
             X = X.reshape(len(X), classes, _SIMULATED_ROWS, -1)
             mu = X[..., measured].mean(axis=2)
             left = X[..., measured] - mu[:, :, None]
@@ -157,8 +165,10 @@ class Moments:
     def _pooled(self) -> NormalWishart:
         """The pooled covariance, known as well as the rows allow. A stack's member may have a
         strong prior that was taken from those same rows, and so be too sure of it."""
-        found, counts = self.estimates(), self.stack.label_counts
-        (mu,), within = found["mu"], np.tensordot(self.class_shares, found["cov"][0], 1)
+        found = self.estimates()
+        counts = self.stack.label_counts
+        (mu,) = found["mu"]
+        within = np.tensordot(self.class_shares, found["cov"][0], 1)
         dof = np.array([max(counts.sum() - len(counts), 1.5 * len(within) + 2)])
         return NormalWishart("lda", counts, mu, counts + 1, dof, dof * within[None])
 

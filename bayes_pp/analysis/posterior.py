@@ -27,9 +27,9 @@ def posterior_tree(
     """A `posterior` group with the variables of DIMS. A sampler's draws are returned as stored."""
     import xarray
 
-    if (trace := stack.density.source.trace) is not None:
+    if (trace := stack.posterior.trace) is not None:
         return _stored(trace, chains, draws)
-    values = stack.feature_model.parameters(chains * draws, rng) or {}
+    values = stack.posterior.draw(chains * draws, rng)
     values = {"class_prior": rng.dirichlet(stack.class_counts, chains * draws)} | values
     variables = {
         name: (
@@ -68,7 +68,7 @@ def summarise(tree: "DataTree", var_names: list[str] | None, **options: Any) -> 
 
 def member_name(stack: Stack) -> str | None:
     """The kind of a stack's reference member, in plain words; None for a single model."""
-    return None if stack.describer is None else stack.describer.describe()[0]["kind"]
+    return stack.feature_model.describe()[0]["kind"] if stack.is_stacked else None
 
 
 def name_member(tree: "DataTree", member: str | None) -> "DataTree":

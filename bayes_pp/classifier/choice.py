@@ -22,7 +22,6 @@ from bayes_pp.densities.gaussian.held_out import leave_one_out_log_density
 from bayes_pp.densities.gaussian.priors import Prior, explicit_prior
 from bayes_pp.densities.gaussian.usable import features_that_vary
 from bayes_pp.densities.gaussian.wide import Statistics, require_matrices
-from bayes_pp.densities.own import Own
 from bayes_pp.densities.product import with_categories
 from bayes_pp.densities.unshown import guarded
 from bayes_pp.stacking.learning import fit_stack
@@ -162,9 +161,8 @@ class Choice:
             self._function(rows, training.schema, training.classes),
             generator(random_state),
         )
-        density: Any = sample_model(function, rows, sampler, rng, self.prior == "reference")
-        counts, shares = rows.class_counts, density.source.predictive.class_prior.mean(axis=0)
-        density = density if isinstance(density, Own) else guarded(density, rows)
+        density, shares = sample_model(function, rows, sampler, rng, self.prior == "reference")
+        counts = rows.class_counts
         stack = Stack(density, np.ones(1), counts, shares * (counts + 1).sum())
         return self._fitted(training, used, stack)
 
@@ -223,7 +221,7 @@ def with_code(fitted: Fitted, saved: str, model: Any, file: str) -> Fitted:
     """A fit of the model `saved`, as read from `file`, with the user's `model` if it needs code."""
     if model is not None and saved in MODELS:
         raise InputError(f"{file} holds a built-in model, which takes no {option('model')}.")
-    if not isinstance(density := fitted.stack.density, Own):
+    if not fitted.stack.posterior.own_variables:
         return fitted
     if model is None:
         raise InputError(
@@ -232,7 +230,8 @@ def with_code(fitted: Fitted, saved: str, model: Any, file: str) -> Fitted:
         )
     from bayes_pp.mcmc import contract
 
-    return replace(fitted, stack=replace(fitted.stack, density=contract.with_code(density, model)))
+    density = contract.with_code(fitted.stack.posterior.density, model)
+    return replace(fitted, stack=replace(fitted.stack, density=density))
 
 
 def exact_settings(model: str) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def explain(
         "error": (CELLS, among_all(fitted, error)),
         "value": (CELLS, _as_text(fitted, rows.placed(fitted.used, len(fitted.columns)))),
     }
-    diagnostics = stack.density.source.diagnostics
+    diagnostics = stack.posterior.diagnostics
     converged = diagnostics is None or diagnostics.converged
     return Dataset(variables, _coords(fitted, X, rows), {"converged": int(converged)})
 

@@ -146,8 +146,8 @@ class Fitted:
         if index is not None and not -members <= index < members:
             raise InputError(f"There are {members} members, so no member {index}.")
         alone = replace(self, stack=self.stack.member(None if index is None else index % members))
-        prior = alone.stack.density.source.conjugate_prior()
-        if prior is None:
+        prior = alone.stack.posterior.prior
+        if alone.stack.is_stacked or prior is None:
             return alone, None
         names = self.schema.measurements
         used = np.flatnonzero(np.isin(names, self.features))

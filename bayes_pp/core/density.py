@@ -2,18 +2,15 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from bayes_pp.core.observations import LevelNames, Observations
+from bayes_pp.core.observations import LevelNames, Observations, by_pattern
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
-
-if TYPE_CHECKING:
-    from xarray import DataTree
 
 DIMS = {
     "class_prior": ["class_label"],
@@ -29,8 +26,9 @@ type Parameters = dict[str, np.ndarray]  # each with the draws on its first axis
 class Density(Saved, ABC):
     """A fitted density for every class, in one or more variants that share their work: members.
 
-    A density is a frozen dataclass. It must write the four abstract methods; the others have
-    defaults that are right for one member.
+    A density is a frozen dataclass that writes the four abstract methods. The others then work for
+    a density of one member; override them only to be faster or more exact. What concerns the
+    parameters is not here, but in `densities.posterior`.
     """
 
     @property
@@ -42,8 +40,8 @@ class Density(Saved, ABC):
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
         """(member, class, row), as a new array, up to a term that is common to the classes.
 
-        Gaps are integrated out, and a censored value counts as the probability of its range.
-        `plug_in` puts in point estimates where the default averages over the posterior.
+        Missing values are integrated out, and a censored value counts as the probability of its
+        range. `plug_in` uses point estimates where the default averages over the posterior.
         """
 
     @abstractmethod
@@ -55,7 +53,7 @@ class Density(Saved, ABC):
 
     @abstractmethod
     def describe(self) -> list[Description]:
-        """Each member, for people."""
+        """For each member, its "kind" in plain words and any settings."""
 
     def take(self, members: Integers) -> "Density":
         """Some of the members; their positions ascend."""
@@ -87,42 +85,29 @@ class Density(Saved, ABC):
         members, classes, features = self.shape
         return 2 * (features + members * classes)
 
-    # A stack asks the rest only of the member that describes the features.
-
     def tail(self, rows: Observations) -> Floats:
-        """(class, row) probability that a new row of the class is less typical."""
-        raise NotImplementedError
+        """(class, row) probability that a new row of the class is less typical.
+
+        It is of the first member. By default it is a Monte Carlo p-value of the log density.
+        """
+
+        def score(asked: Observations, y: Integers) -> Floats:
+            return self.log_density(asked)[0, y, np.arange(len(y))]
+
+        return simulated_tail(rows, reference_sample(self), score)
 
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
         """`self.tail(rows) < tail`, which a density may know at less cost."""
         return self.tail(rows) < tail
 
-    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters | None:
-        """Draws of the first member's variables in DIMS, if it has them in the data's units."""
-        return None
-
-    def estimates(self) -> Parameters | None:
-        """The same variables as one draw: the values that `plug_in` puts in."""
-        drawn = self.parameters(1000, np.random.default_rng(0))
-        return drawn and {name: one.mean(axis=0, keepdims=True) for name, one in drawn.items()}
+    # Until their last callers ask `Stack.posterior`.
+    trace = property(lambda self: getattr(self, "tree", None))
+    diagnostics = property(lambda self: getattr(self, "checks", None))
 
     @property
-    def source(self) -> "Density":
-        """The part that an engine fitted to the measurements. Ask it for the next three."""
-        return self
-
-    def conjugate_prior(self) -> Any:
-        """The first member's `NormalWishart` prior, if it has one."""
-        return None
-
-    @property
-    def trace(self) -> "DataTree | None":
-        """The sampler's draws, if there was a sampler."""
-        return None
-
-    @property
-    def diagnostics(self) -> Any:
-        return None
+    def source(self) -> Any:
+        inside = {"product": "first", "unshown": "inner"}.get(self.KIND)
+        return getattr(self, inside).source if inside else self
 
 
 @dataclass(frozen=True)
@@ -173,7 +158,7 @@ class Wrapper(Density):
 
 @dataclass(frozen=True)
 class Marginal(Wrapper, kind="marginal"):
-    """Some features of any density: the others are gaps."""
+    """Some features of any density: the others count as missing."""
 
     STATE = {"inner": (), "features": ("feature",)}
 
@@ -189,18 +174,6 @@ class Marginal(Wrapper, kind="marginal"):
     def outside(self, X: Floats) -> Floats:
         return X[..., self.features]
 
-    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters | None:
-        return self._narrowed(self.inner.parameters(draws, rng))
-
-    def estimates(self) -> Parameters | None:
-        return self._narrowed(self.inner.estimates())
-
-    def _narrowed(self, drawn: Parameters | None) -> Parameters | None:
-        if not drawn:
-            return drawn
-        kept = self.features
-        return drawn | {"mu": drawn["mu"][..., kept], "cov": drawn["cov"][..., kept[:, None], kept]}
-
 
 def feature_coordinates(features: Sequence[str], levels: LevelNames) -> dict[str, list[str]]:
     """The coordinates of DIMS and LEVEL_DIMS that the features give."""
@@ -211,13 +184,39 @@ def feature_coordinates(features: Sequence[str], levels: LevelNames) -> dict[str
 
 
 def qualified(descriptions: list[Description], words: str) -> list[Description]:
-    """The descriptions of a wrapped density, with what the wrapper adds in place of fine print."""
-    kinds = (re.sub(r", \w+ shrinkage", "", one["kind"]) + f", {words}" for one in descriptions)
-    return (
-        [one | {"kind": kind} for one, kind in zip(descriptions, kinds, strict=True)]
-        if words
-        else descriptions
-    )
+    """The descriptions of a wrapped density, with `words` in place of the shrinkage."""
+    if not words:
+        return descriptions
+    return [
+        one | {"kind": re.sub(r", \w+ shrinkage", "", one["kind"]) + f", {words}"}
+        for one in descriptions
+    ]
+
+
+def reference_sample(density: Density) -> Floats:
+    """(class, row, feature) new rows of each class: 100 under each of 40 posterior draws."""
+    rng = np.random.default_rng(0)
+    by_class = [density.simulate(np.full((40, 100), k), rng) for k in range(density.shape[1])]
+    return np.array([np.concatenate(drawn) for drawn in by_class])
+
+
+def simulated_tail(
+    rows: Observations, sample: Floats, score: Callable[[Observations, Integers], Floats]
+) -> Floats:
+    """(class, row) share of the class's `sample` that scores no higher than the row.
+
+    `score(rows, y)` gives one number a row. The sample is scored without the values that the row
+    lacks.
+    """
+    classes, size, features = sample.shape
+    tails = np.empty((classes, len(rows)))
+    for alike, observed in by_pattern(np.isnan(rows.X)):
+        X = np.concatenate([sample, np.tile(rows.X[alike], (classes, 1, 1))], axis=1)
+        asked = Observations(np.concatenate(X)).hiding(~np.isin(range(features), observed))
+        scores = score(asked, np.arange(classes).repeat(X.shape[1])).round(9)
+        for k, found in enumerate(scores.reshape(classes, -1)):
+            tails[k, alike] = np.sort(found[:size]).searchsorted(found[size:], side="right") / size
+    return tails
 
 
 def log_normal_ratios(variance: Floats, assigned: Mask, normals: Floats) -> Floats:

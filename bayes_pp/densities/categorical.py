@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr
 
-from bayes_pp.core.density import Density, Description, Parameters
+from bayes_pp.core.density import Density, Description
 from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Floats, Integers, Mask
 
@@ -31,11 +31,10 @@ class Categorical(Density, kind="categorical"):
         return 1, len(self.counts), len(self.sizes)
 
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
-        return self._summed(np.log(self._shares), rows)[None]
+        return self._summed(np.log(self.shares), rows)[None]
 
     def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
-        drawn = self.parameters(len(labels), rng)["level_probability"]
-        return drawn_levels(drawn, self.sizes, labels, rng)
+        return drawn_levels(self.draw_shares(len(labels), rng), self.sizes, labels, rng)
 
     def describe(self) -> list[Description]:
         return [{"kind": "independent categories"}]
@@ -71,21 +70,20 @@ class Categorical(Density, kind="categorical"):
 
     def tail(self, rows: Observations) -> Floats:
         """From a normal approximation to the log probability of a new row."""
-        logs = np.log(self._shares)
-        logs -= _totals(self._shares * logs, self.sizes)
-        variance = self._summed(_totals(self._shares * logs**2, self.sizes), rows)
+        logs = np.log(self.shares)
+        logs -= _totals(self.shares * logs, self.sizes)
+        variance = self._summed(_totals(self.shares * logs**2, self.sizes), rows)
         score = self._summed(logs, rows) / np.sqrt(variance + 1e-12)
         return np.where(np.isnan(rows.X).all(axis=1), 1.0, ndtr(score))
 
-    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters:
+    def draw_shares(self, draws: int, rng: np.random.Generator) -> Floats:
+        """(draw, class, level) probabilities from the Dirichlet posterior."""
         gammas = rng.standard_gamma(self.counts, (draws, *self.counts.shape))
-        return {"level_probability": gammas / _totals(gammas, self.sizes)}
-
-    def estimates(self) -> Parameters:
-        return {"level_probability": self._shares[None]}
+        return gammas / _totals(gammas, self.sizes)
 
     @cached_property
-    def _shares(self) -> Floats:
+    def shares(self) -> Floats:
+        """(class, level) posterior mean probabilities."""
         return self.counts / _totals(self.counts, self.sizes)
 
     def _summed(self, by_level: Floats, rows: Observations) -> Floats:
@@ -98,7 +96,8 @@ def drawn_levels(
     shares: Floats, sizes: Integers, labels: Integers, rng: np.random.Generator
 ) -> Floats:
     """(draw, row, feature) for (draw, row) `labels`, from (draw, class, level) `shares`."""
-    X, draw = np.empty((*labels.shape, len(sizes))), np.arange(len(labels))[:, None]
+    X = np.empty((*labels.shape, len(sizes)))
+    draw = np.arange(len(labels))[:, None]
     for feature, own in enumerate(np.split(shares, sizes.cumsum(), axis=2)[:-1]):
         below = own.cumsum(axis=2)[draw, labels, :-1]
         X[..., feature] = (below < rng.random((*labels.shape, 1))).sum(axis=2)
@@ -106,13 +105,14 @@ def drawn_levels(
 
 
 def level_positions(X: Floats, sizes: Integers) -> Integers:
-    """(row, feature) positions among the levels of all features; one past the last for a gap."""
+    """(row, feature) positions among the levels of all features; one past the last if missing."""
     return np.fmin(X + (sizes.cumsum() - sizes), sizes.sum()).astype(np.intp)
 
 
 def level_frequencies(rows: Rows) -> Floats:
     """(class, level) weight of the rows, for features that are all categories."""
-    sizes, classes = rows.level_counts, len(rows.labels)
+    sizes = rows.level_counts
+    classes = len(rows.labels)
     cells = level_positions(rows.X, sizes) * classes + rows.y[:, None]
     weights = rows.frequencies.repeat(len(sizes))
     counts = np.bincount(cells.ravel(), weights, minlength=(sizes.sum() + 1) * classes)

@@ -40,7 +40,8 @@ class Diagnostics(Saved, kind="diagnostics"):
     def of(cls, trace: "DataTree", predictive_draws: float) -> Self:
         from arviz_stats.base import array_stats
 
-        r_hat, ess = {}, {}
+        r_hat = {}
+        ess = {}
         for name, variable in trace["posterior"].data_vars.items():
             if str(name).startswith("_") or "row" in variable.dims:
                 continue
@@ -52,10 +53,8 @@ class Diagnostics(Saved, kind="diagnostics"):
             if moving.any():
                 values = _least_mixed(np.moveaxis(values, 2, 0), np.flatnonzero(moving))
                 halves = values if values.shape[1] > 1 else _halved(values)
-                r_hat[name], ess[name] = (
-                    array_stats.rhat(halves).max(),
-                    array_stats.ess(values).min(),
-                )
+                r_hat[name] = array_stats.rhat(halves).max()
+                ess[name] = array_stats.ess(values).min()
         diverging = trace["sample_stats"]["diverging"]
         slowest = min(ess, key=ess.__getitem__, default="every variable")
         worst = np.nan_to_num(np.max(list(r_hat.values()) or np.nan), nan=99.0, posinf=99.0)

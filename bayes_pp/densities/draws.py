@@ -114,11 +114,13 @@ class ClassDraws(Draws, Saved, kind="class_draws"):
     def tiles(self, rows: Observations) -> Iterator[Tile]:
         shown = np.flatnonzero(~np.isnan(rows.at_limits).all(axis=0))
         shown = shown if len(shown) else np.zeros(1, dtype=int)
-        rows, step = rows.select(shown), max(1, MATRIX_NUMBERS // len(shown) ** 2)
+        rows = rows.select(shown)
+        step = max(1, MATRIX_NUMBERS // len(shown) ** 2)
         for k in range(self.mu.shape[1]):
             for start in range(0, len(self), step):
                 draws = slice(start, start + step)
-                mu, cov = self.mu[draws, k][:, shown], self.cov[draws, k][:, shown[:, None], shown]
+                mu = self.mu[draws, k][:, shown]
+                cov = self.cov[draws, k][:, shown[:, None], shown]
                 nu = None if self.nu is None else np.minimum(self.nu[draws, k], 1e8)
                 for own, log_density in _OneClass(mu, cov, nu).log_densities(rows):
                     yield Tile(k, own, draws, log_density)
@@ -128,23 +130,25 @@ class _OneClass:
     """Draws of one class, in units in which their matrices are well conditioned."""
 
     def __init__(self, mu: Floats, cov: Floats, nu: Floats | None) -> None:
-        self.centre, self.nu = np.median(mu, axis=0), nu
+        self.centre = np.median(mu, axis=0)
+        self.nu = nu
         self.scale = np.sqrt(np.median(cov.diagonal(axis1=1, axis2=2), axis=0))
         cov = cov / np.outer(self.scale, self.scale)
-        self.mu, self.precision = (mu - self.centre) / self.scale, np.linalg.inv(cov)
+        self.mu = (mu - self.centre) / self.scale
+        self.precision = np.linalg.inv(cov)
         self.log_det = np.linalg.slogdet(cov).logabsdet
 
     def log_densities(self, rows: Observations) -> Iterator[tuple[Integers, Floats]]:
         """Some rows at a time, with their (row, draw) log densities."""
-        Z, missing = (
-            ((rows.X - self.centre) / self.scale).clip(-FARTHEST, FARTHEST),
-            np.isnan(rows.X),
-        )
+        Z = ((rows.X - self.centre) / self.scale).clip(-FARTHEST, FARTHEST)
+        missing = np.isnan(rows.X)
         log_units = 2 * ~missing @ np.log(self.scale)[:, None]
         for own, distance in self._distances(Z, np.flatnonzero(~missing.any(axis=1))):
             yield own, self._log_density(distance, log_units[own[0]], Z.shape[1])
         for given in given_observed(Z, self.mu, self.precision[None]):  # each draw as a class
-            own, size, distance = given.rows, Z.shape[1] - len(given.gaps), given.distance[0]
+            own = given.rows
+            size = Z.shape[1] - len(given.gaps)
+            distance = given.distance[0]
             found = self._log_density(distance.T, log_units[own] + given.log_det[0].T, size)
             if rows.bounds is not None:
                 bounds = (rows.bounds[:, own] - self.centre) / self.scale

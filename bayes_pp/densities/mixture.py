@@ -49,6 +49,8 @@ class Mixture(Wrapper, kind="mixture"):
         owns = self._belongs > 0
         return owns @ (claims**2 * self.inner.variance(rows)) / (owns @ claims) ** 2
 
+    tail = Density.tail  # those of `inner` are by subclass
+
     @cached_property
     def _belongs(self) -> Floats:
         """(class, subclass) shares."""

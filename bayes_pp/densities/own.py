@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 from scipy.special import logsumexp
 
-from bayes_pp.core.density import Description, Parameters
+from bayes_pp.core.density import Density, Description, Parameters, reference_sample, simulated_tail
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.observations import Observations, by_pattern
+from bayes_pp.core.observations import Observations
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.categorical import Categorical
 from bayes_pp.densities.diagnostics import Diagnostics
 from bayes_pp.densities.draws import MATRIX_NUMBERS, Draws, Tile, flattened
+from bayes_pp.densities.product import Factorised
 from bayes_pp.densities.sampled import FromDraws
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 MOST_DRAWS = 500  # behind a prediction
 IMPOSSIBLE = -700.0  # stands for the log of zero, so that a row which no class allows is undecided
-_MEMBERS = 40, 100  # draws, and rows of a class from each, against which a row is judged typical
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Layout(Saved, kind="layout"):
 
 
 class Code(Protocol):
+    """A user's functions. `mcmc.own.code` runs them, so that this module needs no PyMC."""
+
     def log_densities(
         self, layout: Layout, rows: Observations, y: Integers, draws: Parameters
     ) -> Floats:
@@ -75,16 +77,16 @@ class OwnDraws(Draws):
         return replace(self, class_prior=self.class_prior[draws], values=values)
 
     def of_classes(self, rows: Observations, y: Integers) -> Floats:
-        """(row, draw)."""
+        """(row, draw) log densities, with each row in its class `y`."""
         return self.code.log_densities(self.layout, rows, y, self.values)
 
     def tiles(self, rows: Observations) -> Iterator[Tile]:
-        classes, step = self.layout.classes, 4 * MATRIX_NUMBERS // self.class_prior.size + 1
+        classes = self.layout.classes
+        step = 4 * MATRIX_NUMBERS // self.class_prior.size + 1
         for start in range(0, len(rows), step):
             own = np.arange(start, min(start + step, len(rows)))
-            found = self.of_classes(
-                rows.take(own.repeat(classes)), np.tile(range(classes), len(own))
-            )
+            y = np.tile(range(classes), len(own))
+            found = self.of_classes(rows.take(own.repeat(classes)), y)
             if not (found < np.inf).all():
                 raise InputError("The model's log_density is not a number for some of these rows.")
             found = found.reshape(len(own), classes, -1)
@@ -100,7 +102,44 @@ class OwnDraws(Draws):
 
 
 @dataclass(frozen=True)
-class Own(FromDraws, kind="own"):
+class GivenCategories(FromDraws):
+    """The factor that the user wrote: the measurements, given the class and the categories."""
+
+    stored: OwnDraws
+    likeliest: int  # the draw of highest posterior density
+
+    @property
+    def draws(self) -> OwnDraws:
+        return self.stored
+
+    @property
+    def predictive(self) -> OwnDraws:
+        return self.stored.thinned(MOST_DRAWS)
+
+    @property
+    def plugged_in(self) -> OwnDraws:
+        """The likeliest draw: under label switching, the posterior mean would describe nothing."""
+        return self.stored.take(np.array([self.likeliest]))
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return 1, self.stored.layout.classes, len(self.stored.layout.names)
+
+    def simulate(
+        self, labels: Integers, rng: np.random.Generator, X: Floats | None = None
+    ) -> Floats:
+        """Fill in the measurements of `X`, whose categories are by default missing."""
+        X = np.full((*labels.shape, self.shape[2]), np.nan) if X is None else X
+        chosen = rng.integers(len(self.stored), size=len(labels))
+        X[..., self.stored.layout.measured] = self.stored.simulated(X, chosen, labels, rng)
+        return X
+
+    def describe(self) -> list[Description]:
+        return [{"kind": "a density of your own, sampled by NUTS"}]
+
+
+@dataclass(frozen=True)
+class Own(Factorised, kind="own"):
     """The user's density of the measurements given the categories, times that of the categories."""
 
     STATE = dict.fromkeys(
@@ -120,7 +159,7 @@ class Own(FromDraws, kind="own"):
         """For a model that was loaded. Code that gives other densities is refused."""
         runnable = replace(self, code=code)
         try:
-            found = fingerprint(runnable.draws)
+            found = fingerprint(runnable.measurements.draws)
         except (TypeError, ValueError, IndexError) as error:
             raise InputError(
                 f"This is not the code that the model was fitted with: {error}"
@@ -137,62 +176,40 @@ class Own(FromDraws, kind="own"):
         return own_draws(variables, self.arguments, self.layout, self.code)
 
     @cached_property
-    def draws(self) -> OwnDraws:
-        return self.draws_in(self.tree["posterior"].data_vars)
-
-    @property
-    def predictive(self) -> OwnDraws:
-        return self.draws.thinned(MOST_DRAWS)
-
-    @property
-    def plugged_in(self) -> OwnDraws:
-        """The likeliest draw: the means of parts that trade places would describe neither."""
-        return self.draws.take(np.array([np.argmax(self.tree["sample_stats"]["logp"].to_numpy())]))
+    def measurements(self) -> GivenCategories:
+        draws = self.draws_in(self.tree["posterior"].data_vars)
+        return GivenCategories(draws, int(np.argmax(self.tree["sample_stats"]["logp"].to_numpy())))
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return 1, self.layout.classes, len(self.layout.names)
 
-    def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
-        given = super().log_density(rows, plug_in)
-        return given + self.categories.log_density(self._levels(rows)) if self.categories else given
+    def factors(self, rows: Observations) -> list[tuple[Density, Observations]]:
+        if self.categories is None:
+            return [(self.measurements, rows)]
+        levels = rows.select(np.flatnonzero(self.layout.is_category))
+        return [(self.categories, levels), (self.measurements, rows)]
 
     def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
         X = np.full((*labels.shape, self.shape[2]), np.nan)
         if self.categories:
             X[..., self.layout.is_category] = self.categories.simulate(labels, rng)
-        draw = rng.integers(len(self.draws), size=len(labels))
-        X[..., self.layout.measured] = self.draws.simulated(X, draw, labels, rng)
-        return X
+        return self.measurements.simulate(labels, rng, X)
 
     def describe(self) -> list[Description]:
-        return [{"kind": "a density of your own, sampled by NUTS"}]
-
-    def log_ratio_draws(
-        self, rows: Observations, assigned: Mask, rng: np.random.Generator
-    ) -> Floats:
-        logs = np.zeros(1)
-        if self.categories:
-            logs = self.categories.log_ratio_draws(self._levels(rows), assigned, rng)
-        return logs + super().log_ratio_draws(rows, assigned, rng)
+        return self.measurements.describe()
 
     def tail(self, rows: Observations) -> Floats:
-        """The share of simulated new members with a lower density."""
-        classes = self.layout.classes
-        result = np.empty((classes, len(rows)))
-        few, members = self.draws.thinned(20), self._members
-        for own, seen in by_pattern(np.isnan(rows.X)):
-            asked = np.concatenate([members, np.tile(rows.X[own], (classes, 1, 1))], axis=1)
-            hidden = ~np.isin(range(self.shape[2]), seen)
-            alike = Observations(np.concatenate(asked)).hiding(hidden)
-            y = np.arange(classes).repeat(asked.shape[1])
-            scores = logsumexp(few.of_classes(alike, y), axis=1)
-            if self.categories:
-                scores += self.categories.log_density(self._levels(alike))[0, y, range(len(y))]
-            for k, found in enumerate(scores.reshape(classes, -1).round(9)):
-                usual, size = np.sort(found[: -len(own)]), members.shape[1]
-                result[k, own] = usual.searchsorted(found[size:], side="right") / size
-        return result
+        """The default's p-value, from few draws and only each row's own class, for speed."""
+        few = self.measurements.draws.thinned(20)
+
+        def score(asked: Observations, y: Integers) -> Floats:
+            scores = logsumexp(few.of_classes(asked, y), axis=1)
+            for categories, levels in self.factors(asked)[:-1]:
+                scores += categories.log_density(levels)[0, y, np.arange(len(y))]
+            return scores
+
+        return simulated_tail(rows, self._sample, score)
 
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
         if len(self.functions) == 2:
@@ -202,14 +219,11 @@ class Own(FromDraws, kind="own"):
         )
         return np.zeros((self.layout.classes, len(rows)), dtype=bool)
 
-    @cached_property
-    def _members(self) -> Floats:
-        """(class, row, feature)."""
-        rng, classes = np.random.default_rng(0), range(self.layout.classes)
-        return np.array([np.concatenate(self.simulate(np.full(_MEMBERS, k), rng)) for k in classes])
+    predictive = property(lambda self: self.measurements.predictive)
 
-    def _levels(self, rows: Observations) -> Observations:
-        return rows.select(np.flatnonzero(self.layout.is_category))
+    @cached_property
+    def _sample(self) -> Floats:
+        return reference_sample(self)
 
 
 def own_draws(
@@ -222,7 +236,8 @@ def own_draws(
 
 def fingerprint(draws: OwnDraws) -> Floats:
     """Log densities of three made-up rows, of the first levels, under every class and two draws."""
-    layout, few = draws.layout, draws.thinned(2)
+    layout = draws.layout
+    few = draws.thinned(2)
     X = np.zeros((3, len(layout.names)))
     X[:, layout.measured] = layout.centre + np.outer([0, 0.5, 1], layout.scale)
     rows = Observations(X.repeat(layout.classes, axis=0))

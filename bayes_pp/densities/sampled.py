@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayes_pp.core.blocks import row_blocks
-from bayes_pp.core.density import Density, Description, Parameters
+from bayes_pp.core.density import Density, Description
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.diagnostics import Diagnostics
@@ -24,9 +24,6 @@ SIMULATED_ROWS = 20_000
 class FromDraws(Density):
     """A density that is known through NUTS draws."""
 
-    tree: "DataTree"  # posterior and sample_stats
-    checks: Diagnostics
-
     @property
     @abstractmethod
     def draws(self) -> Draws: ...
@@ -40,14 +37,6 @@ class FromDraws(Density):
     @abstractmethod
     def plugged_in(self) -> Draws:
         """One draw, of point estimates."""
-
-    @property
-    def trace(self) -> "DataTree":
-        return self.tree
-
-    @property
-    def diagnostics(self) -> Diagnostics:
-        return self.checks
 
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
         """Times the mean class prior, this is E[class_prior x density]: a ratio of averages."""
@@ -79,7 +68,7 @@ class Sampled(FromDraws, kind="sampled"):
 
     STATE = dict.fromkeys(("tree", "integrated", "checks", "textbook"), ())
 
-    tree: "DataTree"
+    tree: "DataTree"  # posterior and sample_stats
     integrated: ClassDraws | None  # a new row's distribution, if the model integrated some out
     checks: Diagnostics
     # Under the reference prior, plugging in the mean precision gives the textbook rule.
@@ -108,25 +97,22 @@ class Sampled(FromDraws, kind="sampled"):
     def describe(self) -> list[Description]:
         return [{"kind": "sampled by NUTS"}]
 
-    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters:
-        chosen = self.draws.take(np.resize(rng.permutation(len(self.draws)), draws))
-        return {"mu": chosen.mu, "cov": chosen.cov} | (
-            {} if chosen.nu is None else {"nu": chosen.nu}
-        )
-
     def tail(self, rows: Observations) -> Floats:
-        """The share of simulated new members that lie farther than the row from the class mean."""
-        X, predictive, rng = rows.X, self.predictive, np.random.default_rng(0)
-        mean, groups = predictive.averaged(), patterns(X)
+        """The share of simulated new rows that lie farther than the row from the class mean."""
+        X = rows.X
+        predictive = self.predictive
+        rng = np.random.default_rng(0)
+        mean = predictive.averaged()
+        groups = patterns(X)
         result = np.zeros((mean.mu.shape[1], len(X)))
         sources = np.arange(SIMULATED_ROWS) * len(predictive) // SIMULATED_ROWS
         for k, (mu, cov) in enumerate(zip(mean.mu[0], mean.cov[0], strict=True)):
             scale = np.sqrt(cov.diagonal())
-            members = (predictive.simulate(sources, np.array(k), rng) - mu) / scale
+            simulated = (predictive.simulate(sources, np.array(k), rng) - mu) / scale
             for seen, own in (group for group in groups if group[0].any()):
                 correlation = (cov / np.outer(scale, scale))[np.ix_(seen, seen)]
                 whiten = np.linalg.inv(np.linalg.cholesky(correlation)).T
-                usual = np.sort(np.linalg.norm(members[:, seen] @ whiten, axis=1))
+                usual = np.sort(np.linalg.norm(simulated[:, seen] @ whiten, axis=1))
                 distance = np.linalg.norm(((X[own] - mu) / scale)[:, seen] @ whiten, axis=1)
                 result[k, own] = usual.searchsorted(distance) / SIMULATED_ROWS
         return 1 - result

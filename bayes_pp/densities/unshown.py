@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from bayes_pp.core.density import Density, Parameters, Wrapper
+from bayes_pp.core.density import Density, Wrapper
 from bayes_pp.core.observations import Observations, Rows, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.missing import available_statistics, informative, observed_counts
@@ -63,16 +63,6 @@ class Unshown(Wrapper, kind="unshown"):
     def marginal(self, features: Integers) -> Density:
         inner, lacks = self.inner.marginal(features), self.lacks[:, features]
         return Unshown(inner, lacks, self.counts) if lacks.any() else inner
-
-    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters | None:
-        return self.inner.parameters(draws, rng)
-
-    def estimates(self) -> Parameters | None:
-        return self.inner.estimates()
-
-    @property
-    def source(self) -> Density:
-        return self.inner.source
 
     def _patterns(self) -> Iterator[tuple[Integers, Mask]]:
         lacks = self.lacks & ~self.lacks.all(axis=0)

@@ -44,7 +44,8 @@ def warped[T: Observations](rows: T, anchors: Floats, scales: Floats) -> T:
     bent = np.flatnonzero(scales)
 
     def bend(values: Floats) -> Floats:
-        u, values = (values[..., bent] - anchors[bent]) / scales[bent], values.copy()
+        u = (values[..., bent] - anchors[bent]) / scales[bent]
+        values = values.copy()
         values[..., bent] = np.copysign(np.log(1 + abs(u)), u)
         return values
 
@@ -55,13 +56,17 @@ def warped[T: Observations](rows: T, anchors: Floats, scales: Floats) -> T:
 
 def choose_warp(rows: Rows) -> tuple[Floats, Floats]:
     """Each feature's anchor and scale, by the likelihood of Gaussian classes of one variance."""
-    X, step = rows.at_limits, len(rows) // _MOST_ROWS + 1
-    lowest, highest = np.fmin.reduce(X), np.fmax.reduce(X)
-    X, y = X[::step], rows.y[::step]
+    X = rows.at_limits
+    step = len(rows) // _MOST_ROWS + 1
+    lowest = np.fmin.reduce(X)
+    highest = np.fmax.reduce(X)
+    X = X[::step]
+    y = rows.y[::step]
     # Values at a limit would look like a spike, which a strong warp always fits best.
     seen = ~np.isnan(rows.X[::step])
     belongs = (y == np.arange(len(rows.labels))[:, None]).astype(float)
-    counts, size = np.maximum(belongs @ seen, 1), seen.sum(axis=0)
+    counts = np.maximum(belongs @ seen, 1)
+    size = seen.sum(axis=0)
 
     def residuals(values: Floats) -> Floats:
         return (values - (belongs @ values / counts)[..., y, :]) * seen
@@ -82,7 +87,8 @@ def choose_warp(rows: Rows) -> tuple[Floats, Floats]:
         logs = np.log(1 + distances / scales[:, None])
         gains = log_likelihood(logs) - logs.sum(axis=1) - size * np.log(scales)
         gains -= log_likelihood(distances)
-    best, features = gains.argmax(axis=0), np.arange(X.shape[1])
+    best = gains.argmax(axis=0)
+    features = np.arange(X.shape[1])
     helps = (gains[best, features] > _GAIN) & (typical < 1 - 1e-9)  # two values cannot be skewed
     scale = np.where(helps, scales[best, features] * (highest - lowest), 0)
     return np.where(helps, np.where(from_top, highest, lowest), 0), scale

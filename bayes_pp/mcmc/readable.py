@@ -16,7 +16,7 @@ from pymc.util import get_transformed_name
 from pytensor.graph import graph_replace
 from xarray import Dataset
 
-from bayes_pp.core.density import LEVEL_DIMS, Density, Wrapper
+from bayes_pp.core.density import LEVEL_DIMS, Density, Marginal, Wrapper
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
@@ -25,6 +25,7 @@ from bayes_pp.densities.categorical import level_frequencies, prior_counts
 from bayes_pp.densities.draws import flattened
 from bayes_pp.densities.indicators import Indicators, indicator_rows
 from bayes_pp.densities.mixture import Mixture
+from bayes_pp.densities.posterior import posterior_of
 from bayes_pp.densities.warp import Warp
 from bayes_pp.mcmc.backends.flat import pieces
 from bayes_pp.mcmc.backends.interpreted import interpreted
@@ -174,10 +175,11 @@ class _LogRatios(Transform):
 def member_model(density: Density, rows: Rows) -> pm.Model:
     """The model of a density with one member. Its attribute `member` and its display name it."""
     kind = density.describe()[0]["kind"]
-    while isinstance(density, Wrapper) and not isinstance(density, Mixture):
+    while isinstance(density, Wrapper) and not isinstance(density, Mixture | Marginal):
         rows = _seen_by_inner(density, rows)
         density = density.inner
-    if density.parameters(0, np.random.default_rng(0)) is None:
+    posterior = posterior_of(density)
+    if posterior is None or posterior.prior is None:
         raise InputError(
             f"The member {kind!r} is not a PyMC model: only the members with one Gaussian a class "
             "are. Take another, such as `member()`."
@@ -185,7 +187,7 @@ def member_model(density: Density, rows: Rows) -> pm.Model:
     if rows.level_counts.all():
         model = build_model(categories_alone, rows)
     else:
-        model = build_model(partial(conjugate, prior=density.source.conjugate_prior()), rows)
+        model = build_model(partial(conjugate, prior=posterior.prior), rows)
     _show_member(model, kind)
     return model
 

@@ -20,6 +20,7 @@ from bayes_pp.densities.draws import ClassDraws
 from bayes_pp.densities.own import MOST_DRAWS, Own, fingerprint, own_draws
 from bayes_pp.densities.product import Product
 from bayes_pp.densities.sampled import Sampled, effective_draws
+from bayes_pp.densities.unshown import guarded
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.nuts import backend_for, run_nuts
 from bayes_pp.mcmc.censored import BEYOND_LIMIT
@@ -48,8 +49,11 @@ def sample_model(
     settings: Mapping[str, Any] | None,
     rng: np.random.Generator,
     textbook: bool = False,
-) -> Density:
-    """Sample with nutpie; warns with a ConvergenceWarning if the draws cannot be trusted."""
+) -> tuple[Density, Floats]:
+    """The fitted density, and the (class,) posterior mean of the class prior that goes with it.
+
+    Warns with a ConvergenceWarning if the draws cannot be trusted.
+    """
     chosen = Settings.of(settings)
     is_category = rows.level_counts > 0
     size = np.count_nonzero(~is_category)
@@ -73,14 +77,16 @@ def sample_model(
     categories = None
     if is_category.any():
         categories = Categorical.fit(rows.select(np.flatnonzero(is_category)))
-        for name, drawn in categories.parameters(chosen.chains * chosen.draws, rng).items():
-            variables[name] = drawn.reshape(chosen.chains, chosen.draws, *drawn.shape[1:])
+        drawn = categories.draw_shares(chosen.chains * chosen.draws, rng)
+        variables["level_probability"] = drawn.reshape(chosen.chains, -1, *drawn.shape[1:])
     groups = {"posterior": labelled(variables, model, data.table), "sample_stats": statistics}
     tree = DataTree.from_dict(groups)
     if data.usage.code:
-        return _own(tree, data, categories, rng)
+        own = _own(tree, data, categories, rng)
+        return own, own.measurements.predictive.class_prior.mean(axis=0)
     sampled = _gaussian(tree, integrated, textbook, rng)
-    return Product(sampled, categories, is_category) if categories else sampled
+    density = Product(sampled, categories, is_category) if categories else sampled
+    return guarded(density, rows), sampled.predictive.class_prior.mean(axis=0)
 
 
 def _gaussian(

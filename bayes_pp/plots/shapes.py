@@ -167,9 +167,9 @@ def canonical(
 
 def _drawn(plane: Plane) -> Parameters:
     """In the order of the axes. For a stack, from its reference member."""
-    drawn = plane.stack.feature_model.parameters(DRAWS, np.random.default_rng(0))
-    if drawn is None:
+    if not plane.stack.posterior.is_elliptical:
         raise InputError("This model has no means and covariances. Use decision_regions.")
+    drawn = plane.stack.posterior.draw(DRAWS, np.random.default_rng(0))
     order = plane.features.argsort()
     return drawn | {"mu": drawn["mu"][..., order], "cov": drawn["cov"][..., order[:, None], order]}
 

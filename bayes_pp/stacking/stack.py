@@ -10,6 +10,7 @@ from bayes_pp.core.density import Density, Description, normalise
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.densities.posterior import Posterior, posterior_of
 from bayes_pp.stacking.calibration import calibrated, uncalibrated
 
 
@@ -47,6 +48,18 @@ class Stack(Saved, kind="stack"):
     def feature_model(self) -> Density:
         """The one density that stands for the features: weights judge only the labels."""
         return self.density if self.describer is None else self.describer
+
+    @property
+    def is_stacked(self) -> bool:
+        """Whether another member stands for the features; False for a single model."""
+        return self.describer is not None
+
+    @property
+    def posterior(self) -> Posterior:
+        """That of the parameters of `feature_model`."""
+        posterior = posterior_of(self.feature_model)
+        assert posterior is not None
+        return posterior
 
     def member_likelihoods(self, rows: Observations, plug_in: bool = False) -> Floats:
         """(member, class, row) log likelihoods."""
@@ -112,12 +125,9 @@ class Stack(Saved, kind="stack"):
         """One member alone; by default the describer."""
         density = self.feature_model if index is None else self.density.take(np.array([index]))
         alone = Stack(density, np.ones(1), self.label_counts, self.class_counts)
-        describes = density.parameters(0, np.random.default_rng(0)) is not None
-        return (
-            alone
-            if describes
-            else replace(alone, describer=self.describer, calibration=self.calibration)
-        )
+        if posterior_of(density) is None:
+            return replace(alone, describer=self.describer, calibration=self.calibration)
+        return alone
 
     def prior(self, class_prior: Floats | None) -> Floats:
         """(class, 1)."""

@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import RFE
 
 from bayes_pp import BayesianDiscriminant, InputError
-from bayes_pp.densities.product import Product
+from bayes_pp.densities.posterior import Posterior
 
 # R's MASS 7.3-58.2, lda on iris.
 MASS_LOADINGS = [
@@ -114,7 +114,7 @@ def test_a_density_without_means_and_covariances_gets_its_variates_by_simulation
 ):
     classifier = BayesianDiscriminant("qda", random_state=0).fit(*mixed)
     exact = classifier.canonical().loadings
-    monkeypatch.setattr(Product, "parameters", lambda *_: None)
+    monkeypatch.setattr(Posterior, "is_elliptical", False)
     simulated = classifier.fit(*mixed).canonical().loadings
     assert not classifier.fitted_.moments.are_parameters
     ends = ["estimate", "lower", "upper"]

@@ -98,7 +98,7 @@ def test_weights_are_never_ignored(iris):
 def test_rows_built_into_a_graph_never_reach_another_fit(iris, short_fit):
     X, y = iris
     for rows in (X, X[::-1]):
-        draws = short_fit(spherical(by_hand), rows, y).fitted_.stack.density.source.draws
+        draws = short_fit(spherical(by_hand), rows, y).fitted_.stack.posterior.density.draws
         np.testing.assert_allclose(draws.mu.mean(axis=0)[0], rows[:50].mean(axis=0), atol=0.05)
 
 

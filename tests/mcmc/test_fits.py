@@ -21,7 +21,7 @@ def test_hierarchical_converges_on_penguins_and_integrates_correctly():
     X, y = data_sets()["penguins"]
     classifier = BayesianDiscriminant("hierarchical", random_state=0).fit(X, y)
     assert classifier.diagnostics_.converged
-    posterior, rows = classifier.fitted_.stack.density.source, X.to_numpy()[::5]
+    posterior, rows = classifier.fitted_.stack.posterior.density, X.to_numpy()[::5]
     plain = posterior.draws
     joint = np.exp(plain.log_densities(Observations(rows))) * plain.class_prior.T
     ratio_of_averages = joint.mean(axis=2) / joint.mean(axis=2).sum(axis=1, keepdims=True)
@@ -36,7 +36,7 @@ def test_pooling_follows_the_rows(short_fit):
     X, y = np.random.default_rng(0).normal(size=(120, 3)), np.arange(120) % 3
     alike, unlike = (
         short_fit("hierarchical", rows, y)
-        .fitted_.stack.density.source.trace["posterior"]["pooling"]
+        .fitted_.stack.posterior.trace["posterior"]["pooling"]
         .median()
         for rows in (X, X * 3.0 ** y[:, None])
     )

@@ -140,7 +140,7 @@ def test_counts_with_gaps_and_limits(short_fit):
     X, y = counts(200, 0)
     X[::7, 0] = np.nan
     classifier = short_fit(MODELS / "counts.py", X, y)
-    draws = classifier.fitted_.stack.density.draws
+    draws = classifier.fitted_.stack.density.measurements.draws
     rate, shape = draws.values["rate"], draws.values["shape"][:, None]
     np.testing.assert_allclose(rate.mean(axis=0), [[0.5, 20], [3, 8]], rtol=0.25)
     first, second = (

@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 
 from bayes_pp.core.blocks import row_blocks
-from bayes_pp.core.density import Density, Description, Parameters
-from bayes_pp.core.limits import require_room_for_draws
+from bayes_pp.core.density import Density, Description
 from bayes_pp.core.observations import Observations, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.conjugate import NormalWishart
@@ -45,13 +44,13 @@ class Gaussians(Density, kind="gaussians"):
     def families(self) -> list[Family]:
         if isinstance(self.prior, Shrinkage):
             return self.prior.families(self.statistics, self._span)
-        return [explicit_family(self._posterior, reference=not self.prior.proper)]
+        return [explicit_family(self.normal_wishart, reference=not self.prior.proper)]
 
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
         return self._ask(rows, lambda family, seen: family.log_density(seen, plug_in), plug_in)
 
     def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
-        return self._posterior.simulate(labels, rng)
+        return self.normal_wishart.simulate(labels, rng)
 
     def describe(self) -> list[Description]:
         if isinstance(self.prior, Shrinkage):
@@ -96,17 +95,6 @@ class Gaussians(Density, kind="gaussians"):
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
         return self._ask(rows, lambda family, seen: family.is_beyond(seen, tail))[0]
 
-    def parameters(self, draws: int, rng: np.random.Generator) -> Parameters:
-        require_room_for_draws(draws, *self.shape[1:])
-        return self._posterior.draw(draws, rng) if draws else {}
-
-    def estimates(self) -> Parameters:
-        posterior, (_, classes, size) = self._posterior, self.shape
-        divisor = posterior.dof - self.conjugate_prior().proper * (posterior.matrix_size + 1)
-        cov = (posterior.scale.T / divisor).T
-        cov = cov[..., None] * np.eye(size) if cov.ndim == 2 else cov
-        return {"mu": posterior.mean[None], "cov": np.broadcast_to(cov, (1, classes, size, size))}
-
     def log_ratio_draws(
         self, rows: Observations, assigned: Mask, rng: np.random.Generator
     ) -> Floats:
@@ -132,8 +120,8 @@ class Gaussians(Density, kind="gaussians"):
         return self.prior
 
     @cached_property
-    def _posterior(self) -> NormalWishart:
-        """Of the first member."""
+    def normal_wishart(self) -> NormalWishart:
+        """The posterior of the first member."""
         prior = self.conjugate_prior()
         posterior = prior.update(self.statistics.dense())
         if not prior.proper:
