@@ -10,7 +10,6 @@ from bayes_pp.core.codes import factorise
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.labels import by_class, positions_of
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.core.wording import argument
 
 SUM_TOLERANCE = 0.0011  # room for thirds typed as 0.333
 
@@ -26,14 +25,10 @@ def fixed_class_prior(class_prior: Any, classes: np.ndarray) -> Floats | None:
         )
     values = by_class(class_prior, list(classes), "class_prior")
     if not all(isinstance(value, Real) and 0 <= float(value) <= 1 for value in values):
-        raise InputError(
-            f"{argument('class_prior')} must hold probabilities from 0 to 1; got {values}."
-        )
+        raise InputError(f"`class_prior` must hold probabilities from 0 to 1; got {values}.")
     probabilities = np.array(values, dtype=float)
     if abs(probabilities.sum() - 1) > SUM_TOLERANCE:
-        raise InputError(
-            f"{argument('class_prior')} must sum to 1, but sums to {probabilities.sum():g}."
-        )
+        raise InputError(f"`class_prior` must sum to 1, but sums to {probabilities.sum():g}.")
     return probabilities / probabilities.sum()
 
 
@@ -60,7 +55,7 @@ def abstention_level(abstain_below: Any) -> float | None:
         return None
     if not (isinstance(abstain_below, Real) and 0 <= float(abstain_below) <= 1):
         raise InputError(
-            f"{argument('abstain_below')} must be a probability from 0 to 1; got {abstain_below!r}."
+            f"`abstain_below` must be a probability from 0 to 1; got {abstain_below!r}."
         )
     return float(abstain_below)
 

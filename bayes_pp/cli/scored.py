@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayes_pp import evaluation
 from bayes_pp.cli import settings, terminal
@@ -15,6 +16,7 @@ from bayes_pp.cli.options import Reading, values
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
+from bayes_pp.evaluation.answers import holds_probabilities
 from bayes_pp.tables.features import read_features
 from bayes_pp.tables.grid import Cells, Hints
 from bayes_pp.tables.groups import find_groups, read_groups
@@ -70,7 +72,8 @@ def score(run: Score) -> None:
 def _rules(cells: Cells, columns: list[str], classes: list[str], run: Score) -> dict[Any, Any]:
     """Each is labels, where a missing one declines; or probabilities, a column a class."""
     stated = split(run.probability_of, classes)
-    numeric = [name for name in columns if _has_fractions(cells, name, classes)]
+    coded = cells.grid.notation.parse(pa.chunked_array([classes])).values
+    numeric = [n for n in columns if holds_probabilities(np.unique(cells.parse(n).values), coded)]
     every_class = len(columns) > 1 and all(_class_in(name, classes) for name in columns)
     if every_class or (stated and not numeric):
         numeric = columns
@@ -82,12 +85,6 @@ def _rules(cells: Cells, columns: list[str], classes: list[str], run: Score) -> 
     if not numeric:
         return decisions
     return decisions | _probabilities(cells, numeric, classes, stated, run.positive)
-
-
-def _has_fractions(cells: Cells, name: str, classes: Sequence[str]) -> bool:
-    start = cells.text(name)[:1000]
-    fractions = np.flatnonzero(cells.grid.notation.parse(start).values % 1 > 0)
-    return any(start[int(row)].as_py().strip() not in classes for row in fractions)
 
 
 def _decisions(cells: Cells, name: str, classes: list[str], spellings: str | None) -> pd.Series:

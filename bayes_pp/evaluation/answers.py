@@ -1,6 +1,6 @@
 """Labels or probabilities from anywhere, matched to the true labels."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,8 +45,9 @@ def read_answers(
         is_matrix = not is_label and np.size(y_pred[0]) > 1
     if is_matrix:
         return _probabilities(y_pred, columns or _named_columns(y_pred, known) or known)
-    classes, values = set(columns or known), as_column(y_pred, "y_pred")
-    if any(_is_fraction(value) and value not in classes for value in values[:GLANCE].tolist()):
+    classes = set(columns or known)
+    values = as_column(y_pred, "y_pred")
+    if holds_probabilities(values[:GLANCE].tolist(), classes):
         return _of_one_class(values, known, columns, positive)
     distinct, codes = factorise(values, "y_pred")
     strange = [value for value in distinct if value not in classes]
@@ -68,8 +69,9 @@ def read_answers(
     return _of_one_class(values, known, columns, positive)
 
 
-def _is_fraction(value: Any) -> bool:
-    return isinstance(value, float) and 0 < value < 1
+def holds_probabilities(values: Iterable[Any], classes: Container[Any]) -> bool:
+    """As against labels: some value lies strictly between 0 and 1, and is no class."""
+    return any(isinstance(each, float) and 0 < each < 1 and each not in classes for each in values)
 
 
 def _of_one_class(

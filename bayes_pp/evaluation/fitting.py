@@ -10,7 +10,6 @@ from sklearn.utils import _safe_indexing, get_tags
 from bayes_pp.core.codes import MISSING, factorise, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.core.wording import argument
 from bayes_pp.evaluation.metrics.thresholds import choose
 from bayes_pp.evaluation.question import Question
 from bayes_pp.evaluation.routing import fit_with_groups
@@ -135,9 +134,7 @@ def _record(
 def _answer(outcome: Outcome, rule: Any, question: Question, threshold: Any) -> Outcome:
     """Decide again as the question says. A rule with costs or a cut-off of its own is left be."""
     if threshold is not None and outcome.proba is None:
-        raise InputError(
-            f"{argument('threshold')} needs probabilities, and {outcome.model} gives none."
-        )
+        raise InputError(f"`threshold` needs probabilities, and {outcome.model} gives none.")
     has_own = outcome.costs is not None or hasattr(rule, "response_method")
     if outcome.proba is None or (threshold is None and (question.costs is None or has_own)):
         return outcome

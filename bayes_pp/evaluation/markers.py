@@ -11,7 +11,6 @@ import numpy as np
 from bayes_pp.core.codes import as_column, factorise
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
-from bayes_pp.core.wording import argument
 from bayes_pp.evaluation.metrics.curves import SIGNS
 from bayes_pp.evaluation.metrics.thresholds import FORMS, choose, is_aim
 from bayes_pp.evaluation.question import Question
@@ -36,10 +35,10 @@ class Marker:
     def of(cls, given: Any, direction: Any, threshold: Any, n_rows: int) -> Self:
         if not isinstance(direction, str) or direction not in SIGNS:
             raise InputError(
-                f"{argument('direction')} is {direction!r}. Say whether 'higher' or 'lower' "
+                f"`direction` is {direction!r}. Say whether 'higher' or 'lower' "
                 "values speak for the positive class."
             )
-        levels, values = _ordered_levels(given), as_column(given, argument("marker"))
+        levels, values = _ordered_levels(given), as_column(given, "`marker`")
         if len(values) != n_rows:
             raise InputError(f"The marker has {len(values):,} values for {n_rows:,} rows.")
         if values.dtype.kind not in "biuf" or levels:
@@ -52,9 +51,7 @@ class Marker:
             threshold = levels.index(threshold)
         elif not (threshold is None or is_aim(threshold) or (not levels and _finite(threshold))):
             wanted = f"one of {listing(levels)}" if levels else "a value of the marker"
-            raise InputError(
-                f"{argument('threshold')} is {threshold!r}. Give {wanted}, or {FORMS}."
-            )
+            raise InputError(f"`threshold` is {threshold!r}. Give {wanted}, or {FORMS}.")
         return cls(values.astype(float, copy=False), direction, threshold, levels)
 
     @property
@@ -153,5 +150,5 @@ def for_each(setting: Any, names: list[str], what: str, default: Any = None) -> 
         return [setting] * len(names)
     named = {str(name): value for name, value in setting.items()}
     if unknown := [name for name in named if name not in names]:
-        raise InputError(f"{argument(what)} names {listing(unknown)}, which is not being scored.")
+        raise InputError(f"`{what}` names {listing(unknown)}, which is not being scored.")
     return [named.get(name, default) for name in names]

@@ -12,7 +12,7 @@ from bayes_pp.core.codes import label_array
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import positions_of
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.core.wording import argument, option
+from bayes_pp.core.wording import option
 from bayes_pp.evaluation.metrics.predictions import Predictions, prevalence_shares
 from bayes_pp.evaluation.metrics.thresholds import FORMS, is_aim
 
@@ -33,9 +33,7 @@ class Question:
     ) -> Self:
         is_probability = isinstance(threshold, Real) and 0 <= float(threshold) <= 1
         if not (threshold is None or is_probability or is_aim(threshold)):
-            raise InputError(
-                f"{argument('threshold')} is {threshold!r}. Give a probability, or {FORMS}."
-            )
+            raise InputError(f"`threshold` is {threshold!r}. Give a probability, or {FORMS}.")
         one_share = isinstance(prevalence, Real)
         place = positive_place(labels, positive, needed=threshold is not None or one_share)
         if isinstance(prevalence, Real) and len(labels) == 2:
@@ -63,7 +61,7 @@ class Question:
 def positive_place(labels: list[Any], positive: Any, needed: bool) -> int | None:
     """Of 0 and 1, or False and True, the second goes without saying."""
     if positive is not None:
-        return positions_of([positive], labels, argument("positive"))[0]
+        return positions_of([positive], labels, "`positive`")[0]
     if not needed:
         return None
     if [str(label).lower() for label in labels] in (["0", "1"], ["0.0", "1.0"], ["false", "true"]):

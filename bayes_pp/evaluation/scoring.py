@@ -11,7 +11,6 @@ from bayes_pp.core.codes import MISSING, factorise_complete, merge_labels, recod
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Mask
-from bayes_pp.core.wording import argument, option
 from bayes_pp.evaluation.answers import read_answers, spread
 from bayes_pp.evaluation.markers import Marker, for_each, with_threshold
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
@@ -80,7 +79,7 @@ def score(
     asked = {"costs": costs, "prevalence": prevalence}
     if marker is None:
         if direction != "higher":
-            raise InputError(f"{argument('direction')} is for a marker. Leave it out.")
+            raise InputError("`direction` is for a marker. Leave it out.")
         results = _of_predictions(held, order, rules, labels, positive, thresholds, asked)
     else:
         directions = for_each(direction, [*rules], "direction", "higher")
@@ -125,8 +124,8 @@ def _of_predictions(
             own, unknown = replace(held, predicted=recode(found.decided, found.labels, labels)), []
             if _look_like_grades(found.labels, known):
                 remarks = (
-                    f"The predictions were read as labels. If they are grades or scores, this "
-                    f"result means nothing: give them as {option('marker')}.",
+                    "The predictions were read as labels. If they are grades or scores, this "
+                    "result means nothing: give them as `marker=`.",
                 )
         else:
             assert proba is not None

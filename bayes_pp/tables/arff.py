@@ -68,7 +68,9 @@ def open_arff(path: Path, source: str, hints: Hints, encoding: str) -> Grid:
     kinds = {name: each.kind for name, each in zip(grid.names, attributes, strict=False)}
     grid.categories = [name for name, kind in kinds.items() if kind == "{"]
     grid.dates = [name for name, kind in kinds.items() if kind == "date"]
-    grid.weights = grid.names[-1] if is_weighted else None
+    if is_weighted:
+        grid.weights = grid.names[-1]
+        grid.notices.append("The file gives each row a weight.")
     return grid
 
 

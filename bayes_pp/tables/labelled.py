@@ -33,7 +33,8 @@ def open_labelled(path: Path, source: str, hints: Hints, kind: str) -> Grid:
     dates = [n for n, form in formats.items() if form in days or _OTHER_TIME.match(form or "")]
     notation = hints.notation()
     notices: list[str] = []
-    levels, value_labels = {}, {}
+    levels = {}
+    value_labels = {}
     for name in frame.columns.difference(dates, sort=False):
         labels = details.variable_value_labels.get(name, {})
         is_coded = details.variable_measure[name] in ("nominal", "ordinal")
@@ -51,7 +52,9 @@ def open_labelled(path: Path, source: str, hints: Hints, kind: str) -> Grid:
     grid.categories = list(levels)
     grid.orders = {n: levels[n] for n in levels if details.variable_measure[n] == "ordinal"}
     grid.value_labels = value_labels
-    grid.weights = _weight_variable(path, details) if kind == "sav" else None
+    if kind == "sav" and (weights := _weight_variable(path, details)):
+        grid.weights = weights
+        grid.notices.append(f"The file is weighted by {weights!r}.")
     return grid
 
 
@@ -87,7 +90,8 @@ def _without_non_answers(
     """In a measurement, 999 for "Declined" is missing, and 90 for "90 or over" is a number."""
     lowest = values[~values.isin(labels)].min()
     for code in sorted(set(values).intersection(labels)):
-        text, digits = labels[code], plain(str(code))
+        text = labels[code]
+        digits = plain(str(code))
         is_apart = _is_reserved(code) or (code < 0 <= lowest and -code not in labels)
         if _NON_ANSWER.search(text) or (is_apart and digits not in text):
             values = values.mask(values == code)

@@ -1,4 +1,4 @@
-"""Numbers as people spell them: gaps, decimal commas, grouped digits, percentages and limits."""
+"""Numbers as people spell them: decimal commas, grouped digits, percentages, limits and NA."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Mask
-from bayes_pp.core.wording import option
 
 GAPS = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "missing", "?", ".", "-", "--"}
@@ -38,7 +37,8 @@ _PROOFS = {
     )
     for mark, grouped in _GROUPED.items()
 }
-_BELOW, _ABOVE = "(?:<=?|≤) *", "(?:>=?|≥) *"
+_BELOW = "(?:<=?|≤) *"
+_ABOVE = "(?:>=?|≥) *"
 _UNDETECTED = rf"{_BELOW}(?:l?lo[dq]|[lm]?dl|d\.l\.)|n\.?d\.?|bdl|blq|bloq"
 _LIMIT = re.compile(
     rf"(?:(?i:{_UNDETECTED}) *\(?)?(?:{_BELOW}|{_ABOVE})(?:{_NUMBER.pattern})\)?", re.ASCII
@@ -65,8 +65,8 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 class Parsed(NamedTuple):
-    values: Floats  # the number or the limit; NaN for a gap, a word and a limit that is not stated
-    words: Mask  # neither a number, a limit nor a gap
+    values: Floats  # the number or the limit; NaN if missing, a word or an unstated limit
+    words: Mask  # neither a number, a limit nor missing
     doubtful: Mask  # the value depends on a decimal mark that is not known
     below: Mask  # such as <0.5 or <LOD
     above: Mask
@@ -104,7 +104,7 @@ class Parsed(NamedTuple):
         if self.percent.any() and np.nan_to_num(self.values[~self.percent]).any():
             remedy = "Write every number in the column with a percent sign, or none."
             yield self.percent, f"is ambiguous among plain numbers: 12% may be 12 or 0.12. {remedy}"
-        marks = f"{option('decimal', '.')} or {option('decimal', ',')}"
+        marks = "`decimal='.'` or `decimal=','`"
         yield self.doubtful, f"may be a fraction or thousands. Name the decimal mark: {marks}"
 
 

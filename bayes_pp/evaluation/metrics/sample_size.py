@@ -4,7 +4,6 @@ from bisect import bisect_left
 from numbers import Real
 
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.wording import argument
 from bayes_pp.evaluation.metrics.estimates import beta_rate
 
 NARROWEST = 1e-4
@@ -18,8 +17,7 @@ def rows_needed(width: float, pcc: float = 0.5) -> int:
     """
     if not (isinstance(width, Real) and NARROWEST <= width < 1):
         raise InputError(
-            f"{argument('width')} is {width!r}. Give a number from {NARROWEST} up to 1, "
-            "such as 0.1."
+            f"`width` is {width!r}. Give a number from {NARROWEST} up to 1, such as 0.1."
         )
     if not (isinstance(pcc, Real) and 0 <= pcc <= 1):
         raise InputError(f"pcc is {pcc!r}. Give the expected share right, from 0 to 1.")

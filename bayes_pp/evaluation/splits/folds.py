@@ -12,7 +12,6 @@ import numpy as np
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Integers
-from bayes_pp.core.wording import argument
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def holdout(y: Integers, units: Integers, test: Any, rng: np.random.Generator) -
     if not len(spare):
         raise InputError(
             "No class has a row or group to spare for testing. Give more of them, and check that "
-            f"{argument('y')} holds classes, not a measurement."
+            "`y` holds classes, not a measurement."
         )
     tested = spare[np.argsort(place[spare])[:wanted]]
     return Split(np.flatnonzero(np.isin(units, tested)))
