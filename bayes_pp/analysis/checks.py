@@ -11,8 +11,8 @@ from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.categorical import drawn_levels, level_positions
-from bayes_pp.densities.draws import ClassDraws, coordinates, flattened, label_paths
-from bayes_pp.densities.own import Own
+from bayes_pp.densities.draws import coordinates, flattened, label_paths
+from bayes_pp.densities.posterior import Posterior
 
 BLOCK_NUMBERS = 3_000_000
 FEWER = "Ask for fewer draws, or pass fewer rows."
@@ -22,12 +22,14 @@ def with_replicates(
     tree: DataTree,
     group: str,
     rows: Rows,
-    own: Own | None,
+    posterior: Posterior,
     rng: np.random.Generator,
     predicted: Floats | None = None,
 ) -> DataTree:
     """Add one replicate of the rows for each draw of the `prior` or `posterior` group."""
-    tree[f"{group}_predictive"] = replicates(tree[group].to_dataset(), rows, own, rng, predicted)
+    tree[f"{group}_predictive"] = replicates(
+        tree[group].to_dataset(), rows, posterior, rng, predicted
+    )
     tree["observed_data"] = observed(rows)
     return tree
 
@@ -47,7 +49,8 @@ def check_shapes(tree: DataTree, classes: np.ndarray) -> DataFrame:
     """Each class's observed shape beside that of its posterior predictive replicates."""
     if "x" not in tree["observed_data"]:
         raise InputError("This check is of measurements, and every feature is a category.")
-    real, simulated = tree["observed_data"], tree["posterior_predictive"]["x"].to_numpy()
+    real = tree["observed_data"]
+    simulated = tree["posterior_predictive"]["x"].to_numpy()
     lines = []
     for k, label in enumerate(classes):
         own = real["y"].to_numpy() == k
@@ -64,17 +67,19 @@ def check_shapes(tree: DataTree, classes: np.ndarray) -> DataFrame:
 
 
 def pointwise_log_likelihood(
-    variables: Dataset, rows: Rows, own: Own | None, joint: bool
+    variables: Dataset, rows: Rows, posterior: Posterior, joint: bool
 ) -> Floats:
     """(draw, row) log p(label | features), or log p(label, features) if `joint`."""
     with np.errstate(divide="ignore"):
         log_paths = np.log(label_paths(variables)).T  # (recorded label, class, draw)
-    log_prior, draws = logsumexp(log_paths, axis=0), log_paths.shape[2]
+    log_prior = logsumexp(log_paths, axis=0)
+    draws = log_paths.shape[2]
     require_room(draws * len(rows), "These log-likelihoods", FEWER)
-    result, step = np.empty((len(rows), draws)), BLOCK_NUMBERS // log_prior.size + 1
+    result = np.empty((len(rows), draws))
+    step = BLOCK_NUMBERS // log_prior.size + 1
     for start in range(0, len(rows), step):
         block = slice(start, start + step)
-        densities = _log_densities(variables, rows.take(block), own)
+        densities = _log_densities(variables, rows.take(block), posterior)
         result[block] = logsumexp(densities + log_paths[rows.y[block]], axis=1)
         if not joint:
             result[block] -= logsumexp(densities + log_prior, axis=1)
@@ -84,7 +89,7 @@ def pointwise_log_likelihood(
 def replicates(
     variables: Dataset,
     rows: Rows,
-    own: Own | None,
+    posterior: Posterior,
     rng: np.random.Generator,
     predicted: Floats | None,
 ) -> Dataset:
@@ -92,17 +97,17 @@ def replicates(
 
     The labels follow the (row, class) probabilities `predicted`, or else the draw's class prior.
     """
-    paths, is_category = label_paths(variables), rows.level_counts > 0
+    paths = label_paths(variables)
+    is_category = rows.level_counts > 0
     require_room(len(paths) * len(rows) * (rows.X.shape[1] + len(rows.labels)), "This", FEWER)
-    true_class, each = _categorical(paths.mT[:, rows.y], rng), np.arange(len(paths))
+    true_class = _categorical(paths.mT[:, rows.y], rng)
     X = np.full((len(paths), *rows.X.shape), np.nan)
     if is_category.any():
-        shares, sizes = flattened(variables["level_probability"]), rows.level_counts[is_category]
+        shares = flattened(variables["level_probability"])
+        sizes = rows.level_counts[is_category]
         X[..., is_category] = drawn_levels(shares, sizes, true_class, rng)
-    if own:
-        X[..., ~is_category] = own.draws_in(variables).simulated(X, each, true_class, rng)
-    elif not is_category.all():
-        X[..., ~is_category] = ClassDraws.of(variables).simulate(each[:, None], true_class, rng)
+    if not is_category.all():
+        X[..., ~is_category] = posterior.simulate(variables, X, true_class, rng)
     class_prior = paths.sum(axis=2, keepdims=True)
     shares = class_prior.mT.repeat(len(rows), axis=1) if predicted is None else predicted
     y = _categorical(shares @ (paths / (class_prior + 1e-300)), rng)  # as they would be recorded
@@ -119,8 +124,9 @@ def observed(rows: Rows) -> Dataset:
 
 
 def _as_recorded(X: Floats, rows: Rows) -> dict[str, tuple[tuple[str, ...], np.ndarray]]:
-    """(..., row, feature) values with the rows' gaps, and held within their narrowest limits."""
-    X, is_category = np.where(np.isnan(rows.at_limits), np.nan, X), rows.level_counts > 0
+    """(..., row, feature) values, missing and censored as the rows' own are."""
+    X = np.where(np.isnan(rows.at_limits), np.nan, X)
+    is_category = rows.level_counts > 0
     if rows.bounds is not None:
         above, below = rows.bounds
         lowest = below.max(axis=0, where=below < np.inf, initial=-np.inf)
@@ -129,16 +135,15 @@ def _as_recorded(X: Floats, rows: Rows) -> dict[str, tuple[tuple[str, ...], np.n
     return {name: (("row", axis), one) for name, (axis, one) in parts.items() if one.shape[-1]}
 
 
-def _log_densities(variables: Dataset, rows: Rows, own: Own | None) -> Floats:
+def _log_densities(variables: Dataset, rows: Rows, posterior: Posterior) -> Floats:
     """(row, class, draw)."""
-    is_category, total = rows.level_counts > 0, np.zeros(1)
-    if own:
-        total = own.draws_in(variables).log_densities(rows)
-    elif not is_category.all():
-        total = ClassDraws.of(variables).log_densities(rows.select(np.flatnonzero(~is_category)))
+    is_category = rows.level_counts > 0
+    total = np.zeros(1)
+    if not is_category.all():
+        total = posterior.log_densities(variables, rows)
     if is_category.any():
         logs = np.log(flattened(variables["level_probability"])).T
-        logs = np.concatenate([logs, np.zeros_like(logs[:1])])  # for a gap
+        logs = np.concatenate([logs, np.zeros_like(logs[:1])])  # for a missing value
         for positions in level_positions(rows.X[:, is_category], rows.level_counts[is_category]).T:
             total = total + logs[positions]
     return total

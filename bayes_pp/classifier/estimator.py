@@ -36,7 +36,6 @@ from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Mask, Seed
 from bayes_pp.core.wording import counted
 from bayes_pp.densities.gaussian.priors import Prior
-from bayes_pp.densities.sampled import effective_draws
 from bayes_pp.stacking.intervals import ProbabilityDraws
 
 if TYPE_CHECKING:
@@ -213,13 +212,13 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     @property
     def diagnostics_(self) -> Any:
         """How well NUTS converged; None for the exact engine."""
-        return self.fitted_.stack.density.source.diagnostics
+        return self.fitted_.stack.posterior.diagnostics
 
     @property
     def members_(self) -> list[dict[str, Any]]:
         """The weight and settings of each member of the stack; empty for a single model."""
         stack = self.fitted_.stack
-        return stack.describe() if stack.describer else []
+        return stack.describe() if stack.is_stacked else []
 
     def describe(self) -> str:
         """One line on the model, prior, rule and engine that ran."""
@@ -468,44 +467,136 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     def sample_posterior(
         self, draws: int = 1000, chains: int = 4, random_state: Seed = None
     ) -> "DataTree":
-        """Draws of `class_prior`, `mu`, `cov` and, with categories, `level_probability`.
+        """Draw the parameters from their posterior, for ArviZ.
 
-        They are in the data's units, for `features_used_`. A stack gives those of its `member()`,
-        and names it in `attrs`. The seed defaults to the classifier's.
+        A stack gives those of its `member()`, and names it in `attrs["member"]`. For draws of the
+        stack's own predictions, use `sample_proba`.
+
+        Parameters
+        ----------
+        draws, chains : int
+            The draws in each chain, and the chains. A NUTS fit has at most its stored draws.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        xarray.DataTree
+            `posterior` holds, by chain and draw, `class_prior` (class_label), `mu` (class_label,
+            feature) and `cov` (class_label, feature, feature_bis), in the data's units. Categories
+            add `level_probability` (class_label, level). A NUTS fit adds its model's other
+            variables, and `sample_stats`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("qda", random_state=0).fit(X, y)
+        >>> clf.sample_posterior(draws=100)["posterior"]["mu"].shape
+        (4, 100, 3, 4)
         """
         return self.fitted_.posterior(chains, draws, self._generator(random_state))
 
     def summary(self, var_names: list[str] | None = None, **options: Any) -> "DataFrame":
-        """ArviZ's summary of the posterior draws, with 95% highest-density intervals."""
-        trace = self.fitted_.stack.density.source.trace
+        """Summarise the draws of `sample_posterior`, with 95% highest-density intervals.
+
+        Parameters
+        ----------
+        var_names : list of str, optional
+            By default every variable, but for those along `row` or named with a leading underscore.
+        **options
+            Passed to `arviz.summary`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A line for each entry of each variable. For a stack, its corner names the member.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda", random_state=0).fit(X, y)
+        >>> clf.summary(["class_prior"])["mean"].round(1).tolist()
+        [0.3, 0.3, 0.3]
+        """
+        trace = self.fitted_.stack.posterior.trace
         return summarise(self.sample_posterior() if trace is None else trace, var_names, **options)
 
     def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> "pymc.Model":
-        """The PyMC model of these rows. For a stack, that of `member()`.
+        """Build the PyMC model of these rows. The classifier need not be fitted.
 
-        A member's model observes the rows as that member sees them, such as warped.
+        A stack gives that of its `member()`, and names it in the model's attribute `member`.
+        Another member's model observes the rows as that member sees them, such as warped. The
+        members with trees or clusters have none.
+
+        Parameters
+        ----------
+        X, y : table of shape (row, feature), and labels of shape (row,)
+            The training rows.
+        sample_weight : array of shape (row,), optional
+            Frequencies, as in `fit`.
+
+        Returns
+        -------
+        pymc.Model
+            It observes the labels `y`, the measurements `x` and any categories as `levels`. PyMC's
+            functions take it together with the draws of `sample_posterior`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("qda", random_state=0).fit(X, y)
+        >>> [variable.name for variable in clf.to_pymc(X, y).free_RVs]
+        ['class_prior', 'cov', 'mu']
         """
-        choice, fitted = self._choice, getattr(self, "_fitted", None)
+        choice = self._choice
+        fitted = getattr(self, "_fitted", None)
         if choice.is_stack and not (fitted and self.members_):
-            stack = BayesianDiscriminant(missing=self.missing, include=self.include).fit(
-                X, y, sample_weight
-            )
-            return stack.member().to_pymc(X, y, sample_weight)
+            return copy.copy(self).fit(X, y, sample_weight).to_pymc(X, y, sample_weight)
         by_name = fitted and fitted.schema.named and column_names(X) is not None
         schema = fitted.schema if fitted and by_name else None
         training = as_frequencies(self._training(X, y, sample_weight, schema=schema))
         if fitted is None or not choice.is_stack:
             return choice.to_pymc(self._with_indicators(training)[0])
-        from bayes_pp.classifier.workflow import model_of_member
+        from bayes_pp.mcmc.readable import member_model
 
-        alone = fitted.stack.density if len(self.members_) == 1 else fitted.stack.feature_model
+        alone = fitted.stack.feature_model if fitted.stack.is_pooled else fitted.stack.density
         rows = fitted.indicators.append_to_training(training.rows)
-        return model_of_member(alone, rows.select(fitted.used))
+        return member_model(alone, rows.select(fitted.used))
 
     def prior_predictive(
         self, X: Any, y: Any, draws: int = 400, random_state: Seed = None
     ) -> "DataTree":
-        """Data sets like the training rows `X`, `y`, simulated from the prior, in one chain."""
+        """Simulate data sets like the training rows from the prior; for a stack, its `member()`'s.
+
+        Parameters
+        ----------
+        X, y : table of shape (row, feature), and labels of shape (row,)
+            The training rows.
+        draws : int
+            How many data sets, in one chain.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        xarray.DataTree
+            `prior`, `observed_data` and `prior_predictive`, laid out as by `posterior_predictive`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda", random_state=0).fit(X, y)
+        >>> clf.prior_predictive(X, y, draws=10)["prior_predictive"]["x"].shape
+        (1, 10, 150, 4)
+        """
         return self._workflow(X, y, random_state).prior_predictive(draws)
 
     def posterior_predictive(
@@ -547,9 +638,37 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     def predictive_check(
         self, X: Any, y: Any, draws: int = 250, random_state: Seed = None
     ) -> "DataFrame":
-        """Each class's spread, kurtosis and correlation beside their posterior predictive range.
+        """Compare each class's spread, kurtosis and correlation with those of replicated rows.
 
-        A `p_value`, the share of replicates above the observed value, near 0 or 1 shows a misfit.
+        Parameters
+        ----------
+        X, y : table of shape (row, feature), and labels of shape (row,)
+            The training rows.
+        draws : int
+            Replicates in each chain.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By label and statistic: the `observed` value, the replicates' 95% range from `lower` to
+            `upper`, and the `p_value`, the share of them above it. Near 0 or 1, that shows a
+            misfit. For a stack, the table's corner names the member that was checked.
+
+        References
+        ----------
+        Gelman, Meng and Stern (1996). Posterior predictive assessment of model fitness via
+        realized discrepancies. Statistica Sinica 6, 733-807.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("naive", random_state=0).fit(X, y)
+        >>> bool(clf.predictive_check(X, y).loc[(1, "correlation"), "p_value"] < 0.01)
+        True
         """
         from bayes_pp.analysis.checks import check_shapes
 
@@ -603,16 +722,30 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self._workflow(X, y, random_state).log_likelihood(score, draws)
 
     def effective_draws(self, X: Any) -> Floats:
-        """(row,) how many NUTS draws each row's prediction effectively rests on."""
-        if self.diagnostics_ is None:
-            raise InputError("Exact predictions use no draws. This is for models fitted by NUTS.")
-        sampled: Any = self.fitted_.stack.density.source
-        seen = np.flatnonzero(
-            [sampled.shape[2] == len(self.fitted_.used) or not own for own in self.fitted_.levels]
-        )
-        return self._map_rows(
-            X, lambda rows: effective_draws(sampled.predictive, rows.select(seen))
-        )
+        """Count the NUTS draws that each row's prediction effectively rests on.
+
+        A prediction averages densities over the draws, and far from the classes a few dominate.
+
+        Parameters
+        ----------
+        X : table of shape (row, feature)
+            Rows as `predict_proba` takes them. An exact fit uses no draws, and refuses them.
+
+        Returns
+        -------
+        ndarray of shape (row,)
+            Kish's effective sample size, averaged over the classes by their probabilities.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda", inference="nuts", random_state=0).fit(X, y)
+        >>> bool(clf.effective_draws(X[:3]).min() > 100)
+        True
+        """
+        return self._map_rows(X, self.fitted_.stack.posterior.effective_draws)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)

@@ -12,14 +12,13 @@ from bayes_pp.analysis.posterior import member_name, name_member
 from bayes_pp.classifier.choice import MODELS, Choice
 from bayes_pp.classifier.fitted import Answer, Fitted
 from bayes_pp.core.blocks import row_blocks
-from bayes_pp.core.density import Density
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
 from bayes_pp.densities.gaussian.usable import features_that_vary
-from bayes_pp.densities.own import Own
+from bayes_pp.densities.posterior import Posterior
 from bayes_pp.stacking.learning import fit_stack
 from bayes_pp.stacking.stack import Stack
 
@@ -42,15 +41,18 @@ class Workflow:
     def prior_predictive(self, draws: int) -> DataTree:
         from bayes_pp.mcmc.readable import prior_draws
 
-        arguments = self._own.arguments.values() if self._own else ()
-        prior = prior_draws(self._model(), self.rows, arguments, draws, self.rng)
+        prior = prior_draws(
+            self._model(), self.rows, self._posterior.own_variables, draws, self.rng
+        )
         tree = DataTree.from_dict({"prior": prior})
-        return self._named(checks.with_replicates(tree, "prior", self.rows, self._own, self.rng))
+        return self._named(
+            checks.with_replicates(tree, "prior", self.rows, self._posterior, self.rng)
+        )
 
     def posterior_predictive(self, draws: int) -> DataTree:
         predicted = _in_blocks(self.fitted.stack.probabilities, self.fitted.stack, self.rows)
         tree = self._draws(draws)
-        checks.with_replicates(tree, "posterior", self.rows, self._own, self.rng, predicted.T)
+        checks.with_replicates(tree, "posterior", self.rows, self._posterior, self.rng, predicted.T)
         return self._named(tree)
 
     def log_likelihood(self, score: str, draws: int) -> DataTree:
@@ -58,11 +60,13 @@ class Workflow:
 
         A file that only a saved model names is not run for it.
         """
-        if score == "labels" and member_name(self.fitted.stack) is not None:
+        if score == "labels" and self.fitted.stack.is_stacked:
             return self._held_out_scores(draws)
         tree = self._draws(draws)
         posterior = tree["posterior"].to_dataset()
-        values = checks.pointwise_log_likelihood(posterior, self.rows, self._own, score == "joint")
+        values = checks.pointwise_log_likelihood(
+            posterior, self.rows, self._posterior, score == "joint"
+        )
         checks.with_log_likelihood(tree, self.rows, values, score)
         trained_on = np.allclose(self.rows.class_counts, self.fitted.stack.label_counts)
         if trained_on and (self.fitted.model in MODELS or not self.fitted.without_code):
@@ -89,20 +93,21 @@ class Workflow:
         return name_member(tree, member_name(self.fitted.stack))
 
     @property
-    def _own(self) -> Own | None:
-        source = self.fitted.stack.density.source
-        return source if isinstance(source, Own) else None
+    def _posterior(self) -> Posterior:
+        return self.fitted.stack.posterior
 
     def _model(self) -> "pymc.Model":
         fitted = self.fitted
         if fitted.inference == "exact":
-            return model_of_member(fitted.stack.feature_model, self.rows)
+            from bayes_pp.mcmc.readable import member_model
+
+            return member_model(fitted.stack.feature_model, self.rows)
         return self.choice().model_of(self.rows, fitted.schema, fitted.classes)
 
     def _draws(self, draws: int) -> DataTree:
-        sampled = self.fitted.stack.density.source.diagnostics
-        draws, chains = (min(draws, sampled.draws), sampled.chains) if sampled else (draws, CHAINS)
-        return self.fitted.posterior(chains, draws, self.rng)
+        if sampled := self._posterior.diagnostics:
+            return self.fitted.posterior(sampled.chains, min(draws, sampled.draws), self.rng)
+        return self.fitted.posterior(CHAINS, draws, self.rng)
 
 
 def held_out_scores(rows: Rows) -> Floats:
@@ -130,9 +135,3 @@ def _in_blocks(answer: Answer, stack: Stack, rows: Rows) -> Floats:
     """The stack's (class, row) `answer`, in bounded memory."""
     blocks = row_blocks(len(rows), stack.density.numbers_per_row)
     return np.hstack([answer(rows.unlabelled.take(block)) for block in blocks])
-
-
-def model_of_member(density: Density, rows: Rows) -> "pymc.Model":
-    from bayes_pp.mcmc.readable import member_model
-
-    return member_model(density, rows)

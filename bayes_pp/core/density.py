@@ -100,15 +100,6 @@ class Density(Saved, ABC):
         """`self.tail(rows) < tail`, which a density may know at less cost."""
         return self.tail(rows) < tail
 
-    # Until their last callers ask `Stack.posterior`.
-    trace = property(lambda self: getattr(self, "tree", None))
-    diagnostics = property(lambda self: getattr(self, "checks", None))
-
-    @property
-    def source(self) -> Any:
-        inside = {"product": "first", "unshown": "inner"}.get(self.KIND)
-        return getattr(self, inside).source if inside else self
-
 
 @dataclass(frozen=True)
 class Wrapper(Density):

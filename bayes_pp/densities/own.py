@@ -219,8 +219,6 @@ class Own(Factorised, kind="own"):
         )
         return np.zeros((self.layout.classes, len(rows)), dtype=bool)
 
-    predictive = property(lambda self: self.measurements.predictive)
-
     @cached_property
     def _sample(self) -> Floats:
         return reference_sample(self)

@@ -54,7 +54,7 @@ class ProbabilityDraws:
         if not 0 < prob <= 0.999:
             raise InputError(f"prob must be above 0 and at most 0.999; got {prob!r}.")
         if draws is None:
-            usual = SINGLE_DRAWS if stack.describer is None else STACK_DRAWS
+            usual = STACK_DRAWS if stack.is_stacked else SINGLE_DRAWS
             draws = max(round(usual * 0.05 / (1 - prob)), usual)
         if not 10 <= draws <= MOST_DRAWS:
             raise InputError(f"draws must be from 10 to {MOST_DRAWS:,}; got {draws:,}.")
@@ -88,7 +88,7 @@ class ProbabilityDraws:
         mean = normalise(pooled.copy(), stack.prior(self.class_prior))
         # Of the class prior: a Dirichlet is gamma variates over their sum.
         variance = (self.class_prior is None) / stack.class_counts[:, None]
-        if stack.describer is None:
+        if not stack.is_stacked:
             order = np.indices(mean.shape)[0]
             assigned = self._assign(mean)
             logs = stack.density.log_ratio_draws(rows, assigned, np.random.default_rng(self.seed))

@@ -55,6 +55,11 @@ class Stack(Saved, kind="stack"):
         return self.describer is not None
 
     @property
+    def is_pooled(self) -> bool:
+        """Whether it is a whole stack, even one left with one member, and not a member alone."""
+        return len(self.weights) > 1 or self.root != 1
+
+    @property
     def posterior(self) -> Posterior:
         """That of the parameters of `feature_model`."""
         posterior = posterior_of(self.feature_model)

@@ -150,11 +150,13 @@ def test_counts_with_gaps_and_limits(short_fit):
     expected = softmax(np.log((terms * draws.class_prior).mean(axis=1)), axis=1)
     new = np.array([[2, 9], [np.nan, 9], ["<2", ">12"]], dtype=object)
     np.testing.assert_allclose(classifier.predict_proba(new), expected)
-    for cell, tail in {">2.5": 2, ">150": 150, ">1000": 1000}.items():
+    for cell, tail in {">=3": 2, "≥3": 2, ">2.5": 2, ">150": 150, ">1000": 1000}.items():
         logs = logsumexp(second.logpmf(np.arange(tail + 1, tail + 600)[:, None, None]), axis=0)
         expected = log_softmax(logsumexp(logs, axis=0, b=draws.class_prior))
         found = classifier.predict_log_proba(np.array([[np.nan, cell]], dtype=object))
         np.testing.assert_allclose(found[0], expected, atol=0.01)
+    inclusive, strict = np.array([[["<=1", 9], ["<=0", 9]], [["<2", 9], [0, 9]]], dtype=object)
+    np.testing.assert_allclose(*map(classifier.predict_proba, (inclusive, strict)))
     assert classifier.is_atypical([[-1, 9]]).all()
     with pytest.raises(InputError, match=r"whole numbers, not \d+\.5"):
         classifier.fit(X + 0.5, y)
