@@ -28,7 +28,7 @@ IMPOSSIBLE = -700.0  # stands for the log of zero, so that a row which no class 
 
 
 @dataclass(frozen=True)
-class Layout(Saved, kind="layout"):
+class FeatureLayout(Saved, kind="layout"):
     """The features as a model function saw them."""
 
     STATE = {
@@ -54,12 +54,17 @@ class Code(Protocol):
     """A user's functions. `mcmc.own.code` runs them, so that this module needs no PyMC."""
 
     def log_densities(
-        self, layout: Layout, rows: Observations, y: Integers, draws: Parameters
+        self, layout: FeatureLayout, rows: Observations, y: Integers, draws: Parameters
     ) -> Floats:
         """(row, draw) of the measurements, given the classes `y` and the categories."""
 
     def simulated(
-        self, layout: Layout, X: Floats, y: Integers, draw: Parameters, rng: np.random.Generator
+        self,
+        layout: FeatureLayout,
+        X: Floats,
+        y: Integers,
+        draw: Parameters,
+        rng: np.random.Generator,
     ) -> Floats:
         """(row, measurement), given the classes `y` and the categories in `X`."""
 
@@ -69,7 +74,7 @@ class OwnDraws(Draws):
     """Draws of the density of the measurements, which takes rows with their categories."""
 
     values: Parameters
-    layout: Layout
+    layout: FeatureLayout
     code: Code
 
     def take(self, draws: Integers | slice) -> Self:
@@ -148,7 +153,7 @@ class Own(Factorised, kind="own"):
 
     tree: "DataTree"
     checks: Diagnostics
-    layout: Layout
+    layout: FeatureLayout
     arguments: dict[str, str]  # of the functions, each with its variable in the posterior
     functions: tuple[str, ...]  # the names of log_density and, if there is one, of simulate
     categories: Categorical | None
@@ -225,7 +230,7 @@ class Own(Factorised, kind="own"):
 
 
 def own_draws(
-    variables: Mapping[Any, Any], arguments: dict[str, str], layout: Layout, code: Code
+    variables: Mapping[Any, Any], arguments: dict[str, str], layout: FeatureLayout, code: Code
 ) -> OwnDraws:
     """From arrays whose first axes are chain and draw."""
     values = {name: flattened(variables[variable]) for name, variable in arguments.items()}

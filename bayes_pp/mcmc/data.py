@@ -16,7 +16,7 @@ from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.draws import coordinates
 from bayes_pp.densities.gaussian.gaps import limits_of
-from bayes_pp.densities.own import Layout
+from bayes_pp.densities.own import FeatureLayout
 from bayes_pp.mcmc.censored import BEYOND_LIMIT, add_depths, add_depths_that_follow
 from bayes_pp.mcmc.density import Classes, Tensor, held
 from bayes_pp.mcmc.likelihood import all_log_densities, own_log_densities, total_log_density
@@ -150,9 +150,9 @@ class TrainingData:
         return coordinates(self.table)
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> FeatureLayout:
         is_category = self.table.level_counts > 0
-        return Layout(
+        return FeatureLayout(
             self.table.features, is_category, self.centre, self.scale, len(self.table.labels)
         )
 

@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats
-from bayes_pp.densities.own import Layout
+from bayes_pp.densities.own import FeatureLayout
 from bayes_pp.mcmc.censored import log_probability_of_ranges
 from bayes_pp.mcmc.density import Covariance, Tensor, log_density
 from bayes_pp.mcmc.own.code import UserCode
@@ -79,7 +79,7 @@ def observe_gaussians(
 
 
 def observe_own(
-    table: Rows, layout: Layout, rows: ClassRows, code: UserCode, given: dict[str, Tensor]
+    table: Rows, layout: FeatureLayout, rows: ClassRows, code: UserCode, given: dict[str, Tensor]
 ) -> None:
     """Observe `x` under the user's `code`, whose arguments are the variables `given`."""
 

@@ -21,7 +21,7 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.draws import ClassDraws
-from bayes_pp.densities.own import Layout
+from bayes_pp.densities.own import FeatureLayout
 from bayes_pp.mcmc.backends.interpreted import INTERPRETED, interpreted
 from bayes_pp.mcmc.density import Classes, Tensor
 from bayes_pp.mcmc.own.rows import ClassRows
@@ -56,7 +56,7 @@ class UserCode:
         return tuple(getattr(function, "__name__", "") for function in functions)
 
     def log_densities(
-        self, layout: Layout, rows: Observations, y: Integers, draws: Parameters
+        self, layout: FeatureLayout, rows: Observations, y: Integers, draws: Parameters
     ) -> Floats:
         function = self._function(ClassRows.of(layout, rows, y, _in_prediction), draws)
         count = len(next(iter(draws.values())))
@@ -73,7 +73,12 @@ class UserCode:
         return result
 
     def simulated(
-        self, layout: Layout, X: Floats, y: Integers, draw: Parameters, rng: np.random.Generator
+        self,
+        layout: FeatureLayout,
+        X: Floats,
+        y: Integers,
+        draw: Parameters,
+        rng: np.random.Generator,
     ) -> Floats:
         if self.simulate is None:
             raise InputError(

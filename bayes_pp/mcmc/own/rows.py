@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.densities.own import Layout
+from bayes_pp.densities.own import FeatureLayout
 from bayes_pp.mcmc.density import Classes, Tensor
 from bayes_pp.mcmc.likelihood import own_log_densities
 
@@ -74,7 +74,7 @@ class ClassRows:
     handled: set[tuple[str, str]] = field(default_factory=set, repr=False)
 
     @classmethod
-    def of(cls, layout: Layout, rows: Observations, y: Integers, scorer: Scorer) -> Self:
+    def of(cls, layout: FeatureLayout, rows: Observations, y: Integers, scorer: Scorer) -> Self:
         cells = rows.select(layout.measured)
         names = np.array(layout.names)
         codes = np.nan_to_num(rows.X[:, layout.is_category], nan=-1).astype(int)
