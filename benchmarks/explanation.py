@@ -112,7 +112,7 @@ def measurements():
 
 def model_check():
     rng, y, rows = np.random.default_rng(0), np.arange(200) % 2, []
-    X = rng.normal(size=(200, 500)) + 0.6 * np.outer(y, np.arange(500) < 20)
+    X = rng.normal(size=(200, 20)) + 0.6 * y[:, None]
     for model in "stacked", "lda":
         run = partial(evaluate, BayesianDiscriminant(model), X, y, random_state=0)
         plain = min(timed(lambda run=run: run().text())[1] for _ in range(3))

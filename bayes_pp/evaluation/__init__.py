@@ -1,6 +1,7 @@
 """Honest measurement of any classifier: splits, metric posteriors and paired comparisons."""
 
 from bayes_pp.evaluation.learning import LearningCurve, learning_curve
+from bayes_pp.evaluation.metrics.calibration import Calibration
 from bayes_pp.evaluation.metrics.curves import Curve
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.predictions import Predictions
@@ -11,11 +12,14 @@ from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.running import compare, default_rules, evaluate
 from bayes_pp.evaluation.scoring import score
+from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.text import Section, TextTable
 
 __all__ = [
+    "Calibration",
     "Comparison",
     "Curve",
+    "Design",
     "Difference",
     "Estimate",
     "Evaluation",

@@ -23,7 +23,8 @@ from bayes_pp.evaluation.splits.folds import Split, require_count, shuffled_rank
 from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
 from bayes_pp.evaluation.text import Section, TextTable, capitalised, count
 
-SHOWN = ("pcc", "log_loss", "balanced_accuracy", "brier", "auc")
+# The metrics that are displayed, by default and in full.
+SHOWN = {False: ("pcc", "log_loss"), True: ("pcc", "log_loss", "balanced_accuracy", "brier", "auc")}
 DEFAULT_POINTS = 6
 FEWEST_PER_CLASS = 2
 NOT_FITTED = Estimate(None, withheld="the rule could not be fitted")
@@ -31,15 +32,61 @@ NOT_FITTED = Estimate(None, withheld="the rule could not be fitted")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LearningCurve(Result):
-    """One cross-validated comparison for each size of training set."""
+    """One cross-validated comparison for each size of training set.
+
+    Attributes
+    ----------
+    sizes : list of int
+        The sizes of the training sets.
+    unit : {"rows", "groups"}
+        What they count.
+    names : list of str
+        The rules.
+    points : list of Comparison
+        One for each size.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from bayes_pp import learning_curve
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = learning_curve({"naive": GaussianNB()}, X, y, sizes=[9, 90], random_state=0)
+    >>> result.sizes, result.unit
+    ([9, 90], 'rows')
+    """
 
     sizes: list[int]
-    unit: str  # what the sizes count: "rows" or "groups"
+    unit: str
     names: list[str]
     points: list[Comparison]
 
     def curve(self, name: str, metric: str = "pcc") -> list[Estimate]:
-        """One rule's metric at each size; the intervals form a pointwise band."""
+        """One rule's metric at each size.
+
+        Parameters
+        ----------
+        name : str
+            The rule.
+        metric : str
+            An overall metric of `Evaluation`, such as "pcc", "log_loss" or "auc".
+
+        Returns
+        -------
+        list of Estimate
+            The intervals form a pointwise band.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> from bayes_pp import learning_curve
+        >>> X, y = load_iris(return_X_y=True)
+        >>> result = learning_curve({"naive": GaussianNB()}, X, y, sizes=[9, 90], random_state=0)
+        >>> small, large = result.curve("naive")
+        >>> small.estimate < large.estimate
+        True
+        """
         if name not in self.names:
             raise InputError(f"There is no rule {name!r}. {suggestion(name, self.names)}")
         return [
@@ -78,10 +125,7 @@ class LearningCurve(Result):
         return [f"{point.design.name}: every size is tested on the same {tested}.", *self.notes]
 
     def _details(self, full: bool) -> list[Section]:
-        return [self._table(metric) for metric in self._shown(full)]
-
-    def _shown(self, full: bool) -> Sequence[str]:
-        return SHOWN if full else SHOWN[:2]
+        return [self._table(metric) for metric in SHOWN[full]]
 
     def _table(self, metric: Any) -> Section:
         columns: dict[str, list[Any]] = {name: self.curve(name, metric) for name in self.names}
@@ -92,7 +136,7 @@ class LearningCurve(Result):
         )
         header = [self.unit, *columns]
         cells = [[count(size) for size in self.sizes], *columns.values()]
-        if len(self.names) == 2 and metric in SHOWN[:2]:
+        if len(self.names) == 2 and metric in SHOWN[False]:
             first, second = self.names
             header.append("paired verdict")
             cells.append(
@@ -107,7 +151,7 @@ class LearningCurve(Result):
     def _fields(self, full: bool) -> dict[str, Any]:
         curves = {
             metric: {name: [at.to_dict() for at in self.curve(name, metric)] for name in self.names}
-            for metric in self._shown(full)
+            for metric in SHOWN[full]
         }
         failures = [point.failures for point in self.points]
         return {"sizes": self.sizes, "unit": self.unit, "failures": failures} | curves
@@ -119,7 +163,7 @@ class LearningCurve(Result):
                 [value for name in self.names for value in self.curve(name, metric)],
                 {"rule": self.names, "train_size": self.sizes},
             )
-            for metric in self._shown(full)
+            for metric in SHOWN[full]
         ]
 
 
@@ -138,10 +182,37 @@ def learning_curve(
 ) -> LearningCurve:
     """Cross-validate on growing, nested, stratified subsets of each fold's training rows.
 
-    `classifiers` is {name: classifier} or one classifier; one that has a `rule` runs as both
-    plug-in and predictive. `sizes` counts training rows, or groups if there are groups; by default
-    six sizes run from two of each class to all. A number of folds is dealt 4 times unless
-    `repeats` is given. The other parameters are those of `evaluate`.
+    Every size is tested on the same rows.
+
+    Parameters
+    ----------
+    classifiers : classifier, or dict of {name: classifier}
+        A lone classifier that has a `rule` runs as both plug-in and predictive.
+    X : array or table of shape (row, feature)
+        The features.
+    y : array of shape (row,)
+        The labels.
+    sizes : list of int, optional
+        Training rows, or groups if there are groups. By default six sizes, from two of each class
+        to all.
+    cv, repeats : optional
+        As in `evaluate`, but a number of folds is repeated 4 times by default.
+    groups, random_state, n_jobs, progress : optional
+        As in `evaluate`.
+
+    Returns
+    -------
+    LearningCurve
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from bayes_pp import learning_curve
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = learning_curve({"naive": GaussianNB()}, X, y, sizes=[9, 90], random_state=0)
+    >>> result.points[0]["naive"].n_train
+    9
     """
     rules = _rules(classifiers)
     if repeats is None:
@@ -152,7 +223,8 @@ def learning_curve(
     unit = "rows" if schedule.training.groups is None else "groups"
     orders = _training_orders(schedule)
     chosen = _sizes(sizes, len(schedule.labels), min(map(len, orders)), unit)
-    runner, units = Runner(n_jobs, progress=False), schedule.training.units
+    runner = Runner(n_jobs, progress=False)
+    units = schedule.training.units
     points = []
     for size in track(chosen, len(chosen), "Training sizes", progress):
         splits = [
@@ -179,7 +251,8 @@ def _rules(classifiers: Any) -> dict[str, Any]:
 
 def _training_orders(schedule: Schedule) -> list[Integers]:
     """Each split's training units, in an order whose every beginning is stratified."""
-    sample, rng = schedule.training, np.random.default_rng([schedule.seed, 1])
+    sample = schedule.training
+    rng = np.random.default_rng([schedule.seed, 1])
     every_stratum = strata(sample.codes, sample.units)
     orders = []
     for split in schedule.splits:

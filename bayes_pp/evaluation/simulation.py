@@ -12,18 +12,19 @@ from bayes_pp.classifier.choice import exact_settings
 from bayes_pp.core.observations import NO_BOUNDS, Observations
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation.fitting import decisions
-from bayes_pp.evaluation.sober import Simulator
 
 NUMBERS_PER_BATCH = 2_000_000
-USUAL_FEATURES, GAP_COST, LEAST_EFFORT = 20, 20, 0.2
+USUAL_FEATURES = 20
+MISSING_COST = 20  # of a row with missing values, over a complete one
+LEAST_EFFORT = 0.2
 DRAWS_COST = 100  # of averaging a sampler's draws, over a closed form
-REHEARSAL_DRAWS = 10
-MOST_REHEARSED_ROWS = 20_000  # with more training rows than this, optimism is negligible
+BOOTSTRAP_DRAWS = 10  # from the posterior of each bootstrap fit
+MOST_BOOTSTRAPPED_ROWS = 20_000  # with more training rows than this, optimism is negligible
 NEAREST_TO_CERTAIN = 5e-4
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ClassRates:
     """(draw, class) shares of the simulated rows."""
 
     right: Floats
@@ -40,36 +41,49 @@ def class_shares(rule: Any, draws: int, rng: np.random.Generator) -> Floats:
     return rng.dirichlet(rule.fitted_.stack.class_counts, draws)
 
 
+def rows_required(rule: Any) -> int:
+    """The fewest training rows at which the corrected interval was seen to cover.
+
+    Over many measurements, chance differences between the classes add up. Every posterior draw is
+    then easy to classify, and a bootstrap from those draws cannot see the optimism.
+    """
+    size = sum(not levels for levels in rule.fitted_.levels)
+    if size <= USUAL_FEATURES:
+        return 0
+    return size * {"lda": 1, "naive": 4}.get(rule.model_, 4 * size)
+
+
 def effort(rule: Any, like: Observations | None) -> float:
     """The share of the usual draws, and of their rows, where each row costs more to classify."""
-    cost = len(rule.features_used_) * (GAP_COST if like is not None and like.has_gaps else 1)
+    cost = len(rule.features_used_) * (MISSING_COST if like is not None and like.has_gaps else 1)
     cost *= 1 if rule.diagnostics_ is None else DRAWS_COST
     return float(np.clip(np.sqrt(USUAL_FEATURES / max(cost, 1)), LEAST_EFFORT, 1))
 
 
 def simulate(
     rule: Any, draws: int, rows: int, rng: np.random.Generator, like: Observations | None = None
-) -> Outcome:
+) -> ClassRates:
     """Let the rule classify about `rows` rows from each of `draws` posterior draws.
 
-    They get the gaps and limits of the rows `like`.
+    They get the missing values and detection limits of the rows `like`.
     """
-    fitted, sizes, shares = rule.fitted_, _test_sizes(rule, rows), []
+    fitted = rule.fitted_
+    sizes = _test_sizes(rule, rows)
+    shares = []
     truth = np.repeat(np.arange(len(sizes)), sizes)
     step = max(NUMBERS_PER_BATCH // (len(truth) * len(rule.fitted_.schema.names)), 1)
-    simulated = Simulator.of(fitted.moments)
     if fitted.indicators.columns:  # the model itself says what is missing
         like = None
     for start in range(0, draws, step):
         labels = np.tile(truth, (min(step, draws - start), 1))
-        X = simulated(labels, rng).reshape(labels.size, -1)
+        X = fitted.stack.feature_model.simulate(labels, rng).reshape(labels.size, -1)
         seen = Observations(X) if like is None else _as_recorded(X, like, rng)
         shares.append(_judged(rule, fitted.as_given(seen), sizes))
-    return Outcome(*np.concatenate(shares, axis=1))
+    return ClassRates(*np.concatenate(shares, axis=1))
 
 
 def _as_recorded(X: Floats, like: Observations, rng: np.random.Generator) -> Observations:
-    """With the gaps of random rows of `like`, and each feature's median limits there."""
+    """Missing where random rows of `like` are, and censored at each feature's median bounds."""
     if not like.has_gaps:
         return Observations(X)
     gaps = np.isnan(like.at_limits)[rng.integers(len(like), size=len(X))]
@@ -88,8 +102,8 @@ def _test_sizes(rule: Any, rows: int) -> Integers:
 
 def _judged(rule: Any, table: Any, sizes: Integers) -> Floats:
     """(2, draw, class) shares right and answered, of one draw's rows after another's."""
-    truth, said = np.repeat(np.arange(len(sizes)), sizes), rule.predict(table)
-    decided = decisions(said, list(rule.classes_)).reshape(-1, len(truth))
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    decided = decisions(rule.predict(table), list(rule.classes_)).reshape(-1, len(truth))
     hits = np.stack([decided == truth, decided >= 0])
     return np.add.reduceat(hits, np.cumsum(sizes) - sizes, axis=2, dtype=int) / sizes
 
@@ -99,7 +113,7 @@ def _probit(pcc: Any) -> Any:
 
 
 def calibrated(pcc: Floats, errors: Floats) -> Floats:
-    """Draws of PCC, moved by the mean of the rehearsals' errors and at least as spread as they."""
+    """Draws of PCC, moved by the mean of the bootstrap's errors and at least as spread as they."""
     scores = _probit(pcc)
     if not len(errors) or np.ptp(scores) < 1e-12:
         return pcc
@@ -107,27 +121,28 @@ def calibrated(pcc: Floats, errors: Floats) -> Floats:
     return special.ndtr(scores.mean() - errors.mean() + stretch * (scores - scores.mean()))
 
 
-def rehearse(rule: Any, rehearsals: int, rows: int, rng: np.random.Generator) -> Floats:
-    """(rehearsal,) how much such a posterior overstates its rule's PCC, on the probit scale.
+def bootstrap_optimism(rule: Any, resamples: int, rows: int, rng: np.random.Generator) -> Floats:
+    """(resample,) how much such a posterior overstates its rule's PCC, on the probit scale.
 
     The rule is tuned to the rows that also centre the posterior, and a vague prior does not undo
     that. So this is a parametric bootstrap: take a draw as the truth, fit to a training set
     simulated from it, and hold what that fit's posterior claims against what it achieves.
     """
     counts = np.maximum(rule.fitted_.stack.label_counts.round(), 1).astype(int)
-    if counts.sum() > MOST_REHEARSED_ROWS:
+    if counts.sum() > MOST_BOOTSTRAPPED_ROWS:
         return np.empty(0)
     fresh = clone(rule).set_params(**exact_settings(rule.model_), missing=None)
-    sizes, claimed, achieved = _test_sizes(rule, 2 * rows), [], []
+    sizes = _test_sizes(rule, 2 * rows)
+    claimed = []
+    achieved = []
     labels = np.concatenate([np.repeat(np.arange(len(sizes)), each) for each in (counts, sizes)])
-    simulated = Simulator.of(rule.fitted_.moments)
-    for _ in range(rehearsals):
-        (X,) = simulated(labels[None], rng)
+    for _ in range(resamples):
+        (X,) = rule.fitted_.stack.feature_model.simulate(labels[None], rng)
         training, tested = map(rule.fitted_.table, np.split(X, [counts.sum()]))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unseen levels
             fresh.fit(training, np.repeat(rule.classes_, counts))
-            truth = Outcome(*_judged(fresh, tested, sizes))
-        own = simulate(fresh, REHEARSAL_DRAWS, rows // 5, rng)
-        claimed.append(own.pcc(class_shares(fresh, REHEARSAL_DRAWS, rng)))
+            truth = ClassRates(*_judged(fresh, tested, sizes))
+        own = simulate(fresh, BOOTSTRAP_DRAWS, rows // 5, rng)
+        claimed.append(own.pcc(class_shares(fresh, BOOTSTRAP_DRAWS, rng)))
         achieved.append(truth.pcc(class_shares(rule, 1, rng)))
     return _probit(np.mean(claimed, axis=1)) - _probit(np.ravel(achieved))

@@ -31,13 +31,22 @@ def percent(probability: float | None) -> str:
 
 
 class TextTable:
-    """Cells as printable strings. The first column names the row."""
+    """A `header` and `rows` of printable strings. The first column names the row.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+    >>> result.sections()[-1].table.rows
+    [['0', '0', '0'], ['1', '13', '37']]
+    """
 
     def __init__(self, header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
         self.header = [printable(cell) for cell in header]
         self.rows = [[printable(cell) for cell in row] for row in rows]
 
     def text(self) -> str:
+        """As plain text."""
         lines = [self.header, *self.rows]
         first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
         return "\n".join(
@@ -46,6 +55,8 @@ class TextTable:
         )
 
     def html(self) -> str:
+        """As HTML, with every string escaped."""
+
         def line(cells: list[str], tag: str) -> str:
             return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
@@ -54,7 +65,17 @@ class TextTable:
 
 
 class Section:
-    """An optional title, then an optional table, then sentences."""
+    """A part of a result's display: a `title`, a `table` or None, and then `lines` of text.
+
+    Its `kind` is "warning", "headline", "detail" or "listing".
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+    >>> result.sections()[-1].title
+    'Confusion matrix'
+    """
 
     def __init__(
         self,
@@ -69,11 +90,13 @@ class Section:
         self.kind = kind
 
     def text(self) -> str:
+        """As plain text."""
         parts = [self.title, self.table.text() if self.table else ""]
         parts += [textwrap.fill(line, TEXT_WIDTH, break_on_hyphens=False) for line in self.lines]
         return "\n".join(filter(None, parts))
 
     def html(self) -> str:
+        """As HTML, with every string escaped."""
         lines = [html.escape(line) for line in self.lines]
         if self.kind == "headline":
             lines[0] = f"<strong>{lines[0]}</strong>"

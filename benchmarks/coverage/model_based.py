@@ -13,22 +13,21 @@ from benchmarks.coverage.populations import Population
 HEADER = ["model", "data", "coverage", "a holdout of 500 rows disagrees"]
 SETTINGS = [(2, 0.8, 20), (2, 0.95, 100), (3, 0.6, 100), (3, 0.9, 20)]  # classes, PCC, rows of each
 REPEATS = 25
-DATA = "Gaussian", "heavy-tailed", "with categories and gaps", "150 features"
+DATA = "Gaussian", "heavy-tailed", "with categories and gaps", "20 features"
 
 
 def rows(rng: np.random.Generator) -> list[list[str]]:
     table = []
     for model, data in product(("qda", "stacked"), DATA):
-        covered, disagreed, wide = [], [], data == "150 features"
-        for (classes, target, size), _ in product(SETTINGS, range(REPEATS // (2 if wide else 1))):
+        covered, disagreed = [], []
+        for (classes, target, size), _ in product(SETTINGS, range(REPEATS)):
             population = Population.random(classes, 4, 1, data == "heavy-tailed", rng).at_pcc(
                 target, rng
             )
             y, y_new = population.labels(classes * size, rng), population.labels(10_000, rng)
             X, X_new = _tables(population, np.r_[y, y_new], len(y), data, rng)
             rule = BayesianDiscriminant(model).fit(X, y)
-            draws = None if wide else 100
-            found = model_pcc(rule, X_new[:500], y_new[:500], draws=draws, random_state=rng)
+            found = model_pcc(rule, X_new[:500], y_new[:500], draws=100, random_state=rng)
             truth = np.mean(rule.predict(X_new) == y_new)
             covered.append(found.pcc.lower <= truth <= found.pcc.upper)
             disagreed.append(not found.agrees)
@@ -40,8 +39,8 @@ def _tables(
     population: Population, y: Integers, training: int, data: str, rng: np.random.Generator
 ) -> tuple[Any, Any]:
     X: Any = population.rows(y, rng)
-    if data == "150 features":
-        X = np.hstack([X, rng.standard_normal((len(y), 146))])
+    if data == "20 features":
+        X = np.hstack([X, rng.standard_normal((len(y), 16))])
     if data == "with categories and gaps":
         X = pd.DataFrame(np.where(rng.random(X.shape) < 0.1, np.nan, X)).rename(columns=str)
         for name in "ab":

@@ -81,3 +81,13 @@ def test_categories_are_simulated(mixed, columns):
     X, y = mixed[0][columns], mixed[1]
     rule = BayesianDiscriminant("lda").fit(X[::2], y[::2])
     assert model_pcc(rule, X[1::2], y[1::2], draws=30, rows=200, random_state=0).agrees
+
+
+def test_there_is_no_figure_where_the_interval_would_miss():
+    X, y = np.random.default_rng(0).normal(size=(400, 40)), np.arange(400) % 2
+    result = evaluate(BayesianDiscriminant("qda"), X, y, check_model=True, random_state=0)
+    assert result.model_pcc.pcc.estimate is None and result.model_pcc.agrees is None
+    assert "needs 6,400 training rows" in result.model_pcc.headline
+    assert list(result.summary().index) == ["pcc"]
+    # One covariance for all classes has far fewer chance differences.
+    assert model_pcc(BayesianDiscriminant("lda").fit(X, y), draws=20, rows=100).pcc.lower > 0.3

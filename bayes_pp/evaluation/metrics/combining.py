@@ -32,7 +32,8 @@ def combine(
         return Estimate(value, withheld=first.withheld or second.withheld)
     shared, own, _ = normal_lattice()
     alike = (1 + correlation(first, second, stepwise)) / 2
-    shared, own = np.sqrt(alike) * shared, np.sqrt(1 - alike) * own
+    shared = np.sqrt(alike) * shared
+    own = np.sqrt(1 - alike) * own
     draws = function(
         at_scores(first.quantile, shared + own), at_scores(second.quantile, shared - own)
     )
@@ -41,6 +42,7 @@ def combine(
 
 
 def correlation(first: Estimate, second: Estimate, stepwise: bool) -> float:
+    """The cosine of the two influences, shrunk as if they parted on UNSEEN_UNITS more units."""
     if first.influence is None or second.influence is None:
         return 0.0
     one, other = first.influence(), second.influence()
@@ -55,7 +57,9 @@ def correlation(first: Estimate, second: Estimate, stepwise: bool) -> float:
 
 def _influence(function: Function, first: Estimate, second: Estimate) -> Floats:
     """By the chain rule, at the posterior medians, where no rate is exactly 0 or 1."""
-    a, b, step = np.median(first.draws), np.median(second.draws), 1e-20j
+    a = np.median(first.draws)
+    b = np.median(second.draws)
+    step = 1e-20j  # complex-step differentiation
     slopes = function(a + step, b).imag, function(a, b + step).imag
     parts = zip(slopes, (first.influence, second.influence), strict=True)
     return np.sum([slope / step.imag * part() for slope, part in parts if part], axis=0)

@@ -20,13 +20,35 @@ type Quantile = Callable[[Floats], Floats]
 
 @dataclass(frozen=True, repr=False)
 class Estimate:
-    """An observed value and its 95% interval, or the reason why there is none."""
+    """An observed value and its 95% interval, or the reason why there is none.
+
+    Attributes
+    ----------
+    estimate : float or None
+        The value in the test rows.
+    quantile : callable or None
+        The quantile function of the posterior.
+    kind : {"hdi", "eti"}
+        Whether the interval is the highest-density or the equal-tailed one.
+    withheld : str or None
+        Why there is no interval.
+    influence : callable or None
+        Gives how far each unit of test rows moves the estimate, and so how two estimates covary.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+    >>> result.pcc
+    0.740 [0.610, 0.846]
+    >>> result.pcc.estimate
+    0.74
+    """
 
     estimate: float | None
     quantile: Quantile | None = None
-    kind: Literal["hdi", "eti"] = "hdi"  # highest-density or equal-tailed
+    kind: Literal["hdi", "eti"] = "hdi"
     withheld: str | None = None
-    # How far each unit of test rows moves the estimate, which tells how two estimates covary.
     influence: Callable[[], Floats] | None = field(default=None, compare=False)
 
     @cached_property
@@ -40,25 +62,72 @@ class Estimate:
 
     @property
     def lower(self) -> float | None:
+        """The lower end of the 95% interval, or None if it is withheld.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> round(result.pcc.lower, 3)
+        0.61
+        """
         return self._ends[0]
 
     @property
     def upper(self) -> float | None:
+        """The upper end of the 95% interval, or None if it is withheld.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> round(result.pcc.upper, 3)
+        0.846
+        """
         return self._ends[1]
 
     @cached_property
     def draws(self) -> Floats:
-        """Evenly spaced quantiles of the posterior, in order; NaN if it is withheld."""
+        """Evenly spaced quantiles of the posterior, in order; NaN if it is withheld.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.pcc.draws.shape
+        (4000,)
+        """
         return np.full(DRAWS, np.nan) if self.quantile is None else self.quantile(_evenly(DRAWS))
 
     def to_dict(self) -> dict[str, Any]:
-        """Strict JSON has no infinity, so that is the text "inf"."""
+        """The value and the interval as strict JSON values, in which infinity is "inf".
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> list(result.pcc.to_dict())
+        ['estimate', 'lower', 'upper']
+        """
         values = {"estimate": self.estimate, "lower": self.lower, "upper": self.upper}
         reason = {"withheld": self.withheld} if self.withheld else {}
         return {name: json_label(value) for name, value in values.items()} | reason
 
     def cells(self, sign: str = "") -> tuple[str, str]:
-        """The value and the interval as text, with the digits that tell the ends apart."""
+        """The value and the interval as text, with the digits that tell the ends apart.
+
+        Parameters
+        ----------
+        sign : str
+            "+" shows the sign of positive numbers too.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.pcc.cells()
+        ('0.740', '[0.610, 0.846]')
+        """
         lower, upper = self._ends
         if lower is None or upper is None:
             return "-" if self.estimate is None else f"{self.estimate:{sign}z.3f}", "withheld"
@@ -109,7 +178,8 @@ def dirichlet_mean(values: Floats, counts: Floats) -> Quantile:
     total = counts.sum()
     mean = counts @ values / total
     centred = values - mean
-    means, scores = [], []
+    means = []
+    scores = []
     for reach in centred.min(), centred.max():
         position = centred / reach
         slightest = 0.05 / np.sqrt(counts @ position**2)
@@ -125,7 +195,8 @@ def dirichlet_mean(values: Floats, counts: Floats) -> Quantile:
 
 def _binned(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
     bins = ((values - values.min()) * (MOST_VALUES / np.ptp(values))).astype(np.intp)
-    totals, sums = np.bincount(bins, counts), np.bincount(bins, counts * values)
+    totals = np.bincount(bins, counts)
+    sums = np.bincount(bins, counts * values)
     return sums[totals > 0] / totals[totals > 0], totals[totals > 0]
 
 

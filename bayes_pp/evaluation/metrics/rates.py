@@ -272,8 +272,9 @@ class _TwoByTwo:
     ) -> Estimate:
         held = self.held
         entries = np.flatnonzero(among & held.answered)
-        # A class whose given share is 0 still has a recall.
-        weights = held.weights if held.shares is not None and held.weights[entries].any() else None
+        # Within a class the weights are all the same, and may all be 0.
+        vary = held.shares is not None and np.diff(held.weights[entries]).any()
+        weights = held.weights if vary else None
         return rate(held, hits, weights, entries, empty, correction, prior)
 
     def recall(self, prior: float = 1) -> Estimate:

@@ -12,8 +12,23 @@ NARROWEST = 1e-4
 def rows_needed(width: float, pcc: float = 0.5) -> int:
     """The fewest independent test rows for a 95% PCC interval no wider than `width`.
 
-    `width` is the upper end less the lower. `pcc` is the share that you expect to be right; the
-    default needs the most rows, so it is enough whatever the result.
+    Parameters
+    ----------
+    width : float
+        The upper end less the lower.
+    pcc : float
+        The share that you expect to be right. The default needs the most rows, so it is enough
+        whatever the result.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from bayes_pp import rows_needed
+    >>> rows_needed(0.1), rows_needed(0.1, pcc=0.9)
+    (381, 138)
     """
     if not (isinstance(width, Real) and NARROWEST <= width < 1):
         raise InputError(

@@ -20,37 +20,89 @@ class Result(ABC):
     @property
     @abstractmethod
     def headline(self) -> str:
-        """The result in one sentence."""
+        """The answer in brief.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.headline
+        'PCC 0.740, 95% interval [0.610, 0.846]: 37 of 50 correct.'
+        """
 
     @property
     @abstractmethod
     def warnings(self) -> list[str]:
-        """One line for each fit that did not converge."""
+        """One line for each fit that did not converge. They open every display.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.warnings
+        []
+        """
 
     @property
     @abstractmethod
     def notes(self) -> list[str]:
-        """Whatever else the reader must know."""
+        """Whatever else the reader must know.
 
-    @abstractmethod
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> score(["a", "a"], ["a", "b"]).notes
+        ["No test row is of class 'b', so the result does not cover it."]
+        """
+
     def _context(self) -> list[str]:
         """The sentences that follow the headline."""
+        return self.notes
+
+    def _details(self, full: bool) -> list[Section]:
+        """The tables."""
+        return []
 
     @abstractmethod
-    def _details(self, full: bool) -> list[Section]: ...
+    def _fields(self, full: bool) -> dict[str, Any]:
+        """The JSON values."""
 
     @abstractmethod
-    def _fields(self, full: bool) -> dict[str, Any]: ...
-
-    @abstractmethod
-    def _variables(self, full: bool) -> list[Variable]: ...
+    def _variables(self, full: bool) -> list[Variable]:
+        """The posteriors, for ArviZ."""
 
     @property
     def converged(self) -> bool:
+        """Whether every sampled fit converged.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.converged
+        True
+        """
         return not self.warnings
 
     def sections(self, full: bool = False) -> list[Section]:
-        """The content from which every display is made; `full` adds all that is on request."""
+        """The content from which every display is made, as plain strings.
+
+        Parameters
+        ----------
+        full : bool
+            Add all that is shown only on request.
+
+        Returns
+        -------
+        list of Section
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> [section.kind for section in result.sections()]
+        ['headline', 'detail']
+        """
         return [
             *([Section(UNCONVERGED, self.warnings, kind="warning")] if self.warnings else []),
             Section(lines=[self.headline, *self._context()], kind="headline"),
@@ -58,26 +110,110 @@ class Result(ABC):
         ]
 
     def text(self, full: bool = False) -> str:
+        """What `print` shows.
+
+        Parameters
+        ----------
+        full : bool
+            Add all that is shown only on request.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> "balanced accuracy" in result.text(full=True)
+        True
+        """
         return "\n\n".join(section.text() for section in self.sections(full))
 
     def html(self, full: bool = False) -> str:
+        """What a notebook shows. `write_report` makes a whole page.
+
+        Parameters
+        ----------
+        full : bool
+            Add all that is shown only on request.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> "<table>" in result.html()
+        True
+        """
         return "\n".join(section.html() for section in self.sections(full))
 
     def to_dict(self, full: bool = False) -> dict[str, Any]:
-        """Strict JSON values: whatever is undefined is None, with the reason beside it."""
+        """The result as strict JSON values.
+
+        Parameters
+        ----------
+        full : bool
+            Add all that is shown only on request.
+
+        Returns
+        -------
+        dict
+            What is undefined is None, with the reason under "withheld". Infinity is "inf".
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.to_dict()["pcc"]["estimate"]
+        0.74
+        """
         state = {"headline": self.headline, "converged": self.converged, "warnings": self.warnings}
         return state | {"notes": self.notes} | self._fields(full)
 
     @property
     def idata(self) -> "DataTree":
-        """The posterior of every quantity that has an interval, for ArviZ."""
+        """The posterior of every quantity that has an interval, as a DataTree for ArviZ.
+
+        The draws are 4,000 shuffled, evenly spaced quantiles of each marginal posterior. So R-hat
+        and effective sample size mean nothing, and variables must not be combined. For the
+        result's own intervals, give ArviZ `ci_prob=0.95`, and as `ci_kind` the estimate's `kind`.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.idata["posterior"]["pcc"].shape
+        (4, 1000)
+        """
         tree = to_datatree(self._variables(full=True))
         if not self.converged:
             tree["posterior"].attrs["warning"] = UNCONVERGED
         return tree
 
     def summary(self, full: bool = False) -> "DataFrame":
-        """ArviZ's summary of the headline quantities, or with `full` of all of them."""
+        """ArviZ's summary, with the observed value first and the same intervals as the text.
+
+        Parameters
+        ----------
+        full : bool
+            Add all that is shown only on request.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each quantity that has an interval.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> list(result.summary().columns)
+        ['estimate', 'mean', 'sd', 'hdi95_lb', 'hdi95_ub']
+        """
         if not self.converged:
             warn(UNCONVERGED, stacklevel=2)
         return summarise(self._variables(full))

@@ -8,20 +8,51 @@ from bayes_pp.evaluation.text import count
 
 @dataclass(frozen=True)
 class Design:
+    """How the rows were divided.
+
+    Attributes
+    ----------
+    kind : {"holdout", "cross-validation", "predictions"}
+        Whether one fit, several, or given predictions were tested.
+    name : str
+        Such as "10-fold cross-validation".
+    features : list of str, or None
+        The columns of X.
+    n_train : int or None
+        The training rows of a fit, on average.
+    n_fits : int
+        How many fits were trained.
+    n_groups : int or None
+        The groups among the test rows.
+    seed : int or None
+        The `random_state` that repeats the run, also when none was given.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from bayes_pp import evaluate
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = evaluate(GaussianNB(), X, y, random_state=0)
+    >>> result.design.name, result.design.seed
+    ('Stratified holdout', 0)
+    """
+
     kind: Literal["holdout", "cross-validation", "predictions"]
-    name: str  # such as "10-fold cross-validation"
+    name: str
     features: list[str] | None = None
-    n_train: int | None = None  # the mean over fits, under cross-validation
+    n_train: int | None = None
     n_fits: int = 0
-    n_groups: int | None = None  # among the test rows
+    n_groups: int | None = None
     seed: int | None = None
 
     @property
     def subject(self) -> str:
-        """Cross-validation refits, so it says nothing of any one fitted rule."""
+        """What the result speaks of: under cross-validation the method, else the fitted rule."""
         return "method" if self.kind == "cross-validation" else "fitted rule"
 
     def describe(self, n_test: int) -> str:
+        """The design in a sentence, for so many test rows."""
         tested = count(n_test, "row")
         if self.n_groups is not None:
             tested += f" in {count(self.n_groups, 'group')}"
@@ -33,4 +64,5 @@ class Design:
         return f"{self.name}: trained on {trained}, tested on {tested}."
 
     def to_dict(self) -> dict[str, Any]:
+        """The attributes but `features`, as JSON values."""
         return {key: value for key, value in asdict(self).items() if key != "features"}
