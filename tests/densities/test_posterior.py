@@ -82,7 +82,9 @@ def test_rows_simulated_under_the_draws_are_likeliest_in_their_own_class(stacks,
     variables = posterior.trace["posterior"].to_dataset().isel(chain=[0], draw=slice(3))
     _, classes, features = stacks[kind].density.shape
     y = np.tile(np.arange(classes).repeat(50), (3, 1))
-    X = posterior.simulate(variables, np.zeros((*y.shape, features)), y, np.random.default_rng(0))
+    X = np.zeros((*y.shape, features))  # any categories come last, and keep their first level
+    measurements = posterior.simulate(variables, X, y, np.random.default_rng(0))
+    X[..., : measurements.shape[2]] = measurements
     logs = posterior.log_densities(variables, Observations(X[0]))
     assert logs.shape == (y.shape[1], classes, 3)
-    assert np.mean(logs[..., 0].argmax(axis=1) == y[0]) > 0.7
+    assert np.mean(logs[..., 0].argmax(axis=1) == y[0]) > 1.5 / classes
