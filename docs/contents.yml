@@ -15,7 +15,6 @@ subtrees:
     entries:
       - glob: docs/reference/*
       - file: docs/api
-      - file: docs/evaluation-reference
       - file: docs/pymc-reference
       - file: models/README
       - file: docs/commands
