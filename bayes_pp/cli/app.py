@@ -24,7 +24,7 @@ class _Command(TyperCommand):
         return option
 
 
-class _Group(TyperGroup, _Command):  # type: ignore[misc]
+class _Group(TyperGroup, _Command):
     pass
 
 

@@ -33,8 +33,6 @@ def saved_model[Run: (Evaluate, Predict)](
     """The model under this run's decisions, and the run with the model's spellings added."""
     fitted = load(path, code)
     fitted.set_params(**settings.decisions(run, fitted.classes_.tolist()))
-    spellings: dict[str, Any] = {
-        name: [*as_texts(getattr(fitted, name)), *split(getattr(run, name))]
-        for name in ("missing", "non_detect")
-    }
-    return fitted, replace(run, **spellings)
+    missing: Any = [*as_texts(fitted.missing), *split(run.missing)]
+    non_detect: Any = [*as_texts(fitted.non_detect), *split(run.non_detect)]
+    return fitted, replace(run, missing=missing, non_detect=non_detect)

@@ -101,7 +101,7 @@ class _Experiment:
             table = replace(table, notices=(*table.notices, *notices))
             sources["Test data"] = run.test, test[:2]
         folds = settings.folds(run)
-        shared = {"groups": table.groups, "random_state": run.seed, "n_jobs": run.jobs}
+        shared: Any = {"groups": table.groups, "random_state": run.seed, "n_jobs": run.jobs}
         question = settings.question(run, table.classes)
         with terminal.results_only():
             result = function(

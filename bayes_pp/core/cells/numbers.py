@@ -133,7 +133,7 @@ class Notation:
         ]
         # Stored in single precision, -9.9 comes back as -9.89999962.
         inexact = [code for code in codes if code % 1 or 2**53 < abs(code) < 3e38]
-        return codes + np.float32(inexact).tolist()
+        return codes + np.array(inexact, np.float32).tolist()
 
     @property
     def gap_spellings(self) -> list[str]:
