@@ -70,7 +70,10 @@ def _is_category(codes: pd.Series, labels: dict[Any, str], is_coded: bool) -> bo
         return True
     if not codes.isin(answers).any() or (strays and all(map(_is_reserved, answers))):
         return False
-    return strays < len(answers) or (len(answers) > 1 and len(unlabelled) <= len(codes) / 10)
+    if len(answers) > 1 and len(unlabelled) <= len(codes) / 10:
+        return True
+    is_anchored_scale = unlabelled.between(min(answers), max(answers)).any()
+    return strays < len(answers) and not is_anchored_scale
 
 
 def _is_reserved(code: float) -> bool:

@@ -48,6 +48,14 @@ def test_a_code_without_a_label_changes_one_cell(tmp_path, write):
     assert opened(tmp_path / "data", missing="2")[1]["smoker"] == ["never", "3"]
 
 
+def test_a_scale_with_labelled_ends_stays_numbers(tmp_path):
+    labels = {"pain": {1: "none", 7: "worst"}}
+    pyreadstat.write_sav(
+        pd.DataFrame({"pain": [1.0, 4]}), tmp_path / "data", variable_value_labels=labels
+    )
+    assert opened(tmp_path / "data")[1]["pain"] == ["1", "4"]
+
+
 def test_labelled_values_of_a_measurement(tmp_path):
     labels = {"age": {90: "90 or over", 998: "Not known", 999: "Keine Angabe", -1: "Entfällt"}}
     frame = FRAME.assign(age=[998.0, 999, -1, 90, *np.arange(20) ** 1.4 // 1 + 20])
