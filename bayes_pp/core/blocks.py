@@ -8,12 +8,12 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+# The package's one memory budget: how many floats a block holds at a time.
 BLOCK_NUMBERS = 800_000
-
-_SERVANTS = ("ipykernel", "IPython", "joblib.externals.loky")
 
 
 def row_blocks(rows: int, numbers_per_row: int, at_least: int = 1) -> list[slice]:
+    """Slices of as many rows as fit the budget."""
     size = max(BLOCK_NUMBERS // max(numbers_per_row, 1), at_least)
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
@@ -30,7 +30,7 @@ def map_blocks[Block, Result](
 
     The threads that BLAS may use go to whole blocks instead, so the element-wise steps run in
     parallel too. That lowers BLAS's process-wide limit for a while, which another thread could
-    save and later restore. So beside other threads, and when nested, the blocks run in turn.
+    save and later restore. So unless the main thread works alone, the blocks run in turn.
     """
     if not (threaded and len(blocks) > 1 and _is_alone()):
         yield from map(function, blocks)
@@ -41,10 +41,13 @@ def map_blocks[Block, Result](
 
 
 def _is_alone() -> bool:
-    """The threads that only serve a notebook or a pool of worker processes do not count."""
-    others = (one for one in threading.enumerate() if one is not threading.current_thread())
-    jobs = (getattr(one, "_target", None) or one for one in others)
-    return all(str(getattr(job, "__module__", "")).startswith(_SERVANTS) for job in jobs)
+    """Daemon threads only serve, as a notebook's do. So does the manager of joblib's processes."""
+    working = [
+        thread
+        for thread in threading.enumerate()
+        if not (thread.daemon or type(thread).__module__.startswith(("joblib", "IPython")))
+    ]
+    return working == [threading.current_thread()]
 
 
 def fill_blocks(

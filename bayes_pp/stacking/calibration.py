@@ -1,7 +1,8 @@
-"""Make a model's tail probabilities true of real rows, which are seldom Gaussian.
+"""Calibrate a model's tail probabilities on held-out rows, which are seldom Gaussian.
 
-The scale is the root of the surprise, sqrt(-log tail). A curve holds that score of held-out rows
-at some of their quantiles, above the surprise that those quantiles should have.
+A tail probability p has the score sqrt(-log p). The curve maps a score to minus the logarithm of
+the share of held-out rows with a higher one: their empirical survival function, interpolated
+linearly and continued by an exponential tail.
 """
 
 import numpy as np
@@ -18,17 +19,20 @@ def calibration_curve(tails: Floats, frequencies: Floats) -> Floats | None:
     if len(tails) < _FEWEST_ROWS:
         return None
     order = np.argsort(-tails)
-    scores, weights = _score(tails[order]), frequencies[order] / frequencies.mean()
-    # A new row is as likely to fall into one gap between the held-out rows as into another.
-    surprises = -np.log((weights[::-1].cumsum()[::-1] + (1 - weights) / 2) / (len(tails) + 1))
-    knots = np.linspace(surprises[0], -np.log(max(3 / (len(tails) + 1), 1e-4)), _KNOTS)
-    knots = np.sort(knots)
-    at_knots = np.interp(knots, surprises, scores) + 1e-9 * np.arange(1, _KNOTS + 1)
-    # Past the last few rows, the score is taken to have an exponential tail like its top fifth.
+    scores = _score(tails[order])
+    weights = frequencies[order] / frequencies.mean()
+    # A new row is equally likely to take any of the n + 1 ranks among the held-out rows.
+    ranks = len(tails) + 1
+    higher = weights[::-1].cumsum()[::-1] + (1 - weights) / 2
+    surprisals = -np.log(higher / ranks)
+    knots = np.sort(np.linspace(surprisals[0], -np.log(max(3 / ranks, 1e-4)), _KNOTS))
+    quantiles = np.interp(knots, surprisals, scores) + 1e-9 * np.arange(1, _KNOTS + 1)  # no ties
+    # Past the last three rows, the tail is exponential, with the mean excess of the top fifth.
     top = scores[-min(max(len(scores) // 5, 4), 30) - 1 :]
     excess = max((top[1:] - top[0]).mean(), 0.1)
-    last = max(_LARGEST, at_knots[-1] + 1)
-    return np.array([[0, *at_knots, last], [0, *knots, knots[-1] + (last - at_knots[-1]) / excess]])
+    last_score = max(_LARGEST, quantiles[-1] + 1)
+    last_knot = knots[-1] + (last_score - quantiles[-1]) / excess
+    return np.array([[0, *quantiles, last_score], [0, *knots, last_knot]])
 
 
 def calibrated(tails: Floats, curve: Floats | None) -> Floats:

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 
 from bayes_pp import BayesianDiscriminant, InputError
-from bayes_pp.densities.gaussian.missing_wide import _solved_without
+from bayes_pp.densities.gaussian.missing import _solved_without
 
 MODELS = ["qda", "lda", "naive", "stacked"]
 

@@ -1,12 +1,14 @@
-"""The conjugate prior and posterior of the three exact models."""
+"""The conjugate prior and posterior of the three exact models, and the prior's flat limit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from scipy.linalg.blas import dtrsm
 
-from bayes_pp.core.blocks import map_blocks, row_blocks
+from bayes_pp.core.blocks import BLOCK_NUMBERS, map_blocks, row_blocks
+from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, cut, diagonal_of
@@ -81,53 +83,100 @@ class NormalWishart(Saved, kind="normal_wishart"):
         classes, features = self.mean.shape
         # The draw is the last axis in memory, so that each step on the small matrices is one
         # long vector operation.
-        mu, cov = np.empty((classes, features, size)), np.zeros((classes, features, features, size))
+        mu = np.empty((classes, features, size))
+        cov = np.zeros((classes, features, features, size))
         blocks = row_blocks(size, 2 * features**2, at_least=32)
         tasks = [(matrix, block) for matrix in range(len(self.scale)) for block in blocks]
         seeds = rng.integers(2**63, size=len(tasks))
 
         def fill(task: int) -> None:
-            (matrix, block), stream = tasks[task], np.random.Generator(np.random.SFC64(seeds[task]))
+            matrix, block = tasks[task]
+            stream = np.random.Generator(np.random.SFC64(seeds[task]))
             own = slice(None) if self.structure == "lda" else slice(matrix, matrix + 1)
-            dof, scale, matrices = self.dof[matrix], self.scale[matrix], cov[own, ..., block]
+            matrices = cov[own, ..., block]
             noise = stream.standard_normal(mu[own, :, block].shape)
             if self.structure == "naive":
-                variances = scale[:, None] / stream.chisquare(dof, noise.shape)
+                variances = self.scale[matrix, :, None] / stream.chisquare(
+                    self.dof[matrix], noise.shape
+                )
                 np.einsum("kiin->kin", matrices)[:] = variances
                 noise *= np.sqrt(variances)
             else:
-                _draw_inverse_wishart_roots(dof, scale, matrices[0], stream)
+                _draw_inverse_wishart_roots(
+                    self.dof[matrix], self.scale[matrix], matrices[0], stream
+                )
                 noise = np.einsum("ijn,kjn->kin", matrices[0], noise)
                 _square(matrices[0])
                 matrices[1:] = matrices[:1]
             noise /= np.sqrt(self.mean_weight[own, None, None])
             mu[own, :, block] = self.mean[own, :, None] + noise
 
-        list(map_blocks(fill, range(len(tasks)), threaded=cov.size > 500_000))
+        list(map_blocks(fill, range(len(tasks)), threaded=cov.size > BLOCK_NUMBERS))
         return {"mu": np.moveaxis(mu, -1, 0), "cov": np.moveaxis(cov, -1, 0)}
 
     def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
         """(draw, row, feature) rows of the (draw, row) classes, with new parameters each draw."""
-        classes, size = self.mean.shape
+        size = self.mean.shape[1]
+        own_class = np.arange(len(labels))[:, None], labels
         X = rng.standard_normal((*labels.shape, size))
-        errors = (
-            rng.standard_normal((len(labels), classes, size)) / self.mean_weight[:, None] ** 0.5
-        )
-        X += errors[np.arange(len(labels))[:, None], labels]
+        mean_errors = rng.standard_normal((len(labels), *self.mean.shape))
+        X += (mean_errors / self.mean_weight[:, None] ** 0.5)[own_class]
         if self.structure == "naive":
-            variances = self.scale / rng.chisquare(self.dof[:, None], errors.shape)
-            X *= np.sqrt(variances)[np.arange(len(labels))[:, None], labels]
-        for matrix, root in enumerate(
-            np.linalg.cholesky(self.scale) if self.scale.ndim > 2 else ()
-        ):
-            own = labels == matrix if len(self.scale) > 1 else np.ones(labels.shape, dtype=bool)
+            variances = self.scale / rng.chisquare(self.dof[:, None], mean_errors.shape)
+            return X * np.sqrt(variances)[own_class] + self.mean[labels]
+        # A triangular solve with Bartlett's factor takes d^2 steps a row, and forms no covariance.
+        for matrix, root in enumerate(np.linalg.cholesky(self.scale)):
+            own = (labels == matrix) | (self.structure == "lda")
             for draw in np.flatnonzero(own.any(axis=1) & (size > 0)):
                 bartlett = rng.standard_normal((size, size)).T  # the solver reads one triangle
                 np.fill_diagonal(bartlett, rng.chisquare(self.dof[matrix] - np.arange(size)) ** 0.5)
-                X[draw, own[draw]] = (
-                    dtrsm(1, bartlett, X[draw, own[draw]], side=1, lower=1) @ root.T
-                )
+                solved = dtrsm(1, bartlett, X[draw, own[draw]], side=1, lower=1)
+                X[draw, own[draw]] = solved @ root.T
         return X + self.mean[labels]
+
+
+def reference_prior(structure: Structure, classes: int, features: int) -> NormalWishart:
+    """The flat limit, p(mu, cov) proportional to |cov|^(-(d + 1) / 2) (Geisser, 1964)."""
+    dof = pooled(structure, np.full(classes, -1.0))
+    shape = (features,) if structure == "naive" else (features, features)
+    scale = np.zeros((len(dof), *shape))
+    no_rows = np.zeros(classes)
+    return NormalWishart(structure, no_rows, np.zeros((classes, features)), no_rows, dof, scale)
+
+
+def require_proper(posterior: NormalWishart, labels: Sequence[str]) -> None:
+    """Refuse a reference posterior that does not integrate to one."""
+
+    def refuse(cause: str) -> None:
+        raise InputError(
+            f"The reference prior has no proper posterior: {cause}. Use `prior='auto'`, "
+            "which always has one, or fewer features."
+        )
+
+    for k in np.flatnonzero(posterior.mean_weight <= 0):
+        refuse(f"class {labels[k]!r} has no rows")
+    size = posterior.matrix_size
+    shared = posterior.structure == "lda"
+    means = len(labels) if shared else 1
+    for k, dof in enumerate(posterior.dof):
+        who = (
+            f"the classes {listing(labels)} together have" if shared else f"class {labels[k]!r} has"
+        )
+        if dof <= max(size - 1, 0):
+            refuse(f"{who} too few rows: {dof + means:g}, where {size + means} are needed")
+        if (posterior.diagonal[k] <= 0).any():
+            refuse(f"{who} a feature that does not vary within a class")
+        if posterior.structure != "naive" and not is_positive_definite(posterior.scale[k]):
+            refuse(f"{who} collinear features")
+
+
+def is_positive_definite(matrix: Floats) -> bool:
+    """Whether each feature keeps more than rounding error of its variance, given those before."""
+    try:
+        pivots = np.linalg.cholesky(matrix).diagonal()
+    except np.linalg.LinAlgError:
+        return False
+    return bool((pivots**2 > 1e-12 * matrix.diagonal()).all())
 
 
 def matrix_size(structure: Structure, features: int) -> int:

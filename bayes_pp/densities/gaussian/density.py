@@ -11,14 +11,13 @@ from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import Density, Description
 from bayes_pp.core.observations import Observations, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.densities.gaussian.conjugate import NormalWishart
+from bayes_pp.densities.gaussian.conjugate import NormalWishart, require_proper
 from bayes_pp.densities.gaussian.family import Family, NaiveFamily, explicit_family
 from bayes_pp.densities.gaussian.intervals import log_density_draws
-from bayes_pp.densities.gaussian.reference import require_proper
 from bayes_pp.densities.gaussian.shrinkage import Shrinkage, auto_prior
 from bayes_pp.densities.gaussian.wide import Span, Statistics, WideStatistics
 
-type Question = Callable[[Family, Observations], np.ndarray]  # answered by (member, class, row)
+type Query = Callable[[Family, Observations], np.ndarray]  # answered by (member, class, row)
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,9 @@ class Gaussians(Density, kind="gaussians"):
 
     @property
     def shape(self) -> tuple[int, int, int]:
+        members = len(self.prior.strengths) if isinstance(self.prior, Shrinkage) else 1
         classes, features = self.statistics.means.shape
-        return (
-            len(self.prior.strengths) if isinstance(self.prior, Shrinkage) else 1,
-            classes,
-            features,
-        )
+        return members, classes, features
 
     @cached_property
     def families(self) -> list[Family]:
@@ -47,7 +43,7 @@ class Gaussians(Density, kind="gaussians"):
         return [explicit_family(self.normal_wishart, reference=not self.prior.proper)]
 
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
-        return self._ask(rows, lambda family, seen: family.log_density(seen, plug_in), plug_in)
+        return self._answer(rows, lambda family, seen: family.log_density(seen, plug_in), plug_in)
 
     def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
         return self.normal_wishart.simulate(labels, rng)
@@ -83,17 +79,17 @@ class Gaussians(Density, kind="gaussians"):
         return replace(self, statistics=replace(statistics, scatter=scatter))
 
     def variance(self, rows: Observations) -> Floats:
-        return self._ask(rows, lambda family, seen: family.variance(seen))
+        return self._answer(rows, lambda family, seen: family.variance(seen))
 
     @cached_property
     def numbers_per_row(self) -> int:
         return max(family.numbers_per_row for family in self.families) + super().numbers_per_row
 
     def tail(self, rows: Observations) -> Floats:
-        return self._ask(rows, lambda family, seen: family.tail(seen))[0]
+        return self._answer(rows, lambda family, seen: family.tail(seen))[0]
 
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
-        return self._ask(rows, lambda family, seen: family.is_beyond(seen, tail))[0]
+        return self._answer(rows, lambda family, seen: family.is_beyond(seen, tail))[0]
 
     def log_ratio_draws(
         self, rows: Observations, assigned: Mask, rng: np.random.Generator
@@ -130,9 +126,8 @@ class Gaussians(Density, kind="gaussians"):
 
     @cached_property
     def _span(self) -> Span | None:
-        wide, prior = self.statistics, self.prior
-        if isinstance(wide, WideStatistics) and isinstance(prior, Shrinkage):
-            return Span.of(wide, prior.spread.centre, prior.spread.variances)
+        if isinstance(self.statistics, WideStatistics) and isinstance(self.prior, Shrinkage):
+            return Span.of(self.statistics, self.prior.spread.centre, self.prior.spread.variances)
         return None
 
     def _narrowed(self, features: Integers) -> Self:
@@ -142,24 +137,26 @@ class Gaussians(Density, kind="gaussians"):
             self, statistics=self.statistics.select(features), prior=self.prior.select(features)
         )
 
-    def _ask(
-        self, rows: Observations, question: Question, plug_in: bool | None = None
-    ) -> np.ndarray:
-        """Every family's answer. A log density comes with `plug_in`."""
+    def _answer(self, rows: Observations, query: Query, plug_in: bool | None = None) -> np.ndarray:
+        """Every family's answer, one member after another. Only a log density has `plug_in`."""
         if self._span is not None and rows.has_gaps:
-            return self._ask_wide(rows, question, plug_in)
-        parts = [question(*view) for view in self._views(self.families, self._span, rows)]
+            return self._answer_incomplete_wide(rows, query, plug_in)
+        parts = [query(*view) for view in self._views(self.families, self._span, rows)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _ask_wide(self, rows: Observations, question: Question, plug_in: bool | None) -> np.ndarray:
-        """Each pattern of gaps has its own span, in which a censored value stands on its own."""
+    def _answer_incomplete_wide(
+        self, rows: Observations, query: Query, plug_in: bool | None
+    ) -> np.ndarray:
+        """Each pattern of missing values has its own span. Censored ones count as independent."""
         assert isinstance(self.prior, Shrinkage) and self._span is not None
-        order, parts, missing = [], [], np.isnan(rows.X)
+        missing = np.isnan(rows.X)
+        order = []
+        parts = []
         for alike, _ in by_pattern(missing):
             span = self._span.given(~missing[alike[0]])
             families = self.prior.families(self.statistics, span)
             views = self._views(families, span, Observations(rows.X[alike]))
-            parts.append(np.concatenate([question(*view) for view in views]))
+            parts.append(np.concatenate([query(*view) for view in views]))
             order.append(alike)
         answers = np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(order))]
         if rows.bounds is not None and plug_in is not None:

@@ -1,4 +1,7 @@
-"""Posteriors factorised for prediction. A family is the members that share one factorisation."""
+"""Posteriors factorised for prediction. A family is the members that share one factorisation.
+
+`distance`, `log_det` and `size` are as in student.py. Results are (member, class, row).
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +23,10 @@ _WELL_CENTRED = 1e6
 
 @dataclass(frozen=True)
 class FullFamily:
-    """`qda` or `lda` members. Each scale matrix is diagonal in the same whitened coordinates."""
+    """`qda` or `lda` members, whose inverse scale matrices are W' diag(precisions) W.
+
+    All members of a class have the same `whitening` W, so a row is multiplied by it only once.
+    """
 
     means: Floats  # (class, coordinate)
     whitening: Floats  # (class or 1, coordinate, coordinate); lower triangular for one member
@@ -57,16 +63,16 @@ class FullFamily:
         variance = self.certainty.variance(distance, size, self.shared)
         if not self.shared:
             return variance
-        # Against the nearest class the log odds are gap' precision (x - midpoint), a bilinear
-        # form in a Wishart matrix. The gap is taken to shrink with the share of features missing.
-        dof, nearest = self.certainty.df + size, distance.argmin(axis=1)
-        gap = self._separations[np.arange(len(distance))[:, None], :, nearest].mT
-        gap, closest = gap * (size / max(self.features, 1)), distance.min(axis=1, keepdims=True)
-        to_midpoint = np.maximum((distance + closest) / 2 - gap / 4, 0)
-        return (
-            variance
-            + dof * (gap * to_midpoint + (distance - closest) ** 2 / 4) / (1 + closest) ** 2
-        )
+        # Against the nearest class, the log odds are the bilinear form u' precision v, where u is
+        # the difference of the means and v is x - midpoint. Under a Wishart precision its variance
+        # is dof (|u|^2 |v|^2 + (u'v)^2). |u|^2 is taken to shrink with the share of missing values.
+        closest = distance.min(axis=1, keepdims=True)
+        members = np.arange(len(distance))[:, None]
+        separation = self._separations[members, :, distance.argmin(axis=1)].mT
+        separation = separation * (size / max(self.features, 1))
+        to_midpoint = np.maximum((distance + closest) / 2 - separation / 4, 0)
+        bilinear = separation * to_midpoint + (distance - closest) ** 2 / 4
+        return variance + (self.certainty.df + size) * bilinear / (1 + closest) ** 2
 
     def whitened(self, X: Floats) -> Floats:
         """(class, coordinate, row) residuals from each class mean."""
@@ -78,7 +84,8 @@ class FullFamily:
 
     def distances(self, X: Floats) -> Floats:
         """(member, class, row) distances of complete rows."""
-        centred, (members, _, size) = self._centred(X).T, self.precisions.shape
+        centred = self._centred(X).T
+        members, _, size = self.precisions.shape
         if self._expansion is not None:
             whitened = self.whitening[0] @ centred[1:]
             squares = np.square(whitened, out=whitened)
@@ -98,19 +105,22 @@ class FullFamily:
     def _measured(
         self, rows: Observations, plug_in: bool | None = None
     ) -> tuple[Floats, Floats, Floats | int, Floats | float]:
-        """Distance, log determinant and number of the observed features, and if `plug_in` is
-        given, the log probability of the censored ones' ranges."""
+        """`distance`, `log_det` and `size` of the observed features.
+
+        Last comes the log probability of the censored values' ranges, if `plug_in` is given.
+        """
         if not rows.has_gaps:
             return self.distances(rows.X), self.log_det, self.features, 0.0
         missing = np.isnan(rows.X)
-        size, complete = self.features - missing.sum(axis=1), ~missing.any(axis=1)
-        distance, log_det, in_ranges = np.zeros(
-            (3, len(self.precisions), len(self.means), len(rows))
-        )
+        size = self.features - missing.sum(axis=1)
+        complete = ~missing.any(axis=1)
+        shape = len(self.precisions), len(self.means), len(rows)
+        distance, log_det, in_ranges = np.zeros((3, *shape))
         if complete.any():
             distance[..., complete] = self.distances(rows.X[complete])
         for given in given_observed(rows.X, self.means, self.inverse_scales):
-            distance[..., given.rows], log_det[..., given.rows] = given.distance, given.log_det
+            distance[..., given.rows] = given.distance
+            log_det[..., given.rows] = given.log_det
             if rows.bounds is not None and plug_in is not None:
                 multiple, df = self.certainty.given(given.distance, size[given.rows], plug_in)
                 bounds = rows.bounds[:, given.rows, given.gaps][:, :, None, None]
@@ -129,7 +139,7 @@ class FullFamily:
         return self.distances(self.means)
 
     def _centred(self, X: Floats) -> Floats:
-        """Rows around the origin, behind a column of ones that carries the class means."""
+        """(row, 1 + coordinate) a column of ones, then the rows minus the mean of the means."""
         order: Any = "F" if X.shape[1] < 24 else "C"  # NumPy is slow along a short axis
         centred = np.empty((len(X), X.shape[1] + 1), order=order)
         centred[:, 0] = 1
@@ -142,6 +152,7 @@ class FullFamily:
 
     @cached_property
     def _affine(self) -> Floats:
+        """(class, coordinate, 1 + coordinate) the map from `_centred` rows to W (x - mean)."""
         classes, size = self.means.shape
         affine = np.empty((classes, size, size + 1))
         affine[:, :, :1] = self.whitening @ (self._origin - self.means)[:, :, None]
@@ -161,7 +172,7 @@ class FullFamily:
 
     @cached_property
     def _expansion(self) -> Floats | None:
-        """With a shared covariance, the classes' distances differ by a linear function."""
+        """With a shared covariance, |x - mean|^2 = |x|^2 + a linear function: its coefficients."""
         if not self.shared:
             return None
         offsets = self._affine[:, :, 0]
@@ -187,10 +198,12 @@ class NaiveFamily:
 
     def log_density(self, rows: Observations, plug_in: bool) -> Floats:
         X = rows.X
-        log_det, size = self._log_scales.sum(axis=2, keepdims=True), X.shape[1]
+        log_det = self._log_scales.sum(axis=2, keepdims=True)
+        size = X.shape[1]
         if rows.has_gaps:
             observed = ~np.isnan(X)
-            log_det, size = self._log_scales @ observed.T, observed.sum(axis=1)
+            log_det = self._log_scales @ observed.T
+            size = observed.sum(axis=1)
         if plug_in:
             distance = np.einsum("mkd,kdn->mkn", self.precisions, self.squares(X))
             log_density = self.certainty.log_density(distance, log_det, size, plug_in)
@@ -202,20 +215,19 @@ class NaiveFamily:
         """(member, class, row) log probability of the censored values' ranges."""
         assert rows.bounds is not None
         row, feature = np.nonzero(rows.censored)
-        limit, side = limits_of(rows.bounds[:, row, feature])
+        bound, side = limits_of(rows.bounds[:, row, feature])
         multiple, df = self.certainty.given(0.0, 0, plug_in)
-        t = (
-            side
-            * (limit - self.means[:, feature])
-            * (self.precisions[..., feature] / multiple) ** 0.5
-        )
+        inverse_deviations = (self.precisions[..., feature] / multiple) ** 0.5
+        t = side * (bound - self.means[:, feature]) * inverse_deviations
         total = np.zeros((len(rows), *t.shape[:2]))
         np.add.at(total, row, np.moveaxis(log_cdf(t, df), -1, 0))
         return np.moveaxis(total, 0, -1)
 
     def tail(self, rows: Observations) -> Floats:
-        """(df - 1/2) log(1 + t^2 / df) is close to a squared normal score, so the sum over the
-        features is close to chi-square."""
+        """By a chi-square approximation.
+
+        (df - 1/2) log(1 + t^2 / df) is close to a squared normal score, and the features add up.
+        """
         scores, sizes = self._scores(rows)
         return chdtrc(sizes, np.maximum(scores, 0))
 
@@ -229,10 +241,12 @@ class NaiveFamily:
         return (self.certainty.df - 0.5) * self._log_growth(rows.X), sizes
 
     def variance(self, rows: Observations) -> Floats:
-        known = self.certainty
-        known = Certainty(known.df[..., None], known.mean_weight[..., None], known.divisor)
+        student = self.certainty
+        by_feature = Certainty(
+            student.df[..., None], student.mean_weight[..., None], student.divisor
+        )
         distances = self.precisions[..., None] * self.squares(rows.X)
-        return known.variance(distances, ~np.isnan(rows.X.T)).sum(axis=2)
+        return by_feature.variance(distances, ~np.isnan(rows.X.T)).sum(axis=2)
 
     def squares(self, X: Floats) -> Floats:
         """(class, feature, row) squared residuals, zero where a value is missing."""
@@ -243,10 +257,10 @@ class NaiveFamily:
         return np.square(residuals, out=residuals)
 
     def _log_growth(self, X: Floats) -> Floats:
-        squares, factors = self.squares(X)[None], self.precisions * self.certainty.discount
-        growth = np.multiply(
-            squares, factors[..., None], out=squares if len(factors) == 1 else None
-        )
+        """The sum over the features of log(1 + discount * distance)."""
+        squares = self.squares(X)[None]
+        factors = (self.precisions * self.certainty.discount)[..., None]
+        growth = np.multiply(squares, factors, out=squares if len(factors) == 1 else None)
         growth += 1
         with np.errstate(over="ignore"):
             product = growth.prod(axis=2)  # one logarithm a row, not one a cell
@@ -262,7 +276,8 @@ type Family = FullFamily | NaiveFamily
 
 def explicit_family(posterior: NormalWishart, reference: bool) -> Family:
     """A family of one. The reference rule plugs in scatter / dof, not the posterior mean."""
-    dof, size = posterior.dof[None, :, None], posterior.matrix_size
+    dof = posterior.dof[None, :, None]
+    size = posterior.matrix_size
     divisor = dof if reference else dof - size - 1
     certainty = Certainty(dof - size + 1, posterior.mean_weight[None, :, None], divisor)
     return single_family(posterior.mean, posterior.scale, certainty)
@@ -271,9 +286,11 @@ def explicit_family(posterior: NormalWishart, reference: bool) -> Family:
 def single_family(means: Floats, scale: Floats, certainty: Certainty) -> Family:
     if scale.ndim == 2:
         return NaiveFamily(means, 1 / scale[None], certainty)
-    roots, size = np.linalg.cholesky(scale), means.shape[1]
-    ones, log_det = np.ones((1, len(roots), size)), _log_det(roots)[None, :, None]
-    return FullFamily(means, _inverse(roots), ones, log_det, certainty, size)
+    whitening, log_det = _inverse_roots(scale)
+    precisions = np.ones((1, *scale.shape[:2]))
+    return FullFamily(
+        means, whitening, precisions, log_det[None, :, None], certainty, means.shape[1]
+    )
 
 
 def ridge_family(
@@ -289,22 +306,21 @@ def ridge_family(
         ridge = ridges[0, :, None, None] * (np.diag(target) if target.ndim == 1 else target)
         return single_family(means, base + ridge, certainty)
     if target.ndim == 1:
-        inverse, log_det = target**-0.5, np.log(target).sum()
+        inverse = target**-0.5
+        log_det = np.log(target).sum()
         spectrum, axes = np.linalg.eigh(inverse[:, None] * base * inverse)
         whitening = axes.mT * inverse
     else:
-        root = np.linalg.cholesky(target)[None]
-        inverse, log_det = _inverse(root)[0], _log_det(root)
-        spectrum, axes = np.linalg.eigh(inverse @ base @ inverse.T)
+        inverse, log_det = _inverse_roots(target[None])
+        spectrum, axes = np.linalg.eigh(inverse @ base @ inverse.mT)
         whitening = axes.mT @ inverse
     scales = np.maximum(spectrum, 0) + ridges[..., None]
     log_det = np.log(scales).sum(axis=2, keepdims=True) + log_det
     return FullFamily(means, whitening, 1 / scales, log_det, certainty, len(target))
 
 
-def _inverse(roots: Floats) -> Floats:
-    return np.array([dtrtri(root, lower=True)[0] for root in roots]) if roots.size else roots
-
-
-def _log_det(roots: Floats) -> Floats:
-    return 2 * np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
+def _inverse_roots(matrices: Floats) -> tuple[Floats, Floats]:
+    """The inverses of the matrices' Cholesky factors, and the matrices' log determinants."""
+    roots = np.linalg.cholesky(matrices)
+    inverses = np.array([dtrtri(root, lower=True)[0] for root in roots]) if roots.size else roots
+    return inverses, 2 * np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)

@@ -9,17 +9,21 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.ordering import merged_copies
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.densities.gaussian.conjugate import NormalWishart, Structure
+from bayes_pp.densities.gaussian.conjugate import (
+    NormalWishart,
+    Structure,
+    reference_prior,
+    require_proper,
+)
 from bayes_pp.densities.gaussian.density import Gaussians
 from bayes_pp.densities.gaussian.family import Family
 from bayes_pp.densities.gaussian.missing import (
     Completed,
     available_statistics,
     completed,
+    expected_wide_statistics,
     observed_counts,
 )
-from bayes_pp.densities.gaussian.missing_wide import expected_wide_statistics
-from bayes_pp.densities.gaussian.reference import reference_prior, require_proper
 from bayes_pp.densities.gaussian.shrinkage import Spread, auto_prior, filling_prior
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics
 from bayes_pp.densities.gaussian.usable import require_usable_values, varying
@@ -75,7 +79,7 @@ class GaussianModel:
         with np.errstate(divide="ignore", invalid="ignore"):  # a user's prior needs no spread
             spread = Spread.of(available_statistics(rows))
 
-        def filler(found: ClassStatistics) -> Family:
+        def imputer(found: ClassStatistics) -> Family:
             if self.prior == "auto":
                 return auto_prior(self.structure, found, spread.for_part(found)).families(found)[0]
             return self._density(found, rows, used).families[0]
@@ -84,15 +88,13 @@ class GaussianModel:
         if self._is_wide(rows):
             statistics = expected_wide_statistics(rows, spread)
         else:
-            statistics = completed(rows, filler, self.structure == "naive", 1e-6).statistics
+            statistics = completed(rows, imputer, self.structure == "naive", 1e-6).statistics
         density = self._density(statistics, rows, used)
         if self.prior == "reference":
             # The least observed feature decides whether a flat prior is enough.
             counts = observed_counts(rows)
-            fewest = np.minimum(
-                counts.min(axis=1, initial=np.inf, where=counts > 0), statistics.counts
-            )
-            observed = replace(statistics.dense(), counts=fewest)
+            fewest = counts.min(axis=1, initial=np.inf, where=counts > 0)
+            observed = replace(statistics.dense(), counts=np.minimum(fewest, statistics.counts))
             require_proper(density.conjugate_prior().update(observed), rows.labels)
         return GaussianFit(density, used, None)
 
@@ -127,12 +129,12 @@ def shared_statistics(rows: Rows) -> Statistics:
 
 
 def shared_completion(rows: Rows, floors: Floats | float = 0.0) -> Completed:
-    """The same for full matrices, with the rows filled in. `floors` bound the prior's variances."""
+    """The same for full matrices, with the imputed rows. `floors` bound the prior's variances."""
     if not rows.has_gaps:
         return Completed(class_statistics(rows), rows.X, np.zeros((rows.X.shape[1],) * 2))
     spread = Spread.of(available_statistics(rows), floors)
 
-    def filler(found: ClassStatistics) -> Family:
+    def imputer(found: ClassStatistics) -> Family:
         return filling_prior(found, spread.for_part(found)).families(found)[0]
 
-    return completed(rows, filler, diagonal=False, tolerance=1e-2)
+    return completed(rows, imputer, diagonal=False, tolerance=1e-2)

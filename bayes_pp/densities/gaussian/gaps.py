@@ -15,52 +15,59 @@ _SMALL = 10  # up to this size, inverting all matrices at once beats LAPACK's on
 
 @dataclass(frozen=True)
 class Given:
-    """Rows that lack equally many features. The last three axes are (member, class, row)."""
+    """The conditional distribution of the missing features, in rows that lack equally many.
+
+    The last three axes of its floats are (member, class, row).
+    """
 
     rows: Integers
-    gaps: Integers  # (gap, row)
+    gaps: Integers  # (missing, row) the positions of the missing features
     distance: Floats  # over the observed features
     log_det: Floats  # the change in log |scale|
-    mean: Floats  # (gap, ...) of the missing features, given the others
-    scale: Floats  # (gap, gap, ...) their scale matrix, given the others
+    mean: Floats  # (missing, ...) of the missing features, given the others
+    scale: Floats  # (missing, missing, ...) their scale matrix, given the others
 
 
 def given_observed(X: Floats, means: Floats, inverse_scales: Floats) -> Iterator[Given]:
-    """For every incomplete row, from the Schur complement of its block of the inverse scales.
+    """Condition every incomplete row on its observed features.
 
-    `inverse_scales` is (member, class or 1, feature, feature).
+    Let P be the inverse scale matrix, m the missing features, and r the residual with zeros in m.
+    The conditional scale is P_mm^-1, the conditional mean is mean_m - P_mm^-1 (P r)_m, and the
+    distance of the observed features is r' P r - (P r)_m' P_mm^-1 (P r)_m. So only a matrix of the
+    size of m is inverted. `inverse_scales` is (member, class or 1, feature, feature).
     """
-    members, (classes, size) = len(inverse_scales), means.shape
+    densities = len(inverse_scales) * len(means)
     missing = np.isnan(X)
-    for block in row_blocks(len(X), members * classes * (size + 1), at_least=16):
+    for block in row_blocks(len(X), densities * (X.shape[1] + 1), at_least=16):
         rows = block.start + np.flatnonzero(missing[block].any(axis=1))
         residuals = np.where(missing[rows], 0, X[rows] - means[:, None])
-        pulls = residuals @ inverse_scales
-        distances = np.vecdot(pulls, residuals)
-        for alike, gaps in by_gap_count(missing[rows], members * classes * 8):
-            gaps = gaps.T
-            pull = pulls[:, :, alike, gaps].transpose(2, 0, 1, 3)
-            blocks = inverse_scales[:, :, gaps[:, None], gaps].transpose(2, 3, 0, 1, 4)
+        gradients = residuals @ inverse_scales
+        distances = np.vecdot(gradients, residuals)
+        for alike, absent in by_missing_count(missing[rows], densities * 8):
+            absent = absent.T
+            gradient = gradients[:, :, alike, absent].transpose(2, 0, 1, 3)
+            blocks = inverse_scales[:, :, absent[:, None], absent].transpose(2, 3, 0, 1, 4)
             scale, log_det = _inverted(blocks)
-            shift = np.einsum("ij...,j...->i...", scale, pull)
-            distance = np.maximum(distances[..., alike] - (shift * pull).sum(axis=0), 0)
-            mean = means[:, gaps].transpose(1, 0, 2)[:, None] - shift
-            yield Given(rows[alike], gaps, distance, log_det, mean, scale)
+            shift = np.einsum("ij...,j...->i...", scale, gradient)
+            distance = np.maximum(distances[..., alike] - (shift * gradient).sum(axis=0), 0)
+            mean = means[:, absent].transpose(1, 0, 2)[:, None] - shift
+            yield Given(rows[alike], absent, distance, log_det, mean, scale)
 
 
 def condition_on_ranges(
     mean: Floats, scale: Floats, bounds: Floats, df: Floats | None = None
 ) -> tuple[Floats, Floats, Floats]:
-    """Log probability of (2, value, ...) `bounds`, and the moments within them.
+    """The log probability of (2, value, ...) censoring `bounds`, and the truncated moments.
 
-    `mean` is (value, ...) and `scale` (value, value, ...). One limit is exact. With several, each
+    `mean` is (value, ...) and `scale` (value, value, ...). One bound is exact. With several, each
     in turn updates the others' moments as if they stayed Gaussian (Mendell and Elston, 1974).
     """
-    limits, sides = limits_of(bounds)
+    thresholds, sides = limits_of(bounds)
     total = np.zeros(mean.shape[1:])
     for j in np.flatnonzero(sides.reshape(len(sides), -1).any(axis=1)):
-        deviation, bounded = np.sqrt(scale[j, j]), sides[j] != 0
-        z = sides[j] * (limits[j] - mean[j]) / deviation
+        deviation = np.sqrt(scale[j, j])
+        bounded = sides[j] != 0
+        z = sides[j] * (thresholds[j] - mean[j]) / deviation
         total += bounded * log_cdf(z, df)
         z = z.clip(-1e3, 1e3)
         hazard = bounded * np.exp(-z * z / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
@@ -71,17 +78,17 @@ def condition_on_ranges(
 
 
 def limits_of(bounds: Floats) -> tuple[Floats, Floats]:
-    """Each value's limit, and its side: 1 if the value is below, -1 if above, 0 with no limit."""
+    """Each value's censoring bound, and its side: 1 if it is below, -1 above, 0 uncensored."""
     above, below = np.isfinite(bounds)
     return np.where(above, bounds[0], np.where(below, bounds[1], 0)), 1.0 * below - above
 
 
-def by_gap_count(missing: Mask, numbers_per_gap: int) -> Iterator[tuple[Integers, Integers]]:
-    """Blocks of incomplete rows that lack equally many features, with those: (row, gap)."""
+def by_missing_count(missing: Mask, numbers_per_value: int) -> Iterator[tuple[Integers, Integers]]:
+    """Blocks of rows that lack equally many features, with their (row, missing) positions."""
     counts = missing.sum(axis=1)
     for count in np.unique(counts[counts > 0]):
         alike = np.flatnonzero(counts == count)
-        for block in row_blocks(len(alike), count * (count // 8 + 1) * numbers_per_gap):
+        for block in row_blocks(len(alike), count * (count // 8 + 1) * numbers_per_value):
             rows = alike[block]
             yield rows, np.nonzero(missing[rows])[1].reshape(len(rows), count)
 
@@ -92,10 +99,14 @@ def _inverted(matrices: Floats) -> tuple[Floats, Floats]:
         stacked = np.moveaxis(matrices, (0, 1), (-2, -1))
         inverse = np.moveaxis(np.linalg.inv(stacked), (-2, -1), (0, 1))
         return inverse, np.linalg.slogdet(stacked).logabsdet
-    inverse, log_det = matrices.copy(), np.zeros(matrices.shape[2:])
+    inverse = matrices.copy()
+    log_det = np.zeros(matrices.shape[2:])
     for j in range(len(inverse)):  # Gauss-Jordan elimination
-        pivot, column = inverse[j, j].copy(), inverse[:, j].copy()
-        inverse[:, j], inverse[j, j], column[j] = 0, 1, 0
+        pivot = inverse[j, j].copy()
+        column = inverse[:, j].copy()
+        column[j] = 0
+        inverse[:, j] = 0
+        inverse[j, j] = 1
         inverse[j] /= pivot
         inverse -= column[:, None] * inverse[j]
         log_det += np.log(pivot)

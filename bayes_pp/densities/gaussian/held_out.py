@@ -1,7 +1,8 @@
 """Leave-one-out densities in closed form.
 
-A row leaves its class's scatter along one vector. So under a fixed prior each refit is a rank-one
-downdate, and the Sherman-Morrison formula gives its distances.
+Without a row x, its class's scale matrix loses s (x - mean)(x - mean)', where s = w / (w - 1) and
+the mean is worth w rows. So under a fixed prior each refit is a rank-one downdate: the determinant
+is multiplied by 1 - s distance, and the Sherman-Morrison formula gives the new distances.
 """
 
 import numpy as np
@@ -30,22 +31,26 @@ def leave_one_out_log_density(density: Gaussians, rows: Rows, plug_in: bool) -> 
 
 def _without(family: Family, X: Floats, y: Integers, plug_in: bool) -> tuple[Floats, float]:
     """(1, class, row) log densities, and the least share of a determinant that is left."""
-    known = family.certainty
-    mean_weight = known.mean_weight[0, y, 0]
-    stretch = mean_weight / (mean_weight - 1)  # the class mean moves away from the row
+    student = family.certainty
+    mean_weight = student.mean_weight[0, y, 0]
+    stretch = mean_weight / (mean_weight - 1)  # s
 
     # `own` is the distance to the row's own class before it leaves: (member, factor, row), where
     # a naive density has a factor for each feature, and the others just one.
     if isinstance(family, FullFamily):
         log_density, own = _other_classes(family, X, y, stretch, plug_in)
-        log_det, size = _of_own_class(family.log_det, y), family.features
+        log_det = _of_own_class(family.log_det, y)
+        size = family.features
     else:
         log_density = family.log_density(Observations(X), plug_in)
         precisions = family.precisions[:, y].mT
-        own, log_det, size = np.square(X - family.means[y]).T * precisions, -np.log(precisions), 1
+        own = np.square(X - family.means[y]).T * precisions
+        log_det = -np.log(precisions)
+        size = 1
 
     left = np.maximum(1 - stretch * own, _TINY)
-    df, divisor = _of_own_class(known.df, y) - 1, _of_own_class(known.divisor, y) - 1
+    df = _of_own_class(student.df, y) - 1
+    divisor = _of_own_class(student.divisor, y) - 1
     without = Certainty(df, mean_weight - 1, divisor)
     factors = without.log_density(stretch**2 * own / left, log_det + np.log(left), size, plug_in)
     log_density[:, y, np.arange(len(y))] = factors.sum(axis=1)
@@ -56,15 +61,17 @@ def _other_classes(
     family: FullFamily, X: Floats, y: Integers, stretch: Floats, plug_in: bool
 ) -> tuple[Floats, Floats]:
     """Log densities that hold for every class but the row's own, and the distance to that one."""
-    known, log_det, distance = family.certainty, family.log_det, family.distances(X)
+    student = family.certainty
+    log_det = family.log_det
+    distance = family.distances(X)
     own = distance[:, y, np.arange(len(y))][:, None]
     if family.shared:  # or else the other classes never saw the row
         to_own = family.whitening @ (X - family.means[y]).T
         left = np.maximum(1 - stretch * own, _TINY)
         distance += family.inner(family.whitened(X) * to_own) ** 2 * stretch / left
-        known = Certainty(known.df - 1, known.mean_weight, known.divisor - 1)
+        student = Certainty(student.df - 1, student.mean_weight, student.divisor - 1)
         log_det = log_det + np.log(left)
-    return known.log_density(distance, log_det, family.features, plug_in), own
+    return student.log_density(distance, log_det, family.features, plug_in), own
 
 
 def _of_own_class(by_class: Floats, y: Integers) -> Floats:

@@ -14,37 +14,45 @@ from scipy.sparse import csc_array
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.family import Family, NaiveFamily
-from bayes_pp.densities.gaussian.gaps import by_gap_count, condition_on_ranges
-from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics
+from bayes_pp.densities.gaussian.gaps import by_missing_count, condition_on_ranges
+from bayes_pp.densities.gaussian.shrinkage import Spread, auto_prior
+from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics, diagonal_of
+from bayes_pp.densities.gaussian.strength import log_marginal_likelihood
+from bayes_pp.densities.gaussian.wide import WideStatistics, wide_statistics
 
 _MAX_STEPS = 200
+_WIDE_STEPS = 3  # at one ridge
 
 
 def observed_counts(rows: Rows) -> Floats:
-    """(class, feature) weight of the cells that are there."""
-    return membership(rows) @ ~np.isnan(rows.at_limits)
+    """(class, feature) weight of the values that are observed or censored."""
+    return _membership(rows) @ ~np.isnan(rows.at_limits)
 
 
 def available_statistics(rows: Rows) -> ClassStatistics:
-    """Each feature's class means and diagonal scatter from its values, or their limits."""
+    """Available-case class means and diagonal scatter, with censored values at their bounds.
+
+    A missing value adds its feature's pooled variance. A class with no value has the grand mean.
+    """
     rows = informative(replace(rows, X=rows.at_limits, bounds=None))
-    observed, belongs = ~np.isnan(rows.X), membership(rows)
-    counts, seen = rows.class_counts, belongs @ observed
+    observed = ~np.isnan(rows.X)
+    belongs = _membership(rows)
+    seen = belongs @ observed
+    seen_in_all = np.maximum(seen.sum(axis=0), 1e-300)
     origin = np.nan_to_num(np.fmax.reduce(rows.X, axis=0, initial=np.nan))
     totals = belongs @ np.where(observed, rows.X - origin, 0)
-    overall = totals.sum(axis=0) / np.maximum(seen.sum(axis=0), 1e-300)
+    overall = totals.sum(axis=0) / seen_in_all
     means = origin + np.where(seen > 0, totals / np.maximum(seen, 1e-300), overall)
     scatter = belongs @ np.where(observed, np.square(rows.X - means[rows.y]), 0)
-    variances = scatter.sum(axis=0) / np.maximum(seen.sum(axis=0), 1e-300)
-    return ClassStatistics(
-        counts, means, scatter + np.maximum(counts[:, None] - seen, 0) * variances
-    )
+    counts = rows.class_counts
+    scatter += np.maximum(counts[:, None] - seen, 0) * (scatter.sum(axis=0) / seen_in_all)
+    return ClassStatistics(counts, means, scatter)
 
 
 @dataclass(frozen=True)
 class Completed:
     statistics: ClassStatistics
-    X: Floats  # with conditional means in the gaps
+    X: Floats  # with each missing value at its conditional mean
     added: Floats  # the conditional covariances, summed over all rows
 
 
@@ -53,71 +61,139 @@ def completed(
 ) -> Completed:
     """Iterate until no mean or variance moves by `tolerance`, in standard units.
 
-    `model` fits the single member whose plug-in parameters fill the gaps.
+    `model` fits the single member whose plug-in parameters give the expectation step.
     """
-    statistics, telling = available_statistics(rows), ~np.isnan(rows.at_limits).all(axis=1)
-    X, rows = statistics.means[rows.y], rows.take(telling)
-    share = observed_share(rows)
-    groups = [] if diagonal else list(by_gap_count(np.isnan(rows.X), rows.X.shape[1]))
+    statistics = available_statistics(rows)
+    X = statistics.means[rows.y]
+    has_values = ~np.isnan(rows.at_limits).all(axis=1)
+    rows = rows.take(has_values)
+    share = _observed_share(rows)
+    blocks = [] if diagonal else list(by_missing_count(np.isnan(rows.X), rows.X.shape[1]))
     if not diagonal:
         scatter = statistics.scatter[:, :, None] * np.eye(rows.X.shape[1])
         statistics = replace(statistics, scatter=scatter)
     for _ in range(_MAX_STEPS):
-        family, before = model(statistics), statistics
-        filled, added = _fill_apart(rows, family) if diagonal else _fill(rows, family, groups)
-        statistics = class_statistics(replace(rows, X=filled), diagonal)
-        statistics = replace(statistics, scatter=statistics.scatter + added)
-        scale = statistics.diagonal.sum(axis=0)
-        scale = np.where(scale > 0, scale, np.inf)
-        moved = np.square(statistics.means - before.means) * statistics.counts.sum() / scale
-        scatter = (statistics.scatter.T * share).T
-        statistics = ClassStatistics(statistics.counts * share, statistics.means, scatter)
-        spread = np.square((statistics.diagonal - before.diagonal) / scale)
-        if np.maximum(moved, spread).max(initial=0) < tolerance**2:
+        family = model(statistics)
+        imputed, added = _impute_apart(rows, family) if diagonal else _impute(rows, family, blocks)
+        whole = class_statistics(replace(rows, X=imputed), diagonal)
+        scatter = whole.scatter + added
+        before = statistics
+        statistics = ClassStatistics(whole.counts * share, whole.means, (scatter.T * share).T)
+
+        scale = diagonal_of(scatter).sum(axis=0)
+        scale[scale <= 0] = np.inf
+        mean_change = np.square(whole.means - before.means) * whole.counts.sum() / scale
+        variance_change = np.square((statistics.diagonal - before.diagonal) / scale)
+        if np.maximum(mean_change, variance_change).max(initial=0) < tolerance**2:
             break
-    X[telling] = filled
+    X[has_values] = imputed
     return Completed(statistics, X, added.sum(axis=0))
 
 
-def _fill(
-    rows: Rows, family: Family, groups: list[tuple[Integers, Integers]]
+def _impute(
+    rows: Rows, family: Family, blocks: list[tuple[Integers, Integers]]
 ) -> tuple[Floats, Floats]:
-    """Rows with conditional means in their gaps, and each class's summed conditional covariance."""
+    """The rows with conditional means, and each class's summed conditional covariance.
+
+    The formulas are those of `given_observed`, for each row's own class alone.
+    """
     assert not isinstance(family, NaiveFamily)
     classes, size = family.means.shape
     precision = family.inverse_scales[0] * family.certainty.divisor[0, ..., None]
     precision = np.broadcast_to(precision, (classes, size, size))
-    filled, added, frequencies = rows.X.copy(), np.zeros(precision.shape), rows.frequencies
-    for alike, gaps in groups:
-        y, cells = rows.y[alike, None], (alike[:, None], gaps)
-        block = (y[..., None], gaps[:, :, None], gaps[:, None, :])
-        covariance, residuals = (
-            np.linalg.inv(precision[block]),
-            rows.X[alike] - family.means[y[:, 0]],
-        )
+    imputed = rows.X.copy()
+    added = np.zeros(precision.shape)
+    frequencies = rows.frequencies
+    for alike, absent in blocks:
+        y = rows.y[alike, None]
+        cells = alike[:, None], absent
+        block = y[..., None], absent[:, :, None], absent[:, None, :]
+        covariance = np.linalg.inv(precision[block])
+        residuals = rows.X[alike] - family.means[y[:, 0]]
         residuals[np.isnan(residuals)] = 0
-        mean = family.means[y, gaps] - np.matvec(
-            covariance, np.matvec(precision[y, gaps], residuals)
-        )
+        gradient = np.matvec(precision[y, absent], residuals)
+        mean = family.means[y, absent] - np.matvec(covariance, gradient)
         if rows.bounds is not None:
-            _, mean, covariance = condition_on_ranges(
-                mean.T, covariance.T, rows.bounds[:, *cells].mT
-            )
-            mean, covariance = mean.T, covariance.T
-        filled[cells] = mean
+            truncated = condition_on_ranges(mean.T, covariance.T, rows.bounds[:, *cells].mT)
+            mean, covariance = (moment.T for moment in truncated[1:])
+        imputed[cells] = mean
         places = np.ravel_multi_index(block, added.shape).ravel()
         np.add.at(added.reshape(-1), places, (covariance * frequencies[alike, None, None]).ravel())
-    return filled, added
+    return imputed, added
 
 
-def _fill_apart(rows: Rows, family: Family) -> tuple[Floats, Floats]:
+def _impute_apart(rows: Rows, family: Family) -> tuple[Floats, Floats]:
     """The same for independent features."""
-    missing, means = np.isnan(rows.X), family.means[rows.y]
+    missing = np.isnan(rows.X)
+    means = family.means[rows.y]
     variances = 1 / (family.precisions[0] * family.certainty.divisor[0])[rows.y]
     if rows.bounds is not None:
-        moments = condition_on_ranges(means[None], variances[None, None], rows.bounds[:, None])
-        means, variances = moments[1][0], moments[2][0, 0]
-    return np.where(missing, means, rows.X), membership(rows) @ (missing * variances)
+        truncated = condition_on_ranges(means[None], variances[None, None], rows.bounds[:, None])
+        means = truncated[1][0]
+        variances = truncated[2][0, 0]
+    return np.where(missing, means, rows.X), _membership(rows) @ (missing * variances)
+
+
+def expected_wide_statistics(rows: Rows, spread: Spread) -> WideStatistics:
+    """EM for more features than rows, under `lda`, keeping only the conditional variances.
+
+    A row's own imputed values would dominate its next ones, so its missing features come from a
+    ridge regression on its observed ones that is fitted to the other rows.
+    """
+    if rows.bounds is not None:  # censored values are imputed feature by feature
+        naive = auto_prior("naive", available_statistics(rows), spread)
+        apart = completed(rows, lambda found: naive.families(found)[0], True, tolerance=1e-2)
+        rows = replace(rows, X=np.where(rows.censored, apart.X, rows.X), bounds=None)
+    means = available_statistics(rows).means
+    rows = informative(rows)
+    missing = np.isnan(rows.X)
+    imputed = np.where(missing, means[rows.y], rows.X)
+    leverages = np.zeros_like(imputed)  # 1 + that of each imputed value
+    deviations = np.sqrt(spread.variances)
+    roots = np.sqrt(rows.frequencies)
+    features = len(deviations)
+    ridge = features / 2
+    steps_left = 1 if features > 10 * len(rows) else _WIDE_STEPS  # then one step is enough
+    while steps_left:
+        residuals = (imputed - means[rows.y]) / deviations * roots[:, None]
+        gram = residuals @ residuals.T
+        # Better imputations can support a smaller ridge, which gives better ones again.
+        spectrum = np.pad(np.linalg.eigvalsh(gram), (0, features - len(gram)))
+        candidates = np.maximum(ridge / np.array([1, 4, 16, 64]), 1e-7 * features)
+        best = np.argmax(log_marginal_likelihood(spectrum, spread.residual_rows, candidates))
+        steps_left -= int(best == 0)
+        ridge = candidates[best]
+        gram += ridge * np.eye(len(gram))
+        inverse = np.linalg.inv(gram)
+        for row in np.flatnonzero(missing.any(axis=1)).tolist():
+            absent = missing[row]
+            targets = residuals[:, absent]
+            duals = _solved_without(row, gram, inverse, targets)
+            shift = (gram[row] - targets @ targets[row]) @ duals / roots[row]
+            imputed[row, absent] = means[rows.y[row], absent] + shift * deviations[absent]
+            leverages[row, absent] = 1 + (duals * targets).sum(axis=0)
+        means = class_statistics(replace(rows, X=imputed), diagonal=True).means
+    wide = wide_statistics(replace(rows, X=imputed))
+    share = _observed_share(rows)
+    loose = _membership(rows) @ leverages * spread.variances * ridge / (ridge + wide.counts.sum())
+    axes = wide.axes * np.sqrt(share)[wide.owners, None]
+    return replace(wide, counts=wide.counts * share, axes=axes, loose=loose * share[:, None])
+
+
+def _solved_without(row: int, gram: Floats, inverse: Floats, targets: Floats) -> Floats:
+    """(gram - targets targets')^-1 targets among the other rows, and zero in `row`.
+
+    Woodbury's identity gives a system with one equation for each missing value, if that is smaller.
+    """
+    if targets.shape[1] < len(gram):
+        solved = inverse @ targets
+        solved -= np.outer(inverse[row] / inverse[row, row], solved[row])
+        return np.linalg.solve(np.eye(targets.shape[1]) - solved.T @ targets, solved.T).T
+    others = np.arange(len(gram)) != row
+    of_observed = gram - targets @ targets.T
+    solved = np.zeros_like(targets)
+    solved[others] = np.linalg.inv(of_observed[np.ix_(others, others)]) @ targets[others]
+    return solved
 
 
 def informative(rows: Rows) -> Rows:
@@ -125,12 +201,12 @@ def informative(rows: Rows) -> Rows:
     return rows.take(~np.isnan(rows.at_limits).all(axis=1))
 
 
-def membership(rows: Rows) -> csc_array:
+def _membership(rows: Rows) -> csc_array:
     """(class, row) weight of each row in its own class."""
     layout = rows.frequencies, rows.y, np.arange(len(rows) + 1)
     return csc_array(layout, shape=(len(rows.labels), len(rows)))
 
 
-def observed_share(rows: Rows) -> Floats:
+def _observed_share(rows: Rows) -> Floats:
     cells = rows.class_counts * rows.X.shape[1]
     return observed_counts(rows).sum(axis=1) / np.maximum(cells, 1e-300)

@@ -11,35 +11,61 @@ from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import by_class
 from bayes_pp.core.limits import MAX_WEIGHT
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.densities.gaussian.conjugate import NormalWishart, Structure, matrix_size
-from bayes_pp.densities.gaussian.reference import is_positive_definite
+from bayes_pp.densities.gaussian.conjugate import (
+    NormalWishart,
+    Structure,
+    is_positive_definite,
+    matrix_size,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """What is believed before seeing the rows, in the data's own units.
+    """A conjugate prior of your own, in the data's units.
 
-    Each of the first five fields is one value for all classes, or `{label: value}`.
+    With d features and m = `covariance_weight`, each class has::
+
+        cov ~ InverseWishart(d + 1 + m, m * covariance)
+        mu | cov ~ Normal(mean, cov / mean_weight)
+
+    Each of the first five parameters is one value for all classes, or `{label: value}`.
 
     Parameters
     ----------
-    mean : number or (feature,)
+    mean : float or array of shape (feature,)
         The expected class mean.
-    covariance : number, (feature,) variances, or (feature, feature)
-        The expected covariance within a class. `naive` uses its diagonal. A feature with a
-        variance of zero takes no part.
-    mean_weight, covariance_weight : number
-        How many rows each belief is worth. With d features and a weight of m,
-        cov ~ InverseWishart(d + 1 + m, m * covariance) and
-        mu | cov ~ Normal(mean, cov / mean_weight).
-    class_counts : number
-        Dirichlet counts of the class probabilities.
-    features : names, optional
+    covariance : float, array of shape (feature,) or (feature, feature)
+        The expected covariance within a class, or its diagonal. `lda` takes one for all classes,
+        and `naive` uses only the diagonal. A feature with a variance of zero takes no part.
+    mean_weight : float, default 1
+        How many rows the belief about the mean is worth.
+    covariance_weight : float, default 1
+        How many rows the belief about the covariance is worth.
+    class_counts : float, default 1
+        The Dirichlet counts of the class probabilities.
+    features : list of str, optional
         The order of the features above, if it is not that of the training columns. A pandas
         Series or DataFrame is matched by its own names.
-    pooling, nu : number, optional
-        For `hierarchical` and `student-t`: the prior median of `pooling` and the prior mean of
-        `nu`. There `covariance` is the shared one, and it and `mean` may be left out.
+    pooling : float, optional
+        For `hierarchical` and `student-t`, the prior median of `pooling`. Under those models
+        `covariance` is the shared one, and it and `mean` may be left out.
+    nu : float, optional
+        For `student-t`, the prior mean of the degrees of freedom.
+
+    References
+    ----------
+    Gelman et al. (2013), Bayesian Data Analysis, 3rd edition, section 3.6.
+
+    Examples
+    --------
+    A belief that is worth two rows moves the mean of two rows half way.
+
+    >>> from bayes_pp import BayesianDiscriminant, Prior
+    >>> prior = Prior(mean={"healthy": 5, "ill": 9}, covariance=1, mean_weight=2)
+    >>> X, y = [[3], [3], [7], [7]], ["healthy", "healthy", "ill", "ill"]
+    >>> clf = BayesianDiscriminant("lda", prior).fit(X, y)
+    >>> clf.predict_proba([[6]]).round(2)  # midway between the posterior means, 4 and 8
+    array([[0.5, 0.5]])
     """
 
     mean: ArrayLike | Mapping[Any, ArrayLike] | None = None
@@ -56,13 +82,13 @@ class Prior:
         for name in ("pooling", "nu"):
             if getattr(self, name) is not None:
                 _weight(getattr(self, name), f"The prior's {name}")
+        stand_ins: dict[str, Any] = {}
         for name in ("mean", "covariance"):
-            if getattr(self, name) is None and not np.array_equal(
-                getattr(self, f"{name}_weight"), 1
-            ):
-                raise InputError(f"The prior's {name}_weight needs the {name} that it weighs.")
-        mean, covariance = (1.0 if one is None else one for one in (self.mean, self.covariance))
-        return replace(self, mean=mean, covariance=covariance, pooling=None, nu=None)
+            if getattr(self, name) is None:
+                if not np.array_equal(getattr(self, f"{name}_weight"), 1):
+                    raise InputError(f"The prior's {name}_weight needs the {name} that it weighs.")
+                stand_ins[name] = 1.0
+        return replace(self, **stand_ins, pooling=None, nu=None)
 
 
 def explicit_prior(
@@ -76,16 +102,16 @@ def explicit_prior(
         )
 
     def per_class(field: str, read: Callable[[Any, str], Floats]) -> Floats:
-        value, what = getattr(prior, field), f"The prior's {field}"
+        value = getattr(prior, field)
+        what = f"The prior's {field}"
+        shared = structure == "lda" and field.startswith("covariance")
         if field != "covariance" and hasattr(value, "iterrows"):
             value = dict(value.iterrows())
         elif field not in ("mean", "covariance") and hasattr(value, "items"):
             value = dict(value.items())
         if not isinstance(value, Mapping):
-            return np.array(
-                [read(value, what)] * (1 if _is_shared(field, structure) else len(classes))
-            )
-        if _is_shared(field, structure):
+            return np.array([read(value, what)] * (1 if shared else len(classes)))
+        if shared:
             raise InputError(
                 f"This model expects one covariance for all classes, so give one {field}."
             )
@@ -132,15 +158,12 @@ def as_prior(
     hyperparameters: NormalWishart, classes: Sequence[Any], used: Integers, names: Sequence[str]
 ) -> Prior:
     """The inverse of `explicit_prior`, for a prior on the `used` of the features `names`."""
-    features = len(names)
     strength = hyperparameters.dof - hyperparameters.matrix_size - 1
-    mean = np.zeros((len(classes), features))
+    mean = np.zeros((len(classes), len(names)))
     mean[:, used] = hyperparameters.mean
     axes = hyperparameters.scale.ndim - 1
-    covariance = np.zeros((len(strength), *[features] * axes))
-    covariance[np.ix_(np.arange(len(strength)), *[used] * axes)] = (
-        hyperparameters.scale.T / strength
-    ).T
+    covariance = np.zeros((len(strength), *[len(names)] * axes))
+    covariance[:, *np.ix_(*[used] * axes)] = (hyperparameters.scale.T / strength).T
 
     def by_label(values: Floats) -> Any:
         plain = [value if value.ndim else float(value) for value in values]
@@ -148,10 +171,6 @@ def as_prior(
 
     weights = (hyperparameters.mean_weight, strength, hyperparameters.class_counts)
     return Prior(*map(by_label, (mean, covariance, *weights)), features=list(names))  # type: ignore[misc]
-
-
-def _is_shared(field: str, structure: Structure) -> bool:
-    return structure == "lda" and field.startswith("covariance")
 
 
 def _numbers(value: Any, what: str) -> Floats:
@@ -187,8 +206,8 @@ def _order(names: Sequence[Any] | None, features: Sequence[str], what: str) -> l
 
 def _checked_matrix(matrix: Floats, what: str) -> Floats:
     varying = np.flatnonzero(matrix.any(axis=0))
-    inner, spread = matrix[np.ix_(varying, varying)], np.sqrt(abs(matrix.diagonal()))
-    symmetric = (abs(matrix - matrix.T) <= 1e-9 * np.outer(spread, spread)).all()
-    if not (symmetric and is_positive_definite(inner)):
+    deviations = np.sqrt(abs(matrix.diagonal()))
+    symmetric = (abs(matrix - matrix.T) <= 1e-9 * np.outer(deviations, deviations)).all()
+    if not (symmetric and is_positive_definite(matrix[np.ix_(varying, varying)])):
         raise InputError(f"{what} must be symmetric and positive definite.")
     return matrix

@@ -27,7 +27,7 @@ type Setting = tuple[Structure, float, float, float, bool]  # see the fields of 
 
 @dataclass(frozen=True)
 class Spread(Saved, kind="spread"):
-    """The location and scale of the training rows."""
+    """The location and scale of the training rows, on which an `auto` prior is centred."""
 
     STATE = {
         "centre": ("feature",),
@@ -43,30 +43,34 @@ class Spread(Saved, kind="spread"):
 
     @classmethod
     def of(cls, statistics: Statistics, floors: Floats | float = 0.0) -> Self:
-        counts, means, diagonal = statistics.counts, statistics.means, statistics.diagonal
-        rows, own_rows = counts.sum() or 1.0, np.maximum(counts - 1, 0)
-        centre, within, residual = counts @ means / rows, diagonal.sum(axis=0), own_rows.sum()
-        total = (within + counts @ np.square(means - centre)) / rows
-        variances = np.maximum((within + total) / (residual + 1), floors)
-        ratios = (diagonal / variances + 2) / (own_rows[:, None] + 2)
+        """`floors` are the least variances."""
+        counts = statistics.counts
+        rows = counts.sum() or 1.0
+        class_dof = np.maximum(counts - 1, 0)
+        centre = counts @ statistics.means / rows
+        within = statistics.diagonal.sum(axis=0)
+        total = (within + counts @ np.square(statistics.means - centre)) / rows
+        variances = np.maximum((within + total) / (class_dof.sum() + 1), floors)
+        # Two rows' worth of prior draws each class's ratio towards 1.
+        ratios = (statistics.diagonal / variances + 2) / (class_dof[:, None] + 2)
         sizes = np.exp(np.log(ratios).sum(axis=1) / max(len(centre), 1))
-        return cls(centre, variances, sizes, max(float(residual), 1.0))
+        return cls(centre, variances, sizes, max(float(class_dof.sum()), 1.0))
 
     def select(self, features: Integers) -> Self:
         return replace(self, centre=self.centre[features], variances=self.variances[features])
 
     def for_part(self, statistics: Statistics) -> Self:
-        """For statistics that count for fewer rows; the scale is kept."""
+        """The same scale, with the degrees of freedom of statistics that count for fewer rows."""
         rows = np.maximum(statistics.counts - 1, 0).sum()
         return replace(self, residual_rows=max(float(rows), 1.0))
 
 
 @dataclass(frozen=True)
 class Shrinkage(Saved, kind="shrinkage"):
-    """A prior for each member, which expects a multiple of a target covariance.
+    """For each member, cov ~ InverseWishart(d + 1 + strength, strength * multiple * target).
 
-    The target is the pooled covariance, moved the share `shrinkages` of the way to its diagonal.
-    Neighbours with the same structure and target share one factorisation.
+    The target is (1 - shrinkage) * pooled covariance + shrinkage * diag(variances). Neighbouring
+    members with the same structure and shrinkage form a family, with one factorisation.
     """
 
     STATE = {"spread": (), "mean_weight": (), "class_count": ()} | dict.fromkeys(
@@ -99,7 +103,8 @@ class Shrinkage(Saved, kind="shrinkage"):
 
     def explicit(self, statistics: ClassStatistics) -> NormalWishart:
         """The prior of the first member."""
-        structure, (classes, features) = self.structures[0].item(), statistics.means.shape
+        structure = self.structures[0].item()
+        classes, features = statistics.means.shape
         target = self._target(0, statistics)
         target = np.diag(target) if target.ndim == 1 and structure != "naive" else target
         ridges = self._ridges(slice(1))[0]
@@ -122,25 +127,25 @@ class Shrinkage(Saved, kind="shrinkage"):
         ]
 
     def describe(self) -> list[Description]:
-        names = ("model", "shrinkage", "strength", "widening", "own_size")
-        columns = (self.structures, self.shrinkages, self.strengths, self.widenings, self.own_size)
-        settings = zip(*(column.tolist() for column in columns), strict=True)
-        return [
-            {"kind": self._in_words(*one[:3])} | dict(zip(names, one, strict=True))
-            for one in settings
-        ]
+        return [self._description(member) for member in range(len(self.strengths))]
 
     def _runs(self) -> Iterator[slice]:
+        """The members of each family."""
         stop = 0
         for _, run in groupby(zip(self.structures.tolist(), self.shrinkages.tolist(), strict=True)):
-            yield slice(stop, stop := stop + len(list(run)))
+            start = stop
+            stop += len(list(run))
+            yield slice(start, stop)
 
     def _family(self, run: slice, statistics: Statistics) -> Family:
         """The same as `explicit(...).update(...)` for each member, without a matrix for each."""
-        structure, counts = self.structures[run.start], statistics.counts
-        weight, gap = counts + self.mean_weight, statistics.means - self.spread.centre
-        means = statistics.means - gap * (self.mean_weight / weight)[:, None]
-        pull = gap * np.sqrt(counts * self.mean_weight / weight)[:, None]
+        structure = self.structures[run.start]
+        counts = statistics.counts
+        weight = counts + self.mean_weight
+        offsets = statistics.means - self.spread.centre
+        means = statistics.means - offsets * (self.mean_weight / weight)[:, None]
+        # The outer product of this is what the prior mean adds to the scale matrix.
+        pull = offsets * np.sqrt(counts * self.mean_weight / weight)[:, None]
         if structure == "naive":
             base = statistics.diagonal + pull * pull
         elif structure == "lda":
@@ -153,7 +158,9 @@ class Shrinkage(Saved, kind="shrinkage"):
         return ridge_family(means, base, target, self._ridges(run), certainty)
 
     def _family_in(self, run: slice, span: Span) -> Family:
-        statistics, ones = span.statistics, np.ones(span.statistics.means.shape[1])
+        """The same in the coordinates of a span, where the centre is 0 and the variances are 1."""
+        statistics = span.statistics
+        ones = np.ones(statistics.means.shape[1])
         unit = replace(self, spread=replace(self.spread, centre=0 * ones, variances=ones))
         family = unit._family(run, statistics)
         assert isinstance(family, FullFamily)
@@ -165,17 +172,30 @@ class Shrinkage(Saved, kind="shrinkage"):
     def _ridges(self, run: slice) -> Floats:
         """(member, class or 1) multiple of the target in the prior's scale matrix."""
         sizes = np.ones(1) if self.structures[run][0] == "lda" else self.spread.sizes
-        return (self.strengths[run] * self.widenings[run])[:, None] * sizes ** self.own_size[
-            run, None
-        ]
+        multiples = self.widenings[run, None] * sizes ** self.own_size[run, None]
+        return self.strengths[run, None] * multiples
 
     def _target(self, member: int, statistics: Statistics) -> Floats:
         """A matrix, or only its diagonal if that is all."""
-        shrinkage, spread = self.shrinkages[member], self.spread
+        shrinkage = self.shrinkages[member]
+        spread = self.spread
         if shrinkage == 1:
             return spread.variances
         within = statistics.dense().scatter.sum(axis=0) / spread.residual_rows
         return (1 - shrinkage) * within + np.diag(shrinkage * spread.variances)
+
+    def _description(self, member: int) -> Description:
+        model = self.structures[member].item()
+        shrinkage = self.shrinkages[member].item()
+        strength = self.strengths[member].item()
+        return {
+            "kind": self._in_words(model, shrinkage, strength),
+            "model": model,
+            "shrinkage": shrinkage,
+            "strength": strength,
+            "widening": self.widenings[member].item(),
+            "own_size": self.own_size[member].item(),
+        }
 
     def _in_words(self, structure: str, shrinkage: float, strength: float) -> str:
         if structure == "naive":
@@ -210,7 +230,7 @@ def _qda_prior(spread: Spread, shrinkage: float) -> Shrinkage:
 
 
 def _standardised(statistics: Statistics, spread: Spread) -> ClassStatistics:
-    """In units of the prior's standard deviations, with the scatter summed over the classes."""
+    """Around the grand mean, in units of the prior's standard deviations."""
     if not isinstance(statistics, ClassStatistics):
         return Span.of(statistics, spread.centre, spread.variances).statistics
     deviations = np.sqrt(spread.variances)
@@ -220,8 +240,10 @@ def _standardised(statistics: Statistics, spread: Spread) -> ClassStatistics:
 
 
 def filling_prior(statistics: ClassStatistics, spread: Spread) -> Shrinkage:
-    """What fills gaps for many members at once: `qda`, at the shrinkage that the pooled scatter
-    supports. A fixed one would blur the narrow directions of correlated features."""
+    """The prior under which a stack imputes: `qda`, at the shrinkage of most marginal likelihood.
+
+    A fixed shrinkage would blur the narrow directions of correlated features.
+    """
     spectrum = np.linalg.eigvalsh(_standardised(statistics, spread).scatter[0])
     evidence = log_marginal_likelihood(spectrum, spread.residual_rows, spread.residual_rows * ODDS)
     return _qda_prior(spread, SHRINKAGES[np.argmax(evidence)])

@@ -26,10 +26,6 @@ class ClassStatistics(Saved, kind="class_statistics"):
     scatter: Floats  # or its diagonal alone; one matrix for each class, or their sum
 
     @property
-    def is_diagonal(self) -> bool:
-        return self.scatter.ndim == 2
-
-    @property
     def diagonal(self) -> Floats:
         return diagonal_of(self.scatter)
 
@@ -45,9 +41,9 @@ class ClassStatistics(Saved, kind="class_statistics"):
         """The statistics of both sets of rows (Chan, Golub and LeVeque's pairwise update)."""
         counts = self.counts + other.counts
         share = _ratio(other.counts, counts)
-        gap = other.means - self.means
-        between = _weighted_squares(gap, self.counts * share, self.is_diagonal)
-        means = self.means + share[:, None] * gap
+        difference = other.means - self.means
+        between = _weighted_squares(difference, self.counts * share, self.scatter.ndim == 2)
+        means = self.means + share[:, None] * difference
         return ClassStatistics(counts, means, self.scatter + other.scatter + between)
 
 
@@ -66,12 +62,12 @@ def class_statistics(rows: Rows, diagonal: bool = False) -> ClassStatistics:
     Each class is summed around its own first row, so an offset costs no accuracy and a constant
     feature has a scatter of exactly zero.
     """
-    X, weights = rows.X, rows.weights
-    classes, features = len(rows.labels), X.shape[1]
-    members = rows_by_class(rows.y, classes)
+    X = rows.X
+    classes = len(rows.labels)
+    features = X.shape[1]
     origins = np.zeros((classes, features))
     chunks = []
-    for k, own in enumerate(members):
+    for k, own in enumerate(rows_by_class(rows.y, classes)):
         if len(own):
             origins[k] = X[own[0]]
             chunks += [(k, own[block]) for block in row_blocks(len(own), 8 * features, 1024)]
@@ -82,14 +78,15 @@ def class_statistics(rows: Rows, diagonal: bool = False) -> ClassStatistics:
         # `take` is the faster gather, but it copies all of a column-major array first.
         shifted = X.take(own, axis=0) if X.flags.c_contiguous else X[own]
         shifted -= origins[k]
-        frequencies = np.ones(len(own)) if weights is None else weights[own]
+        frequencies = np.ones(len(own)) if rows.weights is None else rows.weights[own]
         total = frequencies @ shifted
-        if weights is not None:
+        if rows.weights is not None:
             shifted *= np.sqrt(frequencies)[:, None]
         squares = np.einsum("nd,nd->d", shifted, shifted) if diagonal else shifted.T @ shifted
         return k, frequencies.sum(), total, squares
 
-    counts, totals = np.zeros(classes), np.zeros((classes, features))
+    counts = np.zeros(classes)
+    totals = np.zeros_like(origins)
     scatter = np.zeros((classes, features) if diagonal else (classes, features, features))
     with np.errstate(invalid="ignore", over="ignore"):
         for k, count, total, squares in map_blocks(summed, chunks, X.size > BLOCK_NUMBERS):
@@ -102,9 +99,9 @@ def class_statistics(rows: Rows, diagonal: bool = False) -> ClassStatistics:
 
 
 def rows_by_class(y: Integers, classes: int) -> list[Integers]:
+    """The positions of each class's rows."""
     order = np.argsort(y.astype(np.uint16, copy=False), kind="stable")  # a radix sort
-    ends = np.bincount(y, minlength=classes).cumsum().tolist()
-    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+    return np.split(order, np.bincount(y, minlength=classes).cumsum()[:-1])
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:
@@ -113,5 +110,6 @@ def _ratio(part: Floats, whole: Floats) -> Floats:
 
 
 def _weighted_squares(vectors: Floats, weights: Floats, diagonal: bool) -> Floats:
+    """Each class's weight times the outer product of its vector, or only the diagonal."""
     weighted = weights[:, None] * vectors
     return weighted * vectors if diagonal else weighted[:, :, None] * vectors[:, None, :]

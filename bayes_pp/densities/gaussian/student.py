@@ -1,7 +1,7 @@
-"""The two class-conditional densities, from a row's distance to a class.
+"""The predictive Student-t density of a class, and its plug-in Gaussian.
 
-Throughout, a distance is (x - mean)' scale^-1 (x - mean) and `log_det` is log |scale|, for the
-scale matrix of the inverse-Wishart posterior.
+Throughout, `scale` is the scale matrix of the inverse-Wishart posterior, `distance` is
+(x - mean)' scale^-1 (x - mean), `log_det` is log |scale|, and `size` counts the observed features.
 """
 
 from dataclasses import dataclass
@@ -14,18 +14,19 @@ from bayes_pp.core.types import Floats
 
 @dataclass(frozen=True)
 class Certainty:
-    """How well a class is known. Integrating features out changes none of this.
+    """The parameters of the predictive density that no marginalisation changes.
 
-    The arrays broadcast against (member, class, row).
+    With c = mean_weight / (mean_weight + 1), the density is proportional to
+    |scale|^(-1/2) (1 + c distance)^(-(df + size) / 2). Arrays broadcast to (member, class, row).
     """
 
     df: Floats  # degrees of freedom of the predictive Student-t
-    mean_weight: Floats
+    mean_weight: Floats  # how many rows the posterior of the mean is worth
     divisor: Floats  # the plug-in covariance is scale / divisor
 
     @property
     def discount(self) -> Floats:
-        """Distances count for less while the mean is uncertain."""
+        """The factor c, by which the uncertainty of the mean shortens a distance."""
         return self.mean_weight / (self.mean_weight + 1)
 
     def log_density(
@@ -59,36 +60,38 @@ class Certainty:
         return betainc(self.df / 2, np.maximum(size, 1) / 2, 1 / (1 + ratio))
 
     def reach(self, tail: float, size: Floats | int) -> Floats:
-        """The inverse of `tail`."""
+        """The distance whose tail probability is `tail`."""
         with np.errstate(divide="ignore"):
             return (1 / betaincinv(self.df / 2, np.maximum(size, 1) / 2, tail) - 1) / self.discount
 
     def given(
         self, distance: Floats | float, size: Floats | int, plug_in: bool
     ) -> tuple[Floats, Floats | None]:
-        """The multiple of their conditional scale matrix, and the degrees of freedom, of other
-        features, given `size` features at this distance. None stands for a Gaussian."""
+        """The conditional Student-t of further features, given `size` at this distance.
+
+        Returns the factor on the Schur complement of `scale`, and the degrees of freedom, which
+        are None for the plug-in Gaussian.
+        """
         if plug_in:
             return 1 / self.divisor, None
         return (1 / self.discount + distance) / (self.df + size), self.df + size
 
     def variance(self, distance: Floats, size: Floats | int, shared: bool = False) -> Floats:
-        """Of the Gaussian log density, over the posterior that also holds the row.
+        """The posterior variance of the Gaussian log density, once the row has joined the class.
 
-        The part that a `shared` covariance adds depends on two classes, and is left out.
+        This is the delta method, with one term for the mean and one for the covariance. That of a
+        `shared` covariance depends on two classes, so the caller adds it.
         """
         squared = distance * (self.df + size) / (1 + self.discount * distance)
         weight = self.mean_weight + 1
         of_mean = (squared + size / (2 * weight)) / weight
-        return (
-            of_mean
-            if shared
-            else of_mean + (squared * (squared - 2) + size) / (2 * (self.df + size))
-        )
+        if shared:
+            return of_mean
+        return of_mean + (squared * (squared - 2) + size) / (2 * (self.df + size))
 
 
 def log_cdf(t: Floats, df: Floats | None) -> Floats:
-    """Of Student's t, or with `df` None of the Gaussian."""
+    """The log distribution function of Student's t, or of the Gaussian if `df` is None."""
     if df is None:
         return log_ndtr(t)
     below = stdtr(df, t)

@@ -27,15 +27,16 @@ def require_usable_values(X: Floats, features: Sequence[str], first_row: int = 0
 def varying(statistics: Statistics, features: Sequence[str]) -> Mask:
     """The features that are not constant; the statistics of a constant one are exact."""
     means = statistics.means[statistics.counts > 0]
-    gaps = abs(means - means[:1]).max(axis=0, initial=0)
-    spread = np.maximum(np.sqrt(statistics.diagonal.max(axis=0).clip(0)), gaps)
+    differences = abs(means - means[:1]).max(axis=0, initial=0)
+    spread = np.maximum(np.sqrt(statistics.diagonal.max(axis=0).clip(0)), differences)
     return _large_enough(spread, features)
 
 
 def features_that_vary(rows: Rows) -> Integers:
-    """The same as `varying`, for rows of any kind."""
+    """The positions of the features that are not constant, in rows of any kind."""
     X = rows.at_limits
-    lowest, highest = column_extreme(np.fmin, X), column_extreme(np.fmax, X)
+    lowest = column_extreme(np.fmin, X)
+    highest = column_extreme(np.fmax, X)
     if (np.fmax(-lowest, highest) > _LARGEST).any():
         require_usable_values(X, rows.features)
     return np.flatnonzero(_large_enough(highest - lowest, rows.features))

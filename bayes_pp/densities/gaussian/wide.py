@@ -11,7 +11,6 @@ from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.core.wording import option
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics, rows_by_class
 
 _ALWAYS_DENSE = 100  # features
@@ -19,7 +18,7 @@ _ALWAYS_DENSE = 100  # features
 
 @dataclass(frozen=True)
 class WideStatistics(Saved, kind="wide_statistics"):
-    """Class statistics whose scatter is axes' axes + diag(loose)."""
+    """Class statistics whose scatter is of low rank plus a diagonal: axes' axes + diag(loose)."""
 
     STATE = {
         "counts": ("class_label",),
@@ -33,7 +32,7 @@ class WideStatistics(Saved, kind="wide_statistics"):
     means: Floats  # (class, feature)
     axes: Floats  # (axis, feature)
     owners: Integers  # (axis,) the class of each
-    loose: Floats  # (class, feature) scatter that missing values add
+    loose: Floats  # (class, feature) the conditional variances of imputed values
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -62,8 +61,8 @@ type Statistics = ClassStatistics | WideStatistics
 class Span:
     """Orthonormal coordinates for the standardised axes and class means.
 
-    One last coordinate is the length of what lies outside them. Every such direction has the
-    same variance, so one stands for all.
+    Outside their span, a scale matrix is a multiple of the identity. So one last coordinate, the
+    length of the row's component there, stands for all those directions.
     """
 
     wide: WideStatistics
@@ -76,11 +75,12 @@ class Span:
     @classmethod
     def of(cls, wide: WideStatistics, centre: Floats, variances: Floats) -> Self:
         vectors = np.hstack([wide.axes.T, (wide.means - centre).T]) / np.sqrt(variances)[:, None]
-        vectors, observed = np.ascontiguousarray(vectors), np.ones(len(centre), dtype=bool)
+        vectors = np.ascontiguousarray(vectors)
+        observed = np.ones(len(centre), dtype=bool)
         return cls(wide, centre, variances, vectors, vectors.T @ vectors, observed)
 
     def given(self, observed: Mask) -> Self:
-        """For rows that have only some features. A few gaps cost only a downdate."""
+        """For rows that have only some features. A few missing ones cost only a downdate."""
         few = observed.mean() > 0.5
         part = self.vectors[~observed if few else observed]
         gram = self.gram - part.T @ part if few else part.T @ part
@@ -92,13 +92,14 @@ class Span:
 
     @cached_property
     def statistics(self) -> ClassStatistics:
-        """In these coordinates."""
+        """The class statistics in these coordinates, with `loose` spread evenly over them."""
         wide = self.wide
         axes, means = np.split(np.pad(self._root, ((0, 0), (0, 1))), [len(wide.axes)])
         loose = wide.loose @ (self.observed / self.variances)[:, None] / max(self.features, 1)
         return WideStatistics(wide.counts, means, axes, wide.owners, loose + 0 * means).dense()
 
     def project(self, X: Floats) -> Floats:
+        """(row, coordinate) the rows in these coordinates."""
         standardised = np.where(self.observed, (X - self.centre) / np.sqrt(self.variances), 0)
         products = (standardised @ self.vectors).T
         inside = solve_triangular(self._root, products, lower=True, check_finite=False).T
@@ -112,7 +113,7 @@ class Span:
 
     @cached_property
     def _root(self) -> Floats:
-        # The vectors are dependent, so each gets a trace of a direction of its own.
+        # The vectors are linearly dependent, so the Gram matrix needs a jitter.
         return np.linalg.cholesky(self.gram + np.diag(2e-13 * (self.gram.diagonal() + 1)))
 
 
@@ -123,12 +124,12 @@ def is_wide(rows: Rows) -> bool:
 def wide_statistics(rows: Rows) -> WideStatistics:
     summary = class_statistics(rows, diagonal=True)
     residuals = (rows.X - summary.means[rows.y]) * np.sqrt(rows.frequencies)[:, None]
-    spread = np.sqrt(summary.scatter.sum(axis=0))
-    spread[~(spread > 0)] = 1
+    deviations = np.sqrt(summary.scatter.sum(axis=0))
+    deviations[~(deviations > 0)] = 1
     if np.isfinite(summary.scatter).all():
         # Principal axes have the rows' scatter, but are not the rows, which a model never holds.
         for own in rows_by_class(rows.y, len(rows.labels)):
-            standardised = residuals[own] / spread
+            standardised = residuals[own] / deviations
             residuals[own] = np.linalg.eigh(standardised @ standardised.T)[1].T @ residuals[own]
     loose = np.zeros_like(summary.scatter)
     return WideStatistics(summary.counts, summary.means, residuals, rows.y, loose)
@@ -138,5 +139,5 @@ def require_matrices(classes: int, features: int) -> None:
     require_room(
         4 * classes * features**2,
         f"Working with {classes:,} covariance matrices of {features:,} features",
-        f"Use fewer features, or {option('model', 'naive')}.",
+        "Use fewer features, or `model='naive'`.",
     )
