@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg import pinvh
 
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import Density, Description
@@ -66,16 +67,20 @@ class Gaussians(Density, kind="gaussians"):
     def concealing(self, binary: Mask) -> Self:
         """Without the statistics that would give away a row which alone holds some level.
 
-        In a class where one row has a 1 in a `binary` feature, that feature's line of the scatter
-        matrix is the row minus the class mean. So members that share a covariance keep only the
-        sum over the classes, and any others take binary features to be independent of the rest.
+        Where one row is the only one in its class with a 1 (or a 0) in a `binary` feature, that
+        feature's line of the scatter matrix is the row minus the class mean. So a class's own
+        covariance takes binary features to be independent of the rest. A shared one keeps only the
+        sum over the classes, less what is explained by features that vary in just one or two rows.
         """
         statistics = self.statistics.dense()
+        hidden = (binary | binary[:, None]) & ~np.eye(len(binary), dtype=bool)
         if all(member["model"] == "lda" for member in self.describe()):
-            scatter = statistics.scatter.sum(axis=0, keepdims=True)
+            pooled = statistics.scatter.sum(axis=0)
+            rare = binary & (pooled.diagonal() < 2)  # each such row adds just under 1
+            explained = pooled[:, rare] @ pinvh(pooled[np.ix_(rare, rare)], 1e-9) @ pooled[rare]
+            scatter = (pooled - explained * hidden)[None]
         else:
-            kept = np.outer(~binary, ~binary) | np.eye(len(binary), dtype=bool)
-            scatter = statistics.scatter * kept
+            scatter = statistics.scatter * ~hidden
         return replace(self, statistics=replace(statistics, scatter=scatter))
 
     def variance(self, rows: Observations) -> Floats:
@@ -98,8 +103,10 @@ class Gaussians(Density, kind="gaussians"):
         _, classes, features = self.shape
         first = self.take(np.array([0]))
         seed = rng.integers(2**63)  # every pattern of missing values starts from it
-        logs = np.empty(assigned.shape)
+        logs = np.zeros(assigned.shape)
         for alike, observed in by_pattern(np.isnan(rows.X)):
+            if not len(observed):
+                continue
             marginal = first._narrowed(observed)
             seen = Observations(rows.X[alike]).select(observed)
             ((family, inside),) = marginal._views(marginal.families, marginal._span, seen)
