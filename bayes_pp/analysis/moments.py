@@ -52,7 +52,7 @@ class Moments:
 
     @property
     def are_parameters(self) -> bool:
-        """If not, as in a density of the user's, they are taken from simulated rows."""
+        """Whether the model has means and covariances. If not, simulated rows give them."""
         return self.stack.posterior.is_elliptical
 
     @property
@@ -82,7 +82,7 @@ class Moments:
         return {name: one.mean(axis=0, keepdims=True) for name, one in drawn.items()}
 
     def draws(self, rng: np.random.Generator) -> Iterator[Parameters]:
-        """In batches; fewer of them as the features, and so their cost, grow.
+        """Posterior draws in batches. There are fewer as the features, and so their cost, grow.
 
         Half the draws are corrected for the small-sample bias of the inverse covariance, so an
         interval spans the corrected and the uncorrected estimate.
@@ -163,8 +163,10 @@ class Moments:
 
     @cached_property
     def _pooled(self) -> NormalWishart:
-        """The pooled covariance, known as well as the rows allow. A stack's member may have a
-        strong prior that was taken from those same rows, and so be too sure of it."""
+        """A posterior of the pooled covariance, with only the rows' degrees of freedom.
+
+        A stack's member may have a strong prior from those same rows, and so be too sure of it.
+        """
         found = self.estimates()
         counts = self.stack.label_counts
         (mu,) = found["mu"]

@@ -133,7 +133,8 @@ class Choice:
         return build_model(function, rows, latent_censored=self.inference == "nuts")
 
     def _gaussian(self, training: Training) -> GaussianModel:
-        prior, features = self.prior, training.schema.measurements
+        prior = self.prior
+        features = training.schema.measurements
         if isinstance(prior, Prior):
             if self.model != "naive":
                 require_matrices(len(training.classes), len(features))
@@ -141,7 +142,8 @@ class Choice:
         return GaussianModel(self.model, prior)
 
     def _single(self, training: Training, fit: GaussianFit, counts: Floats | None = None) -> Fitted:
-        rows, used = training.rows, _with_varying_categories(training.rows, fit.used)
+        rows = training.rows
+        used = _with_varying_categories(training.rows, fit.used)
         density: Density = fit.density
         if rows.levels or fit.statistics is None:
             rows = rows.select(used)
@@ -153,14 +155,13 @@ class Choice:
     def _sampled(self, training: Training, sampler: Any, random_state: Seed) -> Fitted:
         from bayes_pp.mcmc.sampling import sample_model
 
-        rows = training.rows.select(used := self._used_by_pymc(training))
+        used = self._used_by_pymc(training)
+        rows = training.rows.select(used)
         if rows.level_counts.all() and self.model in MODELS:  # nothing is left for NUTS to move
             exact = Choice("naive", "auto", "exact") if self.model in POOLED else self
             return replace(exact, inference="exact").fit(training)
-        function, rng = (
-            self._function(rows, training.schema, training.classes),
-            generator(random_state),
-        )
+        function = self._function(rows, training.schema, training.classes)
+        rng = generator(random_state)
         density, shares = sample_model(function, rows, sampler, rng, self.prior == "reference")
         counts = rows.class_counts
         stack = Stack(density, np.ones(1), counts, shares * (counts + 1).sum())
@@ -203,7 +204,8 @@ class Choice:
     def _fitted(
         self, training: Training, used: Integers, stack: Stack, statistics: Statistics | None = None
     ) -> Fitted:
-        names = self.name, self.prior if isinstance(self.prior, str) else "own", self.inference
+        prior = self.prior if isinstance(self.prior, str) else "own"
+        names = self.name, prior, self.inference
         return Fitted(training.schema, training.classes, used, stack, *names, statistics)
 
 
@@ -247,7 +249,7 @@ def _with_varying_categories(rows: Rows, measurements: Integers) -> Integers:
     """Positions among all features, given those of the `measurements` among their kind."""
     if not rows.levels:
         return measurements
-    measured, categories = (np.flatnonzero(m) for m in (rows.level_counts == 0, rows.level_counts))
-    return np.union1d(
-        measured[measurements], categories[features_that_vary(rows.select(categories))]
-    )
+    measured = np.flatnonzero(rows.level_counts == 0)
+    categories = np.flatnonzero(rows.level_counts)
+    varying = features_that_vary(rows.select(categories))
+    return np.union1d(measured[measurements], categories[varying])

@@ -37,6 +37,8 @@ class Tile:
 
 @dataclass(frozen=True)
 class Draws(ABC):
+    """Draws of the class prior, each with a distribution for every class."""
+
     class_prior: Floats  # (draw, class)
 
     def __len__(self) -> int:
@@ -50,10 +52,11 @@ class Draws(ABC):
         """Every row under every draw of every class, in pieces of bounded size."""
 
     def thinned(self, most: int) -> Self:
+        """At `most` so many draws, evenly spaced."""
         return self.take(slice(None, None, -(-len(self) // most)))
 
     def log_densities(self, rows: Observations) -> Floats:
-        """(row, class, draw)."""
+        """(row, class, draw) log densities."""
         result = np.empty((len(rows), *self.class_prior.T.shape))
         for tile in self.tiles(rows):
             result[tile.rows, tile.label, tile.draws] = tile.log_density
@@ -159,14 +162,18 @@ class _OneClass:
             yield own, found
 
     def _distances(self, Z: Floats, rows: Integers) -> Iterator[tuple[Integers, Floats]]:
-        """Of complete rows to all draws, as one matrix product with the rows' pairwise products."""
+        """Squared Mahalanobis distances of complete rows under all draws.
+
+        z'Pz - 2 z'Pm + m'Pm is linear in the products z_i z_j, so one matrix product gives all.
+        """
         first, second = np.triu_indices(Z.shape[1])
         pull = np.matvec(self.precision, self.mu)
         squares = self.precision[:, first, second] * (1 + (first != second))
         coefficients = np.column_stack([squares, -2 * pull, np.vecdot(pull, self.mu)]).T
         step = max(16, TILE_NUMBERS // max(coefficients.shape))
         for start in range(0, len(rows), step):
-            z = Z[own := rows[start : start + step]]
+            own = rows[start : start + step]
+            z = Z[own]
             terms = np.column_stack([z[:, first] * z[:, second], z, np.ones(len(z))])
             distance = terms @ coefficients
             yield own, np.maximum(distance, 0, out=distance)

@@ -32,10 +32,10 @@ class Indicators(Wrapper, kind="indicators"):
             if size > 2:
                 likeliest = np.nan_to_num(own, nan=0.5).argmax(axis=-1)
                 values[..., feature] = np.where(np.isnan(own).all(axis=-1), np.nan, likeliest)
+            elif size:
+                values[..., feature] = own[..., 0].round().clip(0, size - 1)
             else:
-                values[..., feature] = (
-                    own[..., 0].round().clip(0, size - 1) if size else own[..., 0]
-                )
+                values[..., feature] = own[..., 0]
         return values
 
     def marginal(self, features: Integers) -> Density:
@@ -66,6 +66,7 @@ def indicated(sizes: Integers) -> tuple[Integers, Integers]:
 
 
 def indicator_columns[T: Observations](rows: T, owners: Integers, levels: Integers) -> T:
+    """The rows in the columns that `indicated` lists. A missing level is missing in each."""
     X = rows.X.take(owners, axis=1)
-    np.copyto(X, levels == X, where=(levels >= 0) & (X == X))
+    np.copyto(X, levels == X, where=(levels >= 0) & ~np.isnan(X))
     return replace(rows, X=X, bounds=None if rows.bounds is None else rows.bounds[..., owners])

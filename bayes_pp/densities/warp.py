@@ -1,4 +1,4 @@
-"""Skewed features, straightened by a logarithm that needs no positive values and ignores units."""
+"""Skewed features, made symmetric by a signed logarithm that does not depend on their units."""
 
 from dataclasses import dataclass, replace
 
@@ -77,12 +77,14 @@ def choose_warp(rows: Rows) -> tuple[Floats, Floats]:
         return -size / 2 * np.log(squares + 1e-9 * np.einsum("...nd,...nd->...d", values, values))
 
     with np.errstate(divide="ignore", invalid="ignore"):
+        # Distances are taken from the end of the range that lies opposite the long tail.
         share = np.where(seen, (X - lowest) / (highest - lowest), 0)
         left = residuals(share)
         from_top = np.einsum("nd,nd,nd->d", left, left, left) < -1e-9
         distances = np.where(from_top, seen - share, share)
         away = distances > 1e-12
         typical = np.exp(np.log(np.where(away, distances, 1)).sum(axis=0) / away.sum(axis=0))
+        # Each candidate scale gains its log likelihood, with the Jacobian, over no warp.
         scales = _SCALES[:, None] * typical
         logs = np.log(1 + distances / scales[:, None])
         gains = log_likelihood(logs) - logs.sum(axis=1) - size * np.log(scales)

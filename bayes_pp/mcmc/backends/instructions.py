@@ -1,10 +1,10 @@
 """PyTensor's common operations as instructions on a tape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 from math import prod
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pytensor.graph import Apply
@@ -13,6 +13,9 @@ from pytensor.tensor.type import TensorType
 
 from bayes_pp.core.types import Integers
 from bayes_pp.mcmc.backends import kernel
+
+if TYPE_CHECKING:
+    from bayes_pp.mcmc.backends.tape import Tape
 
 type Shape = tuple[int, ...]
 
@@ -62,20 +65,8 @@ class Traced:
     addresses: Integers | None = None
 
 
-class Recorder(Protocol):
-    """A tape while it is being recorded."""
-
-    size: int
-
-    def addresses(self, traced: Traced) -> Integers: ...
-
-    def emit(
-        self, code: int, shape: Shape, operands: Sequence[Integers], *sizes: int
-    ) -> Integers: ...
-
-
 def translate(
-    tape: Recorder, node: Apply, inputs: list[Traced], shape: Shape
+    tape: "Tape", node: Apply, inputs: list[Traced], shape: Shape
 ) -> list[Integers] | None:
     """The addresses of the node's outputs, or None if the loop cannot do it."""
     op = node.op
@@ -91,14 +82,11 @@ def translate(
         place = np.array([tape.addresses(x) for x in inputs])
     elif name in ("IncSubtensor", "AdvancedIncSubtensor"):
         place = _scattered(tape, op, inputs, shape)
-    elif (
-        name == "Elemwise"
-        and type(op.scalar_op).__name__ == "Switch"
-        and inputs[0].addresses is None
-    ):
-        place = np.where(inputs[0].value, *map(tape.addresses, inputs[1:]))
     elif name == "Elemwise":
-        place = _elementwise(tape, node, [tape.addresses(x) for x in inputs], shape)
+        if type(op.scalar_op).__name__ == "Switch" and inputs[0].addresses is None:
+            place = np.where(inputs[0].value, *map(tape.addresses, inputs[1:]))
+        else:
+            place = _elementwise(tape, node, [tape.addresses(x) for x in inputs], shape)
     elif name in ("Sum", "Prod", "ProdWithoutZeros", "Max", "Min", "Any", "All"):
         place = _reduced(tape, node, tape.addresses(inputs[0]), shape)
     elif name == "CumOp":
@@ -132,7 +120,7 @@ def performer(node: Apply, as_floats: int = 0) -> Callable[..., list]:
     return perform
 
 
-def _moved(tape: Recorder, node: Apply, inputs: list[Traced], count: int) -> list[Integers] | None:
+def _moved(tape: "Tape", node: Apply, inputs: list[Traced], count: int) -> list[Integers] | None:
     """An operation that only moves the numbers of its first inputs can move their addresses."""
     if any(x.addresses is not None for x in inputs[count:]):
         return None
@@ -141,7 +129,7 @@ def _moved(tape: Recorder, node: Apply, inputs: list[Traced], count: int) -> lis
     return [np.asarray(result).astype(int) for result in results]
 
 
-def _scattered(tape: Recorder, op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
+def _scattered(tape: "Tape", op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
     base, added, *indices = inputs
     if any(x.addresses is not None for x in indices) or getattr(op, "ignore_duplicates", False):
         return None
@@ -157,9 +145,7 @@ def _scalar_code(node: Apply, name: str) -> int | None:
     return (_SCALAR | _LOGICAL if logical else _SCALAR).get(name)
 
 
-def _elementwise(
-    tape: Recorder, node: Apply, given: list[Integers], shape: Shape
-) -> Integers | None:
+def _elementwise(tape: "Tape", node: Apply, given: list[Integers], shape: Shape) -> Integers | None:
     name = type(node.op.scalar_op).__name__
     if name in ("Second", "Identity") or (
         name == "Cast" and node.outputs[0].type.dtype == "float64"
@@ -189,7 +175,7 @@ def _elementwise(
     return _applied(tape, code, *given)
 
 
-def _applied(tape: Recorder, code: int, *operands: Integers) -> Integers:
+def _applied(tape: "Tape", code: int, *operands: Integers) -> Integers:
     """Cells that read the same addresses, as those of `rate[y]` do, are computed once."""
     spread = np.broadcast_arrays(*operands)
     keys = spread[0].ravel()
@@ -202,7 +188,7 @@ def _applied(tape: Recorder, code: int, *operands: Integers) -> Integers:
     return results[np.argsort(order)[which]].reshape(spread[0].shape)
 
 
-def _running(tape: Recorder, op: Any, given: Integers) -> Integers:
+def _running(tape: "Tape", op: Any, given: Integers) -> Integers:
     runs = np.moveaxis(given, op.axis, -1)
     code = kernel.ADD if op.mode == "add" else kernel.MUL
     result = tape.emit(
@@ -211,7 +197,7 @@ def _running(tape: Recorder, op: Any, given: Integers) -> Integers:
     return np.moveaxis(result, -1, op.axis)
 
 
-def _reduced(tape: Recorder, node: Apply, given: Integers, shape: Shape) -> Integers | None:
+def _reduced(tape: "Tape", node: Apply, given: Integers, shape: Shape) -> Integers | None:
     code = _scalar_code(node, type(node.op.scalar_op).__name__)
     axes = range(given.ndim) if node.op.axis is None else node.op.axis
     if code is None or not given.size:
@@ -221,7 +207,7 @@ def _reduced(tape: Recorder, node: Apply, given: Integers, shape: Shape) -> Inte
     return tape.emit(kind, shape, [runs], prod(shape), given.size // prod(shape), code)
 
 
-def _on_matrices(tape: Recorder, op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
+def _on_matrices(tape: "Tape", op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
     def applied(code: int, a: Integers, b: Integers) -> Integers:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         (m, k) = a.shape[-2:]
