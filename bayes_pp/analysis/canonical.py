@@ -1,4 +1,4 @@
-"""Canonical variates: the directions that part the class means most, against the spread within."""
+"""Fisher's canonical variates: the directions of most variance between classes over that within."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +23,7 @@ class Variates:
 
     moments: Moments  # of the features that are kept
     kept: Integers  # all, or in a wide table those that separate best alone
-    separations: Floats | None  # (feature,) if they chose those
+    separations: Floats | None  # (feature,) F ratios, if `kept` was chosen by them
     means: Floats  # (class, column)
     within: Floats  # (column, column)
     loadings: Floats  # (column, variate)
@@ -31,18 +31,18 @@ class Variates:
 
     @classmethod
     def of(cls, moments: Moments) -> Self:
-        kept, separations = np.arange(len(moments.features)), None
+        kept = np.arange(len(moments.features))
+        separations = None
         if len(kept) > MAX_EXPLAINED:
             separations = moments.separations()
             kept = np.sort(np.argsort(-separations, kind="stable")[:MAX_EXPLAINED])
         moments = moments.marginal(kept)
-        means, within = moments.of(moments.estimates())
-        (loadings,), (between,) = _directions(means, within, moments.class_shares[None])
+        (means,), (within,) = moments.of(moments.estimates())
+        loadings, between = _directions(means, within, moments.class_shares)
         # The sign is free: the feature that counts most gets a positive loading.
-        standardised = loadings * np.sqrt(within[0].diagonal())[:, None]
-        leading = abs(standardised).round(9).argmax(axis=0)
+        leading = abs(loadings * _deviations(within)).round(9).argmax(axis=0)
         loadings *= np.sign(loadings[leading, np.arange(len(between))])
-        return cls(moments, kept, separations, means[0], within[0], loadings, between)
+        return cls(moments, kept, separations, means, within, loadings, between)
 
     @property
     def names(self) -> list[str]:
@@ -55,7 +55,7 @@ class Variates:
     @property
     def standardised(self) -> Floats:
         """The loadings of features in standard deviations within a class."""
-        return self.loadings * np.sqrt(self.within.diagonal())[:, None]
+        return self.loadings * _deviations(self.within)
 
     @cached_property
     def centre(self) -> Floats:
@@ -67,12 +67,13 @@ class Variates:
         return (self.means - self.centre) @ self.loadings
 
     def __call__(self, rows: Observations) -> Floats:
-        """(row, variate). Gaps are filled without the classes, which would draw rows apart."""
+        """(row, variate). Missing values are imputed without the classes, which would leak."""
         coded = self.moments.coded(rows.select(self.kept))
         X = coded.X - self.centre
         if coded.has_gaps:
             for given in given_observed(coded.X, self.centre[None], self._precision[None, None]):
-                expected, cells = given.mean, (given.rows, given.gaps)
+                expected = given.mean
+                cells = given.rows, given.gaps
                 if coded.bounds is not None:
                     bounds = coded.bounds[:, *cells][:, :, None, None]
                     expected = condition_on_ranges(expected, given.scale, bounds)[1]
@@ -86,12 +87,14 @@ class Variates:
         """
         if self.separations is not None:
             return self.separations
-        precision, owners = _inverse(self.within), self.moments.owners
-        weights, lost = self.loadings * np.sqrt(self.between), np.zeros(len(self.kept))
-        for feature in np.unique(owners):
-            own = np.flatnonzero(owners == feature)
-            solved = np.linalg.solve(precision[np.ix_(own, own)], weights[own])
-            lost[feature] = np.vdot(weights[own], solved)
+        precision = _inverse(self.within)
+        weights = self.loadings * np.sqrt(self.between)
+        lost = np.zeros(len(self.kept))
+        for feature in range(len(lost)):
+            own = self.moments.owners == feature
+            lost[feature] = np.vdot(
+                weights[own], np.linalg.solve(precision[own][:, own], weights[own])
+            )
         return lost
 
     @cached_property
@@ -103,13 +106,40 @@ class Variates:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Canonical:
-    """Tables of the canonical variates. `lower` and `upper` bound 95% of the posterior."""
+    """The canonical variates of a fit, from `BayesianDiscriminant.canonical`.
 
-    shares: "DataFrame"  # by variate: its share of the variance between the classes
-    # By variate and feature, in the data's units; also `standardised`, in standard deviations
-    # within a class, and the feature's `correlation` with the variate within a class.
+    Each variate has mean 0 over all classes, and variance 1 within a class. In the tables, `lower`
+    and `upper` bound the 95% interval of `estimate`.
+
+    Attributes
+    ----------
+    shares : DataFrame, by variate
+        Its share of the variance between the classes.
+    loadings : DataFrame, by variate and feature
+        In the data's units. `standardised` is in standard deviations within a class, and
+        `correlation` is the feature's with the variate, within a class.
+    centres : DataFrame of shape (class, variate)
+        The class means.
+
+    References
+    ----------
+    Fisher (1936). The use of multiple measurements in taxonomic problems. Annals of Eugenics 7,
+    179-188.
+
+    Examples
+    --------
+    >>> from bayes_pp import BayesianDiscriminant, read_table
+    >>> iris = read_table("iris")
+    >>> found = BayesianDiscriminant("lda").fit(iris.X, iris.y).canonical(random_state=0)
+    >>> found.shares["estimate"].round(2).tolist()
+    [0.99, 0.01]
+    >>> found.loadings.shape, found.centres.shape
+    ((8, 5), (3, 2))
+    """
+
+    shares: "DataFrame"
     loadings: "DataFrame"
-    centres: "DataFrame"  # (class, variate)
+    centres: "DataFrame"
 
     def __repr__(self) -> str:
         parts = {"Shares": self.shares, "Loadings": self.loadings, "Class centres": self.centres}
@@ -126,22 +156,24 @@ def canonical(
     """`order` is that in which the `classes` are listed."""
     from pandas import DataFrame, Index, MultiIndex
 
-    moments, fitted, within = variates.moments, variates.loadings, variates.within
+    moments = variates.moments
+    fitted = variates.loadings
+    within = variates.within
     batches = [
         _directions(means, pooled, rng.dirichlet(moments.stack.class_counts, len(means)))
         for means, pooled in map(moments.of, moments.draws(rng))
     ]
     loadings, between = map(np.concatenate, zip(*batches, strict=True))
     loadings *= np.sign(np.vecdot(loadings.mT, fitted.T @ within))[:, None]
-    # Chance adds to the separation in the estimate, and again in each draw. How much of that is
-    # error is unknown, so the draws count both as they are and centred on the estimate.
+    # Sampling noise biases the estimated separation upwards, and each draw's again. The interval
+    # spans the draws both as they are and recentred on the estimate.
     lengths = np.sqrt(between)
     centred = (lengths - np.median(lengths, axis=0) + np.sqrt(variates.between)).clip(0)
     between = np.concatenate([between, centred**2])
-    names, deviations = Index(variates.names, name="variate"), np.sqrt(within.diagonal())[:, None]
+    names = Index(variates.names, name="variate")
     table = with_interval(fitted.T, loadings.mT) | {
         "standardised": variates.standardised.T.ravel(),
-        "correlation": (within @ fitted / deviations).T.ravel(),
+        "correlation": (within @ fitted / _deviations(within)).T.ravel(),
     }
     return Canonical(
         DataFrame(with_interval(variates.shares, _shares(between)), names),
@@ -151,11 +183,18 @@ def canonical(
 
 
 def _directions(means: Floats, within: Floats, class_shares: Floats) -> tuple[Floats, Floats]:
-    """(draw, column, variate) loadings, and the (draw, variate) variances between classes."""
-    offsets = (means - class_shares[:, None] @ means) * np.sqrt(class_shares)[..., None]
-    root, count = np.linalg.cholesky(within), min(means.shape[1] - 1, means.shape[2])
+    """(..., column, variate) loadings, and the (..., variate) variances between classes."""
+    shares = class_shares[..., None]
+    offsets = (means - shares.mT @ means) * np.sqrt(shares)
+    root = np.linalg.cholesky(within)
     axes, lengths, _ = np.linalg.svd(np.linalg.solve(root, offsets.mT), full_matrices=False)
-    return np.linalg.solve(root.mT, axes[..., :count]), lengths[:, :count] ** 2
+    count = means.shape[-2] - 1
+    return np.linalg.solve(root.mT, axes[..., :count]), lengths[..., :count] ** 2
+
+
+def _deviations(covariance: Floats) -> Floats:
+    """(column, 1)."""
+    return np.sqrt(covariance.diagonal())[:, None]
 
 
 def _shares(between: Floats) -> Floats:
@@ -164,6 +203,5 @@ def _shares(between: Floats) -> Floats:
 
 def _inverse(covariance: Floats) -> Floats:
     """Through the correlations, since the features' units may be far apart."""
-    deviations = np.sqrt(covariance.diagonal())
-    units = np.outer(deviations, deviations)
+    units = _deviations(covariance) * _deviations(covariance).T
     return np.linalg.inv(covariance / units) / units

@@ -11,17 +11,16 @@ from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.stacking.stack import Stack
 
-PAIRS, PAIRS_PER_FEATURE = 512, 8
-_WORTH_FACTORISING = 8  # rows; for fewer, gaps in the whole model cost less than a smaller one
-_VALUES = 8_000_000  # held at a time
+PAIRS = 512  # of complementary sets of features, at least
+PAIRS_PER_FEATURE = 8
+_WORTH_FACTORISING = 8  # rows; for fewer, hiding values costs less than a marginal model
 
 
 def by_set(stack: Stack, rows: Observations, sets: Mask, plug_in: bool) -> Iterator[Floats]:
     """(class, row) log likelihoods from each of the (set, feature) `sets` of features alone."""
-    # A `Marginal` only makes gaps, so then one call may as well answer many sets.
-    if len(rows) >= _WORTH_FACTORISING and not isinstance(
-        stack.density.marginal(np.arange(1)), Marginal
-    ):
+    # A `Marginal` only hides values, so then one call may as well answer many sets.
+    only_hides = isinstance(stack.density.marginal(np.arange(1)), Marginal)
+    if len(rows) >= _WORTH_FACTORISING and not only_hides:
         yield from (given(stack, rows, np.flatnonzero(known), plug_in) for known in sets)
         return
     for block in row_blocks(len(sets), rows.X.size):
@@ -38,6 +37,7 @@ def given(stack: Stack, rows: Observations, features: Integers, plug_in: bool) -
 
 
 def in_blocks(stack: Stack, rows: Observations, plug_in: bool) -> Floats:
+    """(class, row) log likelihoods, in bounded memory."""
     blocks = row_blocks(len(rows), stack.density.numbers_per_row, at_least=16)
     return np.hstack([stack.log_likelihood(rows.take(block), plug_in) for block in blocks])
 
@@ -56,16 +56,14 @@ def weights_of_evidence(
         return evidence, errors
     pairs = pairs or max(PAIRS, PAIRS_PER_FEATURE * size)
     coalitions = Coalitions.of(size, pairs, np.random.default_rng(0))
-    sets = np.concatenate([coalitions.sets, np.ones((1, size), dtype=bool)])
-    step = _VALUES // len(sets) + 1
-    for block in (slice(start, start + step) for start in range(0, len(rows), step)):
+    sets = coalitions.sets
+    # The blocks are large, since each factorises every marginal model anew.
+    for block in row_blocks(len(rows), len(sets) // 10):
         part = rows.take(block)
         known = ~np.isnan(part.at_limits)
         distinct, which = np.unique(sets & known.any(axis=0), axis=0, return_inverse=True)
-        cells, found = (
-            (rivals[:, block], np.arange(len(part))),
-            by_set(stack, part, distinct, plug_in),
-        )
+        cells = rivals[:, block], np.arange(len(part))
+        found = by_set(stack, part, distinct, plug_in)
         ratios = np.array([np.subtract(*one[cells]) for one in found])[which]
-        evidence[block], errors[block] = coalitions.shares(ratios[:-1], ratios[-1], known)
+        evidence[block], errors[block] = coalitions.shares(ratios, known)
     return evidence, errors

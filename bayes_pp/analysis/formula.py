@@ -24,14 +24,38 @@ ROUNDING = 0.005  # the most that printing one term moves a typical row's log od
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Formula:
-    """The log odds of each class against the baseline."""
+    """A linear rule as the log odds of each class against a baseline.
 
-    table: "DataFrame"  # by class and term: estimate, and its 95% interval, lower and upper
+    It comes from `BayesianDiscriminant.coefficients`.
+
+    Attributes
+    ----------
+    table : DataFrame, by class and term
+        Each coefficient's `estimate` in the data's units, with its 95% `lower` and `upper` bound.
+        A category's terms are against its first level.
+    baseline : label
+        The class whose score is 0.
+    lines : list of str
+        Each other class's formula, rounded.
+
+    Examples
+    --------
+    >>> from bayes_pp import BayesianDiscriminant, read_table
+    >>> iris = read_table("iris")
+    >>> formula = BayesianDiscriminant("lda").fit(iris.X, iris.y).coefficients(random_state=0)
+    >>> formula.baseline, formula.table.shape
+    ('setosa', (10, 3))
+    >>> formula.lines[0]
+    'score(versicolor) = ...'
+    """
+
+    table: "DataFrame"
     baseline: Any
-    lines: list[str]  # each class's formula, rounded
+    lines: list[str]
 
     @property
     def usage(self) -> str:
+        """How to turn the scores into a decision and into probabilities, in words."""
         return (
             f"{printable(self.baseline)} scores 0, and the highest score is the likeliest class. "
             "A class's probability is exp(its score) over the sum of exp(score)."
@@ -51,9 +75,9 @@ def is_linear(moments: Moments) -> bool:
     labels = np.arange(8 + len(stack.class_counts))[None] % len(stack.class_counts)
     rows = Observations(stack.feature_model.simulate(labels, np.random.default_rng(0))[0])
     terms = _terms(moments, moments.estimates(), 0)[0]
-    own, X = stack.log_likelihood(rows, plug_in=True), moments.coded(rows).X
-    slack = 1e-6 + 1e-12 * abs(terms[:, :1])
-    return bool((abs(terms[:, :1] + terms[:, 1:] @ X.T - (own - own[0])) < slack).all())
+    actual = stack.log_likelihood(rows, plug_in=True)
+    intercepts = actual - actual[0] - terms[:, 1:] @ moments.coded(rows).X.T
+    return np.allclose(intercepts, terms[:, :1], rtol=1e-12, atol=1e-6)
 
 
 def linear_rule(
@@ -67,7 +91,8 @@ def linear_rule(
     """`order` is that in which the `classes` are listed. Its first is the default `baseline`."""
     from pandas import DataFrame, MultiIndex
 
-    labels, stack = classes.tolist(), moments.stack
+    labels = classes.tolist()
+    stack = moments.stack
     if baseline is not None and baseline not in labels:
         raise InputError(f"The baseline {baseline!r} is no class. {suggestion(baseline, labels)}")
     require_few_features(len(moments.features), "A formula")
@@ -88,8 +113,8 @@ def linear_rule(
     (means,), (within,) = moments.of(estimates)
     typical = np.r_[1, abs(means).max(axis=0) + 3 * np.sqrt(within.diagonal())]
     others = order[order != base]
-    names = [INTERCEPT, *moments.columns]
-    index = MultiIndex.from_product([classes[others], names], names=["class_label", "term"])
+    product = [classes[others], [INTERCEPT, *moments.columns]]
+    index = MultiIndex.from_product(product, names=["class_label", "term"])
     factors = [
         f"[{name}]" if moments.levels[owner] else name
         for name, owner in zip(moments.columns, moments.owners, strict=True)
@@ -101,10 +126,11 @@ def linear_rule(
 
 def _terms(moments: Moments, drawn: Parameters, base: int) -> Floats:
     """(draw, class, 1 + column) of the log likelihood ratio, if all share the first covariance."""
-    mu, (levels, firsts) = drawn["mu"], moments.log_level_ratios(drawn)
+    mu = drawn["mu"]
+    levels, firsts = moments.log_level_ratios(drawn)
     slopes = np.linalg.solve(drawn["cov"][:, 0], (mu - mu[:, [base]]).mT).mT
-    constant = firsts - firsts[:, [base]] - np.vecdot(slopes, mu + mu[:, [base]]) / 2
-    return np.concatenate([constant[..., None], slopes, levels - levels[:, [base]]], axis=2)
+    terms = np.dstack([firsts - np.vecdot(slopes, mu + mu[:, [base]]) / 2, slopes, levels])
+    return terms - terms[:, [base]]
 
 
 def _written(label: Any, terms: Floats, typical: Floats, factors: list[str]) -> str:
@@ -122,6 +148,7 @@ def _wrapped(line: str) -> str:
     """Broken only between terms."""
     lines = [""]
     for term in re.split(r"(?= [-+] [\d.]+ \* )", line):
-        lines += ["   "] * (len(lines[-1] + term) > 100)
+        if len(lines[-1] + term) > 100:
+            lines.append("   ")
         lines[-1] += term
     return "\n".join(lines)

@@ -19,36 +19,40 @@ def forward_order(rows: Rows, most: int) -> Integers:
     if not size:
         return np.zeros(0, dtype=int)
     columns, owners = _bases(rows)
-    left = (rows.y[:, None] == np.unique(rows.y)) * 1.0
-    left -= left.mean(axis=0)
-    left /= np.linalg.norm(left, axis=0).clip(1e-300)
-    alone, order, free = _gains(columns, owners, left, len(left)), list[int](), len(left) - 1
+    residuals = (rows.y[:, None] == np.unique(rows.y)) * 1.0
+    residuals -= residuals.mean(axis=0)
+    residuals /= np.linalg.norm(residuals, axis=0).clip(1e-300)
+    alone = _gains(columns, owners, residuals, len(residuals))
+    dof = len(residuals) - 1
+    order: list[int] = []
     while len(order) < min(most, size):
         # With few rows to spare, what is left unexplained is noise.
-        gains = _gains(columns, owners, left, free) if free > len(left) / 2 else alone.copy()
+        gains = (
+            _gains(columns, owners, residuals, dof) if dof > len(residuals) / 2 else alone.copy()
+        )
         gains[order] = -np.inf
         order.append(int(gains.argmax()))
         for own in np.flatnonzero(owners == order[-1]):
             if (length := np.linalg.norm(columns[:, own])) > 1e-6:
-                axis, free = columns[:, own] / length, free - 1
-                left -= np.outer(axis, axis @ left)
+                axis = columns[:, own] / length
+                dof -= 1
+                residuals -= np.outer(axis, axis @ residuals)
                 columns -= np.outer(axis, axis @ columns)
     return np.array(order)
 
 
-def _gains(columns: Floats, owners: Integers, left: Floats, free: int) -> Floats:
+def _gains(columns: Floats, owners: Integers, residuals: Floats, dof: int) -> Floats:
     """(feature,) squares explained, beyond what chance would."""
     lengths = np.vecdot(columns.T, columns.T)
-    explained = np.square(left.T @ columns).sum(axis=0) / lengths.clip(1e-9)
-    return np.bincount(
-        owners, (explained - _CHANCE * np.vdot(left, left) / free) * (lengths > 1e-9)
-    )
+    explained = np.square(residuals.T @ columns).sum(axis=0) / lengths.clip(1e-9)
+    by_chance = _CHANCE * np.vdot(residuals, residuals) / dof
+    return np.bincount(owners, (explained - by_chance) * (lengths > 1e-9))
 
 
 def _bases(rows: Rows) -> tuple[Floats, Integers]:
-    """Centred columns, orthonormal within a feature, and their features. A gap is at 0."""
-    values, parts = rows.at_limits, []
-    for column, levels in zip(values.T, rows.level_counts.tolist(), strict=True):
+    """Centred columns, orthonormal within a feature, and their features. A missing value is 0."""
+    parts = []
+    for column, levels in zip(rows.at_limits.T, rows.level_counts, strict=True):
         known = ~np.isnan(column)
         _, places, counts = np.unique(column[known], return_inverse=True, return_counts=True)
         scores = ndtri((counts.cumsum() - counts / 2) / known.sum())

@@ -3,11 +3,11 @@
 import platform
 import re
 from collections.abc import Callable, Mapping
-from importlib import metadata, resources
+from importlib import metadata
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from sklearn.utils import _safe_indexing
 
 from bayes_pp.classifier import BayesianDiscriminant
@@ -34,11 +34,30 @@ def write_report(
     curve: LearningCurve | None = None,
     reword: Callable[[str], str] = str,
 ) -> None:
-    """Write one HTML page that runs no script and fetches nothing.
+    """Write a result as one HTML page, which runs no script and fetches nothing.
 
-    `provenance` adds {name: text} lines, such as the data's source, to what repeats the run.
-    With `X` and `y`, the report of a holdout or of `importance` plots the rows and the rule.
-    `curve` adds a learning curve. `reword` is applied to each of the result's sentences.
+    Parameters
+    ----------
+    result : Evaluation, Comparison or Importance
+        From `evaluate`, `score`, `compare` or `importance`.
+    path : str or path
+        The file to write, replaced whole if it exists.
+    provenance : dict of {str: str}, optional
+        Lines to add to what repeats the run, such as the data's source.
+    X, y : table and labels, optional
+        With these, the report of a holdout or of `importance` plots the rows and the rule.
+    curve : LearningCurve, optional
+        A learning curve to add.
+    reword : callable, optional
+        Applied to each of the result's sentences.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from bayes_pp import score, write_report
+    >>> write_report(score(["a", "b"] * 10, ["a", "b"] * 10), "report.html")
+    >>> "20 of 20 correct" in Path("report.html").read_text(encoding="utf-8")
+    True
     """
     if not isinstance(result, Evaluation | Comparison | Importance):
         kind = type(result).__name__
@@ -49,69 +68,50 @@ def write_report(
         raise InputError(f"curve must come from learning_curve; got {type(curve).__name__}.")
     if (X is None) != (y is None):
         raise InputError("Give both X and y to plot the rows, or neither.")
-    source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    sections, growth = result.sections(full=True), curve.sections() if curve else []
+    sections = result.sections(full=True)
     for section in sections:
         section.lines = [reword(line) for line in section.lines]
-    (headline,) = _of_kind("headline", sections)
-    plain = {section.title for section in result.sections()}
-    details = _of_kind("detail", sections)
+    (headline,) = (section for section in sections if section.kind == "headline")
+    rules = rules_of(cast(Evaluation, result))  # an Importance has all that is read of a rule
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     with atomic_path(path) as temporary:
-        page = environment.from_string(source).render(
+        page = environment.get_template("page.html").render(
             kind=type(result).__name__,
-            warnings=_of_kind("warning", sections + growth),
+            sections=sections,
+            brief=[section.title for section in result.sections()],
             answer=re.split(r"(?<=[\]\w]{2}\.) (?=[A-Z][a-z]|[A-Z]{3})", headline.lines[0]),
             context=headline.lines[1:],
-            details=[section for section in details if section.title in plain],
-            further=[section for section in details if section.title not in plain],
-            listings=_of_kind("listing", sections),
+            overview=pictures.of_result(result),
             curve=pictures.of_curve(curve) if curve else [],
-            growth=_of_kind("headline", growth) + _of_kind("detail", growth),
-            facts=_facts(result, provenance or {}),
-            **(_explained if isinstance(result, Importance) else _measured)(result, X, y),
+            growth=curve.sections() if curve else [],
+            diagnostics=_diagnostics(rules, result.design.kind),
+            facts=_facts(rules, provenance or {}),
+            rules={printable(name): rule for name, rule in rules.items()},
+            **_fitted_rule(rules, X, y),
         )
         temporary.write_text(page, encoding="utf-8")
 
 
-def _of_kind(kind: str, sections: list[Section]) -> list[Section]:
-    return [section for section in sections if section.kind == kind]
-
-
-def _measured(result: Any, X: Any, y: Any) -> dict[str, Any]:
-    """The fitted rule is the last of ours. Cross-validation keeps none."""
-    rules = rules_of(result)
-    ours = [
-        (printable(name), rule)
-        for name, rule in rules.items()
-        if isinstance(rule.classifier, BayesianDiscriminant)
-    ]
-    name, shown = "", dict[str, Any](classifier=[], description=[])
-    if ours:
-        name, rule = ours[-1]
-        overruled = rule.threshold is not None or rule.by_cost
-        shown = _fitted_rule(rule.classifier, *_held_out(rule, X, y), overruled)
-    return shown | {
-        "overview": pictures.of_result(result) + pictures.of_probabilities(result),
-        "rules": {
-            printable(name): (rule.headline, _of_kind("detail", rule.sections(full=True)))
-            for name, rule in rules.items()
-            if isinstance(result, Comparison)
-        },
-        "fitted": name,
-        "diagnostics": _diagnostics(rules, result.design.kind),
-    }
-
-
-def _explained(result: Any, X: Any, y: Any) -> dict[str, Any]:
-    return _fitted_rule(result.classifier, X, y, TRAINED_ON, overruled=False) | {
-        "overview": pictures.of_importance(result),
-        "rules": {},
-        "fitted": "",
-        "diagnostics": _diagnostics({"": result}, result.design.kind),
-    }
+def _fitted_rule(rules: Mapping[str, Any], X: Any, y: Any) -> dict[str, Any]:
+    """What separates the classes, by the last of our own rules. Cross-validation keeps none."""
+    for name, rule in reversed([*rules.items()]):
+        if isinstance(rule.classifier, BayesianDiscriminant):
+            if isinstance(rule, Importance):
+                shown = X, y, TRAINED_ON, False
+            else:
+                shown = *_held_out(rule, X, y), rule.threshold is not None or rule.by_cost
+            return {
+                "fitted": printable(name),
+                "classifier": pictures.of_classifier(rule.classifier, *shown),
+                "description": Description.of(rule.classifier).sections(),
+            }
+    return {"classifier": [], "description": []}
 
 
 def _held_out(rule: Evaluation, X: Any, y: Any) -> tuple[Any, Any, str]:
@@ -127,31 +127,20 @@ def _held_out(rule: Evaluation, X: Any, y: Any) -> tuple[Any, Any, str]:
     return _safe_indexing(X, held.rows), labels, "the test rows"
 
 
-def _fitted_rule(classifier: Any, X: Any, y: Any, rows: str, overruled: bool) -> dict[str, Any]:
-    return {
-        "classifier": pictures.of_classifier(classifier, X, y, rows, overruled),
-        "description": Description.of(classifier).sections(),
-    }
-
-
-def _diagnostics(rules: Mapping[str, Evaluation | Importance], kind: str) -> list[Section]:
-    sampled = [
-        (f"{name} {number}".strip(), found)
-        for name, rule in rules.items()
-        for number, found in enumerate(rule.diagnostics, 1)
-        if found is not None
-    ]
+def _diagnostics(rules: Mapping[str, Evaluation], kind: str) -> list[Section]:
     header = ["fit", "converged", "draws", "divergences", "R-hat", "bulk ESS"]
     rows = [
         (
-            name,
+            f"{name} {number}".strip(),
             "yes" if found.converged else "NO",
             f"{found.chains} x {found.draws:,}",
             f"{found.divergences:,}",
             f"{found.r_hat:.3f}",
             f"{found.ess_bulk:,.0f}",
         )
-        for name, found in sampled
+        for name, rule in rules.items()
+        for number, found in enumerate(rule.diagnostics, 1)
+        if found is not None
     ]
     if rows:
         sections = [Section("Sampler", table=TextTable(header, rows))]
@@ -172,9 +161,9 @@ def _diagnostics(rules: Mapping[str, Evaluation | Importance], kind: str) -> lis
     return sections
 
 
-def _facts(result: Any, provenance: Mapping[str, str]) -> dict[str, str]:
-    rules, design = rules_of(result), result.design
+def _facts(rules: Mapping[str, Evaluation], provenance: Mapping[str, str]) -> dict[str, str]:
     first = next(iter(rules.values()))
+    design = first.design
     own = {
         "Design": design.describe(first.n_test),
         "Seed": design.seed,

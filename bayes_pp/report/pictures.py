@@ -23,13 +23,24 @@ from bayes_pp.plots.style import WIDTH
 SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "bayes-pp"}
 NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 PIXELS_PER_INCH = 96
+CAPTIONS = {
+    "roc": "The nearer the top left corner, the better the classes are told apart.",
+    "precision_recall": "How many positive calls are right, as more of the class is found.",
+    "net_benefit": "A rule is of use at the thresholds where it is above both other lines.",
+    "pcc": "Where the true PCC may lie, given these test rows. The shaded part is the 95% "
+    "interval.",
+    "confusion": "The shade is the share of the true class.",
+    "difference": "Both rules saw the same rows. Judge by this, not by whether their intervals "
+    "overlap.",
+    "calibration": "Where the band misses the diagonal, the probabilities may be off.",
+}
 
 
 @dataclass(frozen=True)
 class Picture:
     title: str
     caption: str
-    source: str  # a data address
+    source: str  # a data URL
     width: int  # pixels
     wide: bool
 
@@ -47,42 +58,24 @@ def picture(plot: Callable[..., Any], caption: str, *data: Any, **options: Any) 
     return Picture(title, caption, source, round(inches * PIXELS_PER_INCH), inches > 1.3 * WIDTH)
 
 
-def of_result(result: Evaluation | Comparison) -> list[Picture]:
-    caption = (
-        "Where the true PCC may lie, given these test rows. The shaded part is the 95% interval."
-    )
-    decides = all(rule.decides for rule in rules_of(result).values())
-    found = of_diagnosis(result) + ([picture(plots.pcc, caption, result)] if decides else [])
-    if isinstance(result, Evaluation):
-        caption = "The shade is the share of the true class."
-        return [*found, picture(plots.confusion, caption, result)] if decides else found
-    if len(result.evaluations) > 1:
-        caption = (
-            "Both rules saw the same rows. Judge by this, not by whether their intervals overlap."
-        )
-        found.append(picture(plots.difference, caption, result))
-    return found
-
-
-def of_diagnosis(result: Evaluation | Comparison) -> list[Picture]:
-    captions = {
-        "roc": "The nearer the top left corner, the better the classes are told apart.",
-        "precision_recall": "How many positive calls are right, as more of the class is found.",
-        "net_benefit": "A rule is of use at the thresholds where it is above both other lines.",
+def of_result(result: Evaluation | Comparison | Importance) -> list[Picture]:
+    """Those of the result's plots that apply to it."""
+    if isinstance(result, Importance):
+        caption = "Features that can stand in for each other share their credit."
+        return [picture(plots.importance, caption, result)] if result.features else []
+    rules = rules_of(result).values()
+    decides = all(rule.decides for rule in rules)
+    applies = {
+        name: any(rule.positive is not None and getattr(rule, name) for rule in rules)
+        for name in ("roc", "precision_recall", "net_benefit")
     }
-    rules = [rule for rule in rules_of(result).values() if rule.positive is not None]
-    return [
-        picture(getattr(plots, curve), caption, result)
-        for curve, caption in captions.items()
-        if any(getattr(rule, curve) for rule in rules)
+    applies["pcc"] = decides
+    applies["confusion"] = decides and isinstance(result, Evaluation)
+    applies["difference"] = len(rules) > 1
+    applies["calibration"] = any(rule.calibration for rule in rules)
+    found = [
+        picture(getattr(plots, name), CAPTIONS[name], result) for name in applies if applies[name]
     ]
-
-
-def of_probabilities(result: Evaluation | Comparison) -> list[Picture]:
-    found = []
-    if any(rule.calibration for rule in rules_of(result).values()):
-        caption = "Where the band misses the diagonal, the probabilities may be off."
-        found.append(picture(plots.calibration, caption, result))
     pairs = result.differences("log_loss") if isinstance(result, Comparison) else []
     if not all(pair.withheld for pair in pairs):
         caption = "Log loss judges the probabilities, and is harsh on confident errors."
@@ -90,16 +83,12 @@ def of_probabilities(result: Evaluation | Comparison) -> list[Picture]:
     return found
 
 
-def of_importance(result: Importance) -> list[Picture]:
-    caption = "Features that can stand in for each other share their credit."
-    return [picture(plots.importance, caption, result)] if result.features else []
-
-
 def of_classifier(
     classifier: BayesianDiscriminant, X: Any, y: Any, rows: str, overruled: bool
 ) -> list[Picture]:
     """`rows` says which rows X and y are. `overruled`: the scores are of other decisions."""
-    size, moments = len(classifier.features_used_), classifier.fitted_.moments
+    size = len(classifier.features_used_)
+    moments = classifier.fitted_.moments
     if X is None or not size or not 1 < len(classifier.classes_) <= MOST_NAMED:
         return []
     points = f"The points are {rows}" + f", at most {MOST_POINTS:,}" * (len(y) > MOST_POINTS)

@@ -49,11 +49,11 @@ class Archive:
             self.groups.setdefault(group, {})[name] = Variable(axes, value)
             return {"array": f"{group}/{name}"}
         if isinstance(value, Saved):
-            own, state = f"{value.KIND}_{len(self.groups)}", value.STATE.items()
+            own = f"{value.KIND}_{len(self.groups)}"
             self.groups[own] = {}
-            return {
-                value.KIND: {k: self.encode(getattr(value, k), k, own, axes) for k, axes in state}
-            }
+            state = value.STATE.items()
+            fields = {key: self.encode(getattr(value, key), key, own, axes) for key, axes in state}
+            return {value.KIND: fields}
         if isinstance(value, Prior):
             return {"prior": self.encode_fields(vars(value), f"{name}.")}
         if isinstance(value, list | tuple):
@@ -87,9 +87,8 @@ class Archive:
                 items, dtype, shape = content
                 return np.fromiter(map(self.decode, items), dtype, len(items)).reshape(shape)
             case "list" | "tuple" | "mapping":
-                return {"list": list, "tuple": tuple, "mapping": dict}[kind](
-                    map(self.decode, content)
-                )
+                container = {"list": list, "tuple": tuple, "mapping": dict}[kind]
+                return container(map(self.decode, content))
             case _ if kind in _TEXTS:
                 return _TEXTS[kind][2](content)
         # Loading builds these kinds and nothing else.

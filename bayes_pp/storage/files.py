@@ -18,8 +18,10 @@ from bayes_pp.storage.format_1 import migrated, require_sound_heaps
 FORMAT_VERSION = 2
 
 _GROUP = "bayes_pp"
-_SEAL = b"bayes_pp sha256 "  # then the digest of all bytes before; HDF5 ignores what trails a file
-_SEAL_SIZE = len(_SEAL) + 64
+_CHECKSUM = (
+    b"bayes_pp sha256 "  # then the digest of all bytes before; HDF5 ignores what trails a file
+)
+_CHECKSUM_SIZE = len(_CHECKSUM) + 64
 
 type State = dict[str, Any]
 
@@ -42,7 +44,7 @@ def write_model(
     # Built in memory, so that a full disk is a plain OSError and not a failure inside HDF5.
     content = bytes(tree.to_netcdf(engine="h5netcdf"))
     with atomic_path(path) as temporary:
-        temporary.write_bytes(content + _seal(content))
+        temporary.write_bytes(content + _checksum(content))
 
 
 def read_model(path: str | PathLike[str]) -> tuple[State, State]:
@@ -64,29 +66,31 @@ def read_model(path: str | PathLike[str]) -> tuple[State, State]:
 
 def _parsed(content: bytes, name: str) -> tuple[State, State]:
     # The bytes are checked first: HDF5 can spin for ever on damage.
-    sealed = content[-_SEAL_SIZE:].startswith(_SEAL)
-    if sealed and content[-_SEAL_SIZE:] != _seal(content[:-_SEAL_SIZE]):
+    has_checksum = content[-_CHECKSUM_SIZE:].startswith(_CHECKSUM)
+    if has_checksum and content[-_CHECKSUM_SIZE:] != _checksum(content[:-_CHECKSUM_SIZE]):
         raise ValueError("The checksum does not match.")
-    if not sealed:
+    if not has_checksum:
         require_sound_heaps(content)
     with xarray.open_datatree(io.BytesIO(content), engine="h5netcdf", phony_dims="sort") as tree:
         found: Any = tree.attrs.get("bayes_pp_format")
         _require_known_format(found, name)
-        if found > 1 and not sealed:
+        if found > 1 and not has_checksum:
             raise ValueError("The checksum is missing.")
-        own, draws = tree[_GROUP].load(), None
+        own = tree[_GROUP].load()
+        draws = None
         if "sample_stats" in tree.children:
             draws = tree.drop_nodes(_GROUP).load()
             draws.attrs = {}
     if found == 1:
         return migrated(own.to_dataset(), draws)
     groups: Any = {name: group.variables for name, group in own.children.items()}
-    archive, state = Archive(groups, draws), json.loads(own.attrs["state"])
+    archive = Archive(groups, draws)
+    state = json.loads(own.attrs["state"])
     return archive.decode_fields(state["settings"]), archive.decode_fields(state["fitted"])
 
 
-def _seal(content: bytes) -> bytes:
-    return _SEAL + hashlib.sha256(content).hexdigest().encode()
+def _checksum(content: bytes) -> bytes:
+    return _CHECKSUM + hashlib.sha256(content).hexdigest().encode()
 
 
 def _require_known_format(found: Any, name: str) -> None:

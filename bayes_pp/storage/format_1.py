@@ -18,7 +18,8 @@ from bayes_pp.stacking.stack import Stack
 from bayes_pp.storage.encoding import Archive
 
 # That release had these in its code, not in its files.
-_MEAN_WEIGHT, _CLASS_COUNT = 0.001, 1.0
+_MEAN_WEIGHT = 0.001
+_CLASS_COUNT = 1.0
 _RENAMED = {"label": "class_label", "label_bis": "class_label_bis"}
 
 
@@ -42,7 +43,8 @@ def migrated(group: Dataset, draws: DataTree | None) -> tuple[dict[str, Any], di
     state = Archive({"": variables}, draws, builders).decode_fields(
         json.loads(group.attrs["state"])
     )
-    columns, size = state.pop("columns_"), state.pop("n_features_in_")
+    columns = state.pop("columns_")
+    size = state.pop("n_features_in_")
     names = columns or tuple(map(str, range(size)))
     fitted = {name[:-1]: state.pop(name) for name in list(state) if name.endswith("_")}
     schema = Schema(names, columns is not None, ((),) * size, np.full(size, np.nan))
@@ -52,10 +54,8 @@ def migrated(group: Dataset, draws: DataTree | None) -> tuple[dict[str, Any], di
 def require_sound_heaps(content: bytes) -> None:
     """Refuse an HDF5 global heap whose objects do not fill it. It has no checksum of its own."""
     for found in re.finditer(b"GCOL\x01\0\0\0", content):
-        at, end = (
-            found.start() + 16,
-            found.start() + struct.unpack_from("<Q", content, found.end())[0],
-        )
+        at = found.start() + 16
+        end = found.start() + struct.unpack_from("<Q", content, found.end())[0]
         while end - at >= 16:
             index, size = struct.unpack_from("<H6xQ", content, at)
             step = 16 + -(-size // 8) * 8 if index else size  # object 0 is the free space
@@ -78,7 +78,9 @@ def _shrinkage(spread: Any, recipes: Any) -> Shrinkage:
 
 
 def _exact(**old: Any) -> Stack:
-    statistics, counts, best = old["statistics"], old["label_counts"], old["density_priors"]
+    statistics = old["statistics"]
+    counts = old["label_counts"]
+    best = old["density_priors"]
     return Stack(
         Gaussians(statistics, old["priors"], old["labels"]),
         old["member_weights"],

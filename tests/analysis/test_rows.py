@@ -45,7 +45,7 @@ def test_sampled_shares_are_within_their_stated_errors(seed):
         values, totals = (
             np.tanh(sets @ (weights * known.T)) for sets in (coalitions.sets, np.ones(size))
         )
-        found.append(coalitions.shares(values, totals, known))
+        found.append(coalitions.shares(values, known))
     (exact, _), (shares, errors) = found
     np.testing.assert_allclose(shares.sum(axis=1), totals)
     assert not shares[~known].any()

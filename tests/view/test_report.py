@@ -133,7 +133,7 @@ def test_a_rerun_is_identical_and_a_failure_keeps_the_old_page(tmp_path, monkeyp
     first = path.read_bytes()
     with matplotlib.rc_context({"axes.facecolor": "black"}):
         write_report(result, path)
-    monkeypatch.setattr(pictures, "of_probabilities", lambda result: 1 / 0)
+    monkeypatch.setattr(pictures, "of_result", lambda result: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         write_report(result, path)
     assert path.read_bytes() == first and list(tmp_path.iterdir()) == [path]

@@ -15,7 +15,10 @@ from bayes_pp.evaluation.text import Section, TextTable
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-VARIATES, FEATURES, CLASSES = 3, 20, 12  # the most that are written out
+# The most that are written out
+VARIATES = 3
+FEATURES = 20
+CLASSES = 12
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,8 @@ class Description:
 
     @classmethod
     def of(cls, classifier: BayesianDiscriminant, seed: int = 0) -> Self:
-        moments, size = classifier.fitted_.moments, len(classifier.features_used_)
+        moments = classifier.fitted_.moments
+        size = len(moments.features)
         if not moments.exist or len(classifier.classes_) < 2:
             return cls(None, None, size)
         linear = size <= MAX_EXPLAINED and is_linear(moments)
@@ -34,13 +38,12 @@ class Description:
         return cls(classifier.canonical(seed), formula, size)
 
     def sections(self) -> list[Section]:
-        return [
-            *([_variates(self.canonical, self.features)] if self.canonical else []),
-            *(_formula(self.formula) if self.formula else []),
-        ]
+        sections = [_variates(self.canonical, self.features)] if self.canonical else []
+        return sections + (_formula(self.formula) if self.formula else [])
 
     def to_dict(self) -> dict[str, Any]:
-        canonical, formula = self.canonical, self.formula
+        canonical = self.canonical
+        formula = self.formula
         return {
             "canonical": canonical and {name: _records(t) for name, t in vars(canonical).items()},
             "formula": formula
@@ -53,11 +56,10 @@ class Description:
 
 
 def _variates(canonical: Canonical, features: int) -> Section:
-    shares, loadings = canonical.shares.iloc[:VARIATES], canonical.loadings
-    by_variate = [loadings.loc[name] for name in shares.index]
+    shares = canonical.shares[:VARIATES]
+    by_variate = [canonical.loadings.loc[name] for name in shares.index]
     weight = sum(
-        share * one["standardised"] ** 2
-        for share, one in zip(shares["estimate"], by_variate, strict=True)
+        shares["estimate"].iloc[at] * one["standardised"] ** 2 for at, one in enumerate(by_variate)
     )
     shown = weight.sort_values(ascending=False, kind="stable").index[:FEATURES]  # type: ignore[union-attr]
     rows = [["% of the separation", *_cells(100 * shares)]] * (len(canonical.shares) > 1)
@@ -90,7 +92,7 @@ def _formula(formula: Formula) -> list[Section]:
 def _cells(table: "DataFrame") -> list[str]:
     """Each with the decimals that give its interval's width two digits."""
     cells = []
-    for row in table[["estimate", "lower", "upper"]].to_numpy().tolist():
+    for row in table[["estimate", "lower", "upper"]].to_numpy():
         places = 1 - math.floor(math.log10(row[2] - row[1] or 1))
         cells.append("{} [{}, {}]".format(*(f"{one:z.{max(places, 0)}f}" for one in row)))
     return cells

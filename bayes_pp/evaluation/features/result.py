@@ -1,6 +1,5 @@
 """The result of `importance`."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -23,16 +22,32 @@ SHOWN = 20  # features, unless all are asked for
 
 @dataclass(frozen=True)
 class Worth:
-    """Of one feature. Positive values say that it helps."""
+    """What one feature is worth on held-out rows. Positive values say that it helps.
 
-    credit: Estimate  # its share of the fall in log loss, which correlated features divide
-    log_loss_lost: Estimate  # without it alone
+    Attributes
+    ----------
+    credit : Estimate
+        Its Shapley share of the fall in log loss, which correlated features divide.
+    log_loss_lost, pcc_lost : Estimate
+        What is lost when it alone is integrated out.
+    """
+
+    credit: Estimate
+    log_loss_lost: Estimate
     pcc_lost: Estimate
 
 
 @dataclass(frozen=True)
 class Performance:
-    """Of a list of features, and what it loses against all of them."""
+    """How a list of features does on held-out rows.
+
+    Attributes
+    ----------
+    pcc, log_loss : Estimate
+        Of a fit to the list alone.
+    log_loss_lost, pcc_lost : Estimate
+        What it loses against all features.
+    """
 
     pcc: Estimate
     log_loss: Estimate
@@ -42,14 +57,52 @@ class Performance:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Importance(Result):
-    """What each feature is worth on held-out rows, and the few that are enough."""
+    """What each feature is worth on held-out rows, and the few that are enough.
 
-    features: dict[str, Worth]  # by falling credit
-    shortlist: list[str]  # chosen on all rows
-    short: Performance  # of the lists in `fold_shortlists`, each on the rows that did not choose it
-    by_length: dict[int, Performance]  # of each fit's first so many features; the last is all
+    Attributes
+    ----------
+    features : dict of {str: Worth}
+        By falling credit.
+    shortlist : list of str
+        The fewest features that do about as well as all, chosen on all rows.
+    short : Performance
+        Of the lists in `fold_shortlists`, each on the rows that had no part in choosing it.
+    by_length : dict of {int: Performance}
+        Of each fit's first so many features. The last is all of them.
+    fold_shortlists : list of list of str
+        The shortlist that each fit chose from its training rows.
+    classifier : BayesianDiscriminant
+        Fitted to all rows.
+    design : Design
+        How the rows were divided.
+    n_test : int
+        How many rows were tested.
+    diagnostics : list
+        The sampler's, for each fit; None for an exact one.
+    remarks : tuple of str
+        What was noticed in the table.
+
+    Examples
+    --------
+    >>> from bayes_pp import BayesianDiscriminant, importance, read_table
+    >>> iris = read_table("iris")
+    >>> result = importance(BayesianDiscriminant("lda"), iris.X, iris.y, cv=2, random_state=0)
+    >>> result.features["petal_width"].credit.lower > 0
+    True
+    >>> result.table.shape
+    (4, 9)
+    >>> result.all_features.pcc.estimate > 0.9
+    True
+    >>> result.labels
+    ['setosa', 'versicolor', 'virginica']
+    """
+
+    features: dict[str, Worth]
+    shortlist: list[str]
+    short: Performance
+    by_length: dict[int, Performance]
     fold_shortlists: list[list[str]]
-    classifier: BayesianDiscriminant  # fitted to all rows
+    classifier: BayesianDiscriminant
     design: Design
     n_test: int
     diagnostics: list[Any]
@@ -57,10 +110,12 @@ class Importance(Result):
 
     @property
     def labels(self) -> list[Any]:
-        return self.classifier.classes_.tolist()
+        """The classes, in their order if the label has one."""
+        return self.classifier.classes_[self.classifier.fitted_.class_order].tolist()
 
     @property
     def all_features(self) -> Performance:
+        """The `Performance` with every feature."""
         return self.by_length[max(self.by_length)]
 
     @property
@@ -81,7 +136,8 @@ class Importance(Result):
 
     @property
     def headline(self) -> str:
-        kept, total = len(self.shortlist), max(self.by_length)
+        kept = len(self.shortlist)
+        total = max(self.by_length)
         if not kept:
             return "No feature is seen to tell the classes apart: leaving all out does as well."
         if kept == total:
@@ -155,9 +211,11 @@ class Importance(Result):
         }
 
     def _variables(self, full: bool) -> list[Variable]:
-        worths, coords = self.features.values(), {"feature": list(self.features)}
+        worths = self.features.values()
         return [
-            Variable(figure, [getattr(one, figure) for one in worths], dict(coords))
+            Variable(
+                figure, [getattr(one, figure) for one in worths], {"feature": list(self.features)}
+            )
             for figure in Worth.__dataclass_fields__
         ]
 
@@ -166,5 +224,5 @@ def _signed(value: Estimate) -> str:
     return " ".join(value.cells("+")).replace("withheld", "[-]")
 
 
-def _plain(figures: Worth | Performance) -> Mapping[str, Any]:
+def _plain(figures: Worth | Performance) -> dict:
     return {name: value.to_dict() for name, value in vars(figures).items()}
