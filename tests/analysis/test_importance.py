@@ -55,3 +55,13 @@ def test_the_stack_on_a_mixed_table_with_groups(mixed):
 def test_another_classifier_is_refused(mixed):
     with pytest.raises(InputError, match="Give a BayesianDiscriminant"):
         importance(LogisticRegression(), *mixed)
+
+
+def test_the_headline_never_denies_a_credit_whose_interval_excludes_zero():
+    rng = np.random.default_rng(0)
+    y = np.arange(2_000) % 2
+    X = pd.DataFrame({"weak": rng.normal(size=len(y)) + 0.4 * y, "noise": rng.normal(size=len(y))})
+    result = importance(BayesianDiscriminant("lda"), X, y, cv=3, rope=0.15, random_state=0)
+    assert not result.shortlist
+    assert result.features["weak"].credit.lower > 0
+    assert result.headline.startswith("There is evidence in 'weak', but too little")

@@ -138,6 +138,12 @@ class Importance(Result):
     def headline(self) -> str:
         kept = len(self.shortlist)
         total = max(self.by_length)
+        helping = [name for name, worth in self.features.items() if (worth.credit.lower or 0) > 0]
+        if not kept and helping:
+            return (
+                f"There is evidence in {listing(helping, 12)}, but too little for a shortlist: "
+                "leaving all features out does about as well."
+            )
         if not kept:
             return "No feature is seen to tell the classes apart: leaving all out does as well."
         if kept == total:
