@@ -133,6 +133,11 @@ class Rows(Observations):
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
     @property
+    def subject_codes(self) -> Integers:
+        """(row,) `subjects`, or else each row as its own."""
+        return np.arange(len(self.y)) if self.subjects is None else self.subjects
+
+    @property
     def class_counts(self) -> Floats:
         return np.bincount(self.y, self.weights, minlength=len(self.labels)).astype(float)
 

@@ -58,10 +58,12 @@ class Forest(Density, kind="forest"):
 
     def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
         """Resamples rows whose features are independent, by the class's density."""
-        (knots, size), flat = self.quantiles.shape, labels.ravel()
+        knots, size = self.quantiles.shape
+        flat = labels.ravel()
         places = rng.uniform(0, knots - 1, (min(_CANDIDATES * len(flat), 20_000), size))
         low, high = (self.quantiles[places.astype(int) + step, np.arange(size)] for step in (0, 1))
-        pool, picked = low + places % 1 * (high - low), np.empty(len(flat), dtype=int)
+        pool = low + places % 1 * (high - low)
+        picked = np.empty(len(flat), dtype=int)
         for label, weights in enumerate(np.exp(self.log_density(Observations(pool))[0])):
             own = flat == label
             picked[own] = rng.choice(len(pool), own.sum(), p=weights / weights.sum())
@@ -88,34 +90,38 @@ class Forest(Density, kind="forest"):
     def _average(self, by_node: Floats, rows: Observations, among: Mask | None = None) -> Floats:
         """(row, column) mean over the trees of the (node, column) values at each row's leaf."""
         if among is None and not rows.has_gaps:
-            cells, starts = rows.X.ravel(), np.arange(len(rows)) * rows.X.shape[1]
+            cells = rows.X.ravel()
+            starts = np.arange(len(rows)) * rows.X.shape[1]
             node: Integers = np.arange(self.trees).repeat(len(rows)).reshape(self.trees, -1)
             for _ in range(self.depth):
                 above = cells.take(starts + self.feature.take(node)) > self.threshold.take(node)
                 node = self.first_child.take(node) + above
             return by_node.take(node, axis=0).mean(axis=0)
         among = np.ones((self.trees, len(rows)), dtype=bool) if among is None else among
-        blocks = row_blocks(len(rows), len(self.feature))  # a row with gaps may reach every leaf
+        blocks = row_blocks(len(rows), len(self.feature))  # an incomplete row may reach all leaves
         return np.vstack([self._spread(by_node, rows.take(at), among[:, at]) for at in blocks])
 
     def _spread(self, by_node: Floats, rows: Observations, among: Mask) -> Floats:
         """The same where a row may reach several leaves of a tree."""
-        cells, starts = rows.X.ravel(), np.arange(len(rows)) * rows.X.shape[1]
         node, row = np.nonzero(among)
         weight = 1 / np.bincount(row)[row]
         for _ in range(self.depth):
-            feature, threshold = self.feature[node], self.threshold[node]
-            value = cells[starts[row] + feature]
-            above, open_ = value > threshold, np.isnan(value) & (threshold < np.inf)
+            feature = self.feature[node]
+            threshold = self.threshold[node]
+            value = rows.X[row, feature]
+            above = value > threshold
+            unknown = np.isnan(value) & (threshold < np.inf)
             if rows.bounds is not None:
                 lower, upper = rows.bounds[:, row, feature]
                 above |= lower >= threshold
-                open_ &= (lower < threshold) & (threshold < upper)
+                unknown &= (lower < threshold) & (threshold < upper)
             # An unknown value goes both ways, in the shares of the training rows.
-            both, child = np.flatnonzero(open_), self.first_child[node] + above
+            both = np.flatnonzero(unknown)
+            child = self.first_child[node] + above
             upward = weight[both] * self.share_above[node[both]]
             weight[both] -= upward
-            node, row = np.append(child, child[both] + 1), np.append(row, row[both])
+            node = np.append(child, child[both] + 1)
+            row = np.append(row, row[both])
             weight = np.append(weight, upward)
         columns = [np.bincount(row, weight * one[node], len(rows)) for one in by_node.T]
         return np.column_stack(columns)

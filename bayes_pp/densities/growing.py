@@ -1,6 +1,6 @@
 """Grow the trees of a `Forest`, all at once, a level at a time."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from bayes_pp.densities.mixture import FEWEST_SUBJECTS
 _CUTS = 32  # tried at each node
 _JUDGING_ROWS = 48  # of each class in a node are enough to choose its cut
 _PARENT_ROWS = 1.0  # what a box's parent is worth to its class shares
-_POWERS = np.array([1.0, 2.0, 3.5])
+_POWERS = np.array([1.0, 2.0, 3.5])  # a member for each, since averaging trees blurs the edges
 _OFF_CENTRE = 0.5 + 1 / 97  # a rounded value never falls on the threshold, whatever its units
 
 
@@ -31,25 +31,33 @@ class _Level(NamedTuple):
 
 
 def grow(rows: Rows, in_bag: Mask, chances: Floats, rng: np.random.Generator) -> Forest:
-    """Tree t learns from the rows `in_bag[t]`, which are sorted by class.
+    """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006).
 
-    A feature is tried in proportion to its `chances`.
+    Tree t learns from the rows `in_bag[t]`, in which those of a class adjoin. A feature is tried
+    in proportion to its `chances`.
     """
     values, signs, columns = _canonical(rows, rng)
+    ordered = np.sort(values, axis=0)
+    ranks = _ranks(values)
     odds = chances[columns].cumsum()
-    assert rows.subjects is not None
-    subjects = np.unique(rows.subjects, return_inverse=True)[1]
+    subjects = np.unique(rows.subject_codes, return_inverse=True)[1]
     replicated = subjects if subjects.max() + 1 < len(rows) else None
-    ordered, ranks = np.sort(values, axis=0), _ranks(values)
-    (node, row), tree = np.nonzero(in_bag), np.arange(len(in_bag))
-    counts, reach, places = _class_counts(node, row, rows, len(tree)), np.ones(len(tree)), tree
-    shares = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
-    depth, start, levels = int(np.clip(np.log2(len(row) / len(tree)), 2, 10)), 0, list[_Level]()
+    depth = int(np.clip(np.log2(in_bag.sum() / len(in_bag)), 2, 10))
     smallest = max(2 * FEWEST_SUBJECTS, len(rows) // 100)  # node that is still cut
+
+    node, row = np.nonzero(in_bag)  # each row of each tree, and the node that it has reached
+    tree = places = np.arange(len(in_bag))  # `places` is the order in which nodes are stored
+    counts = _class_counts(node, row, rows, len(tree))
+    shares = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
+    reach = np.ones(len(tree))
+    levels: list[_Level] = []
+    start = 0
     while nodes := len(counts):
-        sizes, held = np.bincount(node, minlength=nodes), counts.sum(axis=1)
+        # Choose each node's cut.
+        sizes = np.bincount(node, minlength=nodes)
         tried = (sizes >= smallest) & ((counts > 0).sum(axis=1) > 1) & (len(levels) < depth)
-        feature, rank, splits = np.zeros(nodes, int), np.zeros(nodes, int), np.zeros(nodes, bool)
+        feature, rank = np.zeros((2, nodes), dtype=int)
+        splits = np.zeros(nodes, dtype=bool)
         if tried.any():
             active = np.flatnonzero(tried[node])
             active = active[np.argsort(node[active].astype(np.uint16), kind="stable")]
@@ -57,32 +65,33 @@ def grow(rows: Rows, in_bag: Mask, chances: Floats, rng: np.random.Generator) ->
             candidates = np.searchsorted(odds, rng.uniform(0, odds[-1], (tried.sum(), _CUTS)))
             found = _best_cuts(ranks, row, sizes[tried], candidates, rows, replicated, rng)
             feature[tried], rank[tried], splits[tried] = found
-        low, high = ordered[rank, feature], ordered[np.minimum(rank + 1, len(rows) - 1), feature]
+        low = ordered[rank, feature]
+        high = ordered[np.minimum(rank + 1, len(rows) - 1), feature]
         threshold = np.where(splits, signs[feature] * (low + _OFF_CENTRE * (high - low)), np.inf)
+
+        # Send the rows to the children.
+        held = counts.sum(axis=1)
         first = 2 * (splits.cumsum() - 1)
-        first_child = start + np.where(splits, nodes + first, places)
         node, row = node[splits[node]], row[splits[node]]
         node = first[node] + (ranks[row, feature[node]] > rank[node])
         counts = _class_counts(node, row, rows, 2 * splits.sum())
-        taken, share_above = counts.sum(axis=1) / held[splits].repeat(2), np.zeros(nodes)
-        # Where the sign was turned, the two children are stored the other way round.
-        swapped = np.arange(len(counts)) ^ (signs[feature[splits]] < 0).repeat(2)
+        parent = np.flatnonzero(splits).repeat(2)
+        taken = counts.sum(axis=1) / held[parent]
+
+        # Store the level. Where the sign was turned, the children go the other way round.
+        swapped = np.arange(len(parent)) ^ (signs[feature[parent]] < 0)
+        child = start + np.where(splits, nodes + first, places)
+        share_above = np.zeros(nodes)
         share_above[splits] = taken[swapped[1::2]]
-        level: Any = (
-            columns[feature],
-            threshold,
-            first_child,
-            share_above,
-            shares,
-            held,
-            reach,
-            tree,
-        )
-        levels.append(_Level(*(one[places] for one in level)))
-        shares = counts + _PARENT_ROWS * shares[splits].repeat(2, axis=0)
+        level = _Level(columns[feature], threshold, child, share_above, shares, held, reach, tree)
+        levels.append(_Level._make(field[places] for field in level))
+
+        shares = counts + _PARENT_ROWS * shares[parent]
         shares /= shares.sum(axis=1, keepdims=True)
-        reach, tree = reach[splits].repeat(2) * taken, tree[splits].repeat(2)
-        places, start = swapped, start + nodes
+        reach = reach[parent] * taken
+        tree = tree[parent]
+        places = swapped
+        start += nodes
     quantiles = _quantiles(values, subjects) * signs
     return _assembled(levels, np.sort(quantiles[:, np.argsort(columns)], axis=0))
 
@@ -99,7 +108,8 @@ def _quantiles(values: Floats, subjects: Integers, count: int = 9) -> Floats:
 
 
 def _assembled(levels: list[_Level], quantiles: Floats) -> Forest:
-    nodes, trees = _Level(*map(np.concatenate, zip(*levels, strict=True))), len(levels[0].tree)
+    nodes = _Level(*map(np.concatenate, zip(*levels, strict=True)))
+    trees = len(levels[0].tree)
     mass = np.zeros((trees, nodes.shares.shape[1]))  # a class's shares of a tree's leaves sum to 1
     np.add.at(mass, nodes.tree, nodes.shares * (nodes.reach * np.isinf(nodes.threshold))[:, None])
     ratios = nodes.shares / mass[nodes.tree]
@@ -121,25 +131,28 @@ def _best_cuts(
     node's candidates, and each is cut at the value of a random row. `subjects` is None if
     every row is its own.
     """
-    nodes, size, starts = len(sizes), ranks.shape[1], sizes.cumsum() - sizes
+    starts = sizes.cumsum() - sizes
     examples = row[starts[:, None] + (rng.random(features.shape) * sizes[:, None]).astype(int)]
-    cuts, y = ranks[examples, features], rows.y[row]
-    begins = np.append(True, y[1:] != y[:-1])  # a run is a class's rows in a node
+    cuts = ranks[examples, features]
+
+    # A run is a class's rows in a node. A long one is thinned evenly, and keeps its total weight.
+    begins = np.diff(rows.y[row], prepend=-1) != 0
     begins[starts] = True
-    runs, weights = np.flatnonzero(begins), rows.frequencies[row]
-    first_runs, whole = np.searchsorted(runs, starts), np.add.reduceat(weights, runs)[:, None]
-    lengths = np.append(runs[1:], len(row)) - runs
+    runs = np.flatnonzero(begins)
+    first_runs = np.searchsorted(runs, starts)
+    whole = np.add.reduceat(rows.frequencies[row], runs)[:, None]
+    lengths = np.diff(runs, append=len(row))
     if lengths.max() > _JUDGING_ROWS:
         taken = np.minimum(lengths, _JUDGING_ROWS)
-        run, earlier = np.arange(len(runs)).repeat(taken), taken.cumsum() - taken
-        places = runs[run] + (np.arange(len(run)) - earlier[run]) * lengths[run] // taken[run]
-        row, weights, runs, sizes = (
-            row[places],
-            weights[places],
-            earlier,
-            np.add.reduceat(taken, first_runs),
-        )
-    cells = features.astype(np.int32).repeat(sizes, axis=0) + (row * size).astype(np.int32)[:, None]
+        run = np.arange(len(runs)).repeat(taken)
+        earlier = taken.cumsum() - taken
+        row = row[runs[run] + (np.arange(len(run)) - earlier[run]) * lengths[run] // taken[run]]
+        runs = earlier
+        sizes = np.add.reduceat(taken, first_runs)
+    weights = rows.frequencies[row]
+
+    offsets = (row * ranks.shape[1]).astype(np.int32)
+    cells = features.astype(np.int32).repeat(sizes, axis=0) + offsets[:, None]
     above = ranks.take(cells) > cuts.repeat(sizes, axis=0)
     held = np.add.reduceat(above.view(np.uint8), runs, axis=0, dtype=np.int16)
     high = held if rows.weights is None else np.add.reduceat(above * weights[:, None], runs)
@@ -150,9 +163,9 @@ def _best_cuts(
     held = np.add.reduceat(held, first_runs, axis=0)
     fewest = np.minimum(held, sizes[:, None] - held)
     if subjects is not None:
-        fewest = _fewest_subjects(above, np.arange(nodes).repeat(sizes), subjects[row])
+        fewest = _fewest_subjects(above, np.arange(len(sizes)).repeat(sizes), subjects[row])
     purity[fewest < FEWEST_SUBJECTS] = -1
-    best = np.arange(nodes), purity.argmax(axis=1)
+    best = np.arange(len(sizes)), purity.argmax(axis=1)
     return features[best], cuts[best], purity[best] > 0
 
 
@@ -169,7 +182,7 @@ def _fewest_subjects(above: Mask, node: Integers, subject: Integers) -> Integers
 def _canonical(rows: Rows, rng: np.random.Generator) -> tuple[Floats, Floats, Integers]:
     """Complete values whose signs and column order do not depend on those given, with both.
 
-    A gap takes the value of a random row, and so goes each way in the others' shares.
+    A missing value takes the value of a random row, and so goes each way in the others' shares.
     """
     order = canonical_order(rows)
     columns = order.features

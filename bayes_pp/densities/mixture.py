@@ -10,7 +10,7 @@ from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Floats, Integers
 
 FEWEST_SUBJECTS = 3  # in a cluster or a box: the mean of fewer would give one away
-_STEPS = 3
+_STEPS = 3  # of k-means: the mixture needs only rough clusters
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,7 @@ def subclasses(rows: Rows, standardised: Floats, most: int) -> tuple[Integers, I
 
 def _pairs(rows: Rows, cluster: Integers, clusters: int) -> tuple[Integers, Floats]:
     """The cluster and the weight of each distinct pair of a subject and a cluster."""
-    assert rows.subjects is not None
-    pairs, pair = np.unique(rows.subjects * clusters + cluster, return_inverse=True)
+    pairs, pair = np.unique(rows.subject_codes * clusters + cluster, return_inverse=True)
     return pairs % clusters, np.bincount(pair, rows.frequencies)
 
 

@@ -24,18 +24,17 @@ from bayes_pp.densities.product import with_categories
 from bayes_pp.densities.subset import Subset, subset
 from bayes_pp.densities.together import Together
 from bayes_pp.densities.warp import Warp, choose_warp, warped
-
-MOST_FEATURES = 100  # in a view
-_BINARY_VARIANCE = 0.2  # so that a rare level is not taken for a precise measurement
+from bayes_pp.stacking import constants
 
 
 def per_class(shrinkage: float, strengths: tuple[float, ...] = (1, 10, 300)) -> list[Setting]:
-    """At each strength, and once more with room for each class to have its own size."""
+    """A covariance for each class: at each strength, and once more with its own size."""
     plain: list[Setting] = [("qda", shrinkage, strength, 1.0, False) for strength in strengths]
     return [*plain, ("qda", shrinkage, 30, 1.0, True)]
 
 
 def shared(odds: Floats) -> list[Setting]:
+    """One covariance for all classes, at each strength per row."""
     return [("lda", 1.0, strength, 1.0, False) for strength in odds]
 
 
@@ -49,9 +48,9 @@ def gaussians(
 ) -> Gaussians:
     """Strengths are per row for `lda`. Other strong ones grow past 50 rows in every class."""
     spread = Spread.of(statistics, floors)
-    prior, rows = Shrinkage.of(spread, settings), spread.residual_rows
+    prior = Shrinkage.of(spread, settings)
     growth = np.where(prior.strengths > 10, max(statistics.counts.min() / 50, 1), 1)
-    growth = np.where(prior.structures == "lda", rows, growth)
+    growth = np.where(prior.structures == "lda", spread.residual_rows, growth)
     return Gaussians(statistics, replace(prior, strengths=prior.strengths * growth))
 
 
@@ -71,22 +70,22 @@ def null_member(rows: Rows) -> Density:
 
 
 @dataclass(frozen=True)
-class View:
+class Prepared:
     """Rows with their categories as indicators and their skew removed, for FLEXIBLE to model."""
 
-    rows: Rows  # distinct and sorted by class
+    rows: Rows  # distinct, in canonical order
     floors: Floats  # (feature,) the least variance that a prior expects
     candidates: int  # how many features these were chosen from
 
     @property
-    def telling(self) -> float:
+    def informative_share(self) -> float:
         """The share of features that separate the classes better than noise would among so many."""
         if not self.candidates:
             return 1
-        classes, rows = len(self.rows.labels), self.rows.frequencies.sum()
-        chance = betaincinv(
-            (classes - 1) / 2, max(rows - classes, 1) / 2, 1 - 0.1 / self.candidates
-        )
+        # The separation of a noise feature has a beta distribution; Bonferroni's bound at 0.1.
+        classes = len(self.rows.labels)
+        residual = max(self.rows.frequencies.sum() - classes, 1)
+        chance = betaincinv((classes - 1) / 2, residual / 2, 1 - 0.1 / self.candidates)
         return float(np.mean(self._separation > chance))
 
     def gaussians(self, settings: list[Setting], share: float = 1) -> Density:
@@ -97,16 +96,19 @@ class View:
 
     def mixture(self, most: int, share: float = 1) -> Density:
         """Up to `most` subclasses a class, with one covariance."""
-        chosen, rows, found = self._best(share, at_least=2), self.rows, self._completed
-        X, weights = found.X[:, chosen], rows.frequencies
+        chosen = self._best(share, at_least=2)
+        X = self._completed.X[:, chosen]
+        weights = self.rows.frequencies
         centred = X - X.mean(axis=0)
         deviations = np.sqrt(np.maximum(np.square(centred).mean(axis=0), self.floors[chosen]))
-        belongs, owners = subclasses(rows, centred / deviations, most)
+        belongs, owners = subclasses(self.rows, centred / deviations, most)
         membership = (belongs == np.arange(len(owners))[:, None]) * weights
         counts = membership.sum(axis=1) + 1e-100
         means = X.mean(axis=0) + membership @ centred / counts[:, None]
         residuals = X - means[belongs]
-        scatter = (residuals.T * weights) @ residuals + found.added[chosen[:, None], chosen]
+        scatter = (residuals.T * weights) @ residuals + self._completed.added[
+            chosen[:, None], chosen
+        ]
         statistics = ClassStatistics(counts, means, scatter[None])
         inner = gaussians(statistics, shared(ODDS[[1]]), 0.05 * deviations**2)
         shares = counts / np.bincount(owners, counts)[owners]
@@ -125,16 +127,18 @@ class View:
         return _largest(self._separation, count, self.rows)
 
     def _among_all(self, density: Density, chosen: Integers) -> Density:
-        return subset(density, chosen, len(self.floors), "the most telling features")
+        return subset(density, chosen, len(self.floors), "the most informative features")
 
 
 # A new kind of member is one more line. Each line has the same share of the prior weight.
-FLEXIBLE: list[Callable[[View], Density]] = [
-    lambda view: view.gaussians(shared(ODDS[1:])),
-    lambda view: view.gaussians(INDEPENDENT),
-    lambda view: view.gaussians([*per_class(0.02, (3,)), *shared(ODDS[[1, 3]])], view.telling),
-    lambda view: Together(tuple(view.gaussians(per_class(0.1), share) for share in (0.1, 0.33))),
-    lambda view: Together((view.mixture(4, 0.33), view.mixture(10, 0.5), view.mixture(6))),
+FLEXIBLE: list[Callable[[Prepared], Density]] = [
+    lambda data: data.gaussians(shared(ODDS[1:])),
+    lambda data: data.gaussians(INDEPENDENT),
+    lambda data: data.gaussians(
+        [*per_class(0.02, (3,)), *shared(ODDS[[1, 3]])], data.informative_share
+    ),
+    lambda data: Together(tuple(data.gaussians(per_class(0.1), share) for share in (0.1, 0.33))),
+    lambda data: Together((data.mixture(4, 0.33), data.mixture(10, 0.5), data.mixture(6))),
 ]
 
 
@@ -142,16 +146,17 @@ def flexible_members(rows: Rows) -> Density:
     """The members of FLEXIBLE, as one density of the rows' own features."""
 
     def fit(coded: Rows, candidates: int = 0) -> Density:
-        if coded.X.shape[1] > MOST_FEATURES:
-            best = _largest(_separation(coded), MOST_FEATURES, coded)
+        if coded.X.shape[1] > constants.MOST_FEATURES:
+            best = _largest(_separation(coded), constants.MOST_FEATURES, coded)
             return Subset(fit(coded.select(best), coded.X.shape[1]), best, coded.X.shape[1])
         warp = choose_warp(coded)
         X = coded.at_limits
-        lowest, highest = np.fmin.reduce(X), np.fmax.reduce(X)
+        lowest = np.fmin.reduce(X)
+        highest = np.fmax.reduce(X)
         binary = ~((lowest < X) & (highest > X)).any(axis=0)
-        floors = binary * _BINARY_VARIANCE * (highest - lowest) ** 2
-        view = View(warped(coded, *warp), floors, candidates or len(floors))
-        return Warp(Together(tuple(member(view) for member in FLEXIBLE)), *warp)
+        floors = binary * constants.BINARY_VARIANCE * (highest - lowest) ** 2
+        prepared = Prepared(warped(coded, *warp), floors, candidates or len(floors))
+        return Warp(Together(tuple(member(prepared) for member in FLEXIBLE)), *warp)
 
     return _as_indicators(rows, lambda coded: on_varying(coded, fit))
 
@@ -178,15 +183,13 @@ def on_varying(rows: Rows, fit: Callable[[Rows], Density]) -> Density:
 
 def _separation(rows: Rows) -> Floats:
     """(feature,) the share of the variance that lies between the classes."""
-    X = rows.at_limits
-    seen, belongs = (
-        ~np.isnan(X),
-        (rows.y == np.arange(len(rows.labels))[:, None]) * rows.frequencies,
-    )
-    counts, X = belongs @ seen, np.where(seen, X, 0)
+    seen = ~np.isnan(rows.at_limits)
+    X = np.where(seen, rows.at_limits, 0)
+    belongs = (rows.y == np.arange(len(rows.labels))[:, None]) * rows.frequencies
+    counts = belongs @ seen
     centred = (X - rows.frequencies @ X / counts.sum(axis=0)) * seen
     between = (np.square(belongs @ centred) / np.maximum(counts, 1e-300)).sum(axis=0)
-    # A feature with few values separates them by chance, so its gaps count against it.
+    # A feature with few values separates them by chance, so its missing ones count against it.
     share = between / (rows.frequencies @ np.square(centred)) * counts.sum(axis=0) / belongs.sum()
     return share.round(8)
 

@@ -11,7 +11,7 @@ from bayes_pp import BayesianDiscriminant, load
 from bayes_pp.core.density import Density, normalise
 from bayes_pp.core.observations import NO_BOUNDS, Observations
 from bayes_pp.core.state import PARTS
-from bayes_pp.stacking import members, weights
+from bayes_pp.stacking import constants, members
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ def stack():
     """With every member kept, a new kind among them, and a feature that one class lacks."""
     frame, y = table()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(weights, "DROPPED", 0)
-        patch.setattr(members, "FLEXIBLE", [*members.FLEXIBLE, lambda view: Laplace.fit(view.rows)])
+        patch.setattr(constants, "DROPPED", 0)
+        patch.setattr(members, "FLEXIBLE", [*members.FLEXIBLE, lambda data: Laplace.fit(data.rows)])
         return BayesianDiscriminant().fit(frame, y)
 
 

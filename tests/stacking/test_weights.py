@@ -13,7 +13,8 @@ from sklearn.metrics import log_loss
 from bayes_pp import BayesianDiscriminant
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.ordering import row_ranks
-from bayes_pp.stacking.weights import PSEUDO_ROWS, stacking_weights
+from bayes_pp.stacking.constants import PRIOR_LABELS
+from bayes_pp.stacking.weights import stacking_weights
 
 
 def weight_of(stack, words):
@@ -27,7 +28,7 @@ def test_weights_maximise_the_penalised_log_score():
     prior = rng.dirichlet(np.ones(6))
 
     def loss(weights):
-        return -frequencies @ np.log(weights @ probabilities) - PSEUDO_ROWS * prior @ np.log(
+        return -frequencies @ np.log(weights @ probabilities) - PRIOR_LABELS * prior @ np.log(
             weights
         )
 
@@ -110,7 +111,8 @@ def holdout_loss(make, rows, model="stacked"):
 
 
 @pytest.mark.parametrize(
-    ("shape", "words"), [("skewed", "skew"), ("corners", "clusters"), ("noisy", "telling|trees")]
+    ("shape", "words"),
+    [("skewed", "skew"), ("corners", "clusters"), ("noisy", "informative|trees")],
 )
 def test_members_for_other_shapes_beat_one_gaussian(shape, words):
     rng = np.random.default_rng(0)
