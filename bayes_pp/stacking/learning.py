@@ -177,7 +177,7 @@ def _reference_member(plain: Density, feature_scores: Floats, counts: Floats) ->
     fewest = constants.FEWEST_REFERENCE_ROWS - counts.min()
     is_vague = [one["model"] != "lda" and one["strength"] < fewest for one in plain.describe()]
     scores = np.where(is_vague, -np.inf, feature_scores)
-    return np.flatnonzero(scores > scores.max() - 1e-3)[:1]
+    return np.flatnonzero(scores >= scores.max() - 1e-3)[:1]
 
 
 def _calibration(fits: list[Density], sample: InnerFolds) -> Floats | None:

@@ -109,6 +109,8 @@ class Prepared:
         scatter = (residuals.T * weights) @ residuals + self._completed.added[
             chosen[:, None], chosen
         ]
+        binary = self.floors[chosen] > 0
+        scatter *= binary == binary[:, None]  # or a cluster's one exception would give a row away
         statistics = ClassStatistics(counts, means, scatter[None])
         inner = gaussians(statistics, shared(ODDS[[1]]), 0.05 * deviations**2)
         shares = counts / np.bincount(owners, counts)[owners]

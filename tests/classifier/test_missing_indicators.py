@@ -38,7 +38,7 @@ def test_it_equals_a_column_that_the_user_adds():
 
 
 def test_it_has_its_own_name_in_explanations():
-    X, y = noise((0.1, 0.9))
+    X, y = noise((0.1, 0.65))
     fitted = BayesianDiscriminant("lda", missing_indicators=True).fit(X, y)
     why = fitted.explain(X[:4])
     assert abs(why["evidence"]).mean("row").idxmax() == "protein missing"
