@@ -29,11 +29,12 @@ MOST_DRAWS = 100_000
 STACK_DRAWS = 256
 SINGLE_DRAWS = 1024
 
-# A stack's variance. These minimise the interval score in benchmarks/coverage/single_rows.py, on
-# other seeds than the published ones.
-DISAGREEMENT = 0.8  # the share of the variance between the members that counts as doubt
-SMALL_DISAGREEMENT = 0.3  # pooling averages out a variance well under this
-TEMPERATURE = 7.0  # the variance of the log temperature, times the training rows
+# A stack's variance. These were chosen by the interval score and the coverage in
+# benchmarks/coverage/single_rows.py, on other seeds than the published ones.
+SELECTION_ROWS = 20  # with so few rows, choosing the members doubles their own variance
+DISAGREEMENT = 0.25  # the share of the variance between members that pooling leaves
+TEMPERATURE_ROWS = 12  # the log temperature's variance is this over the training rows
+MISFIT = 0.02  # and this more if the stack needed tempering, which no number of rows removes
 MOST_VARIANCE = 40.0  # with more, nearly every draw of an unlikely class would be 0
 
 
@@ -161,7 +162,9 @@ def _pooled_variance(stack: Stack, members: Floats, pooled: Floats, rows: Observ
     overwritten.
     """
     class_prior = stack.class_probabilities[:, None]
-    within = np.tensordot(stack.weights, stack.density.variance(rows), 1)
+    training_rows = stack.label_counts.sum()
+    within = np.tensordot(stack.weights, stack.density.variance(rows), 1).clip(0)
+    within *= 1 + SELECTION_ROWS / training_rows
 
     # About the variance of the members' log odds, but from the roots of their probabilities, so
     # that it does not matter how firmly each rules a class out.
@@ -169,15 +172,15 @@ def _pooled_variance(stack: Stack, members: Floats, pooled: Floats, rows: Observ
     mean = np.tensordot(stack.weights, each, 1)
     mean_root = np.tensordot(stack.weights, np.sqrt(each), 1)
     between = 4 * np.log(np.maximum(mean / mean_root**2, 1)) / (1 - mean + 1e-9).clip(1e-9)
-    between *= between / (between + SMALL_DISAGREEMENT)
 
-    # The temperature scales the log likelihoods, and is known the better the more rows there are.
+    # The temperature scales the log likelihoods, so its doubt grows with their square.
     probabilities = normalise(pooled.copy(), class_prior)
     logs = np.log(probabilities / class_prior + 1e-30)
     centred = logs - np.vecdot(probabilities, logs, axis=0)
-    of_temperature = centred**2 / (1 - probabilities + 1e-9) / stack.class_counts.sum()
+    of_temperature = centred**2 / (1 - probabilities + 1e-9)
+    of_temperature *= TEMPERATURE_ROWS / training_rows + MISFIT * (stack.temperature != 1)
 
-    variance = within.clip(0) + DISAGREEMENT * between + TEMPERATURE * of_temperature
+    variance = within + DISAGREEMENT * between + of_temperature
     return variance / (1 + variance / MOST_VARIANCE)
 
 

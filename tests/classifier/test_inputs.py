@@ -197,10 +197,16 @@ def test_another_class_prior_follows_bayes_rule_in_intervals_too(gaussian_classe
     X, y = gaussian_classes((30, 20))
     even = BayesianDiscriminant(model, class_prior="equal").fit(X, y)
     rare = even.with_class_prior({0: 0.99, 1: 0.01})
-    questions = ["predict_proba", "predict_proba_interval"][: 1 + (model == "stacked")]
-    for question in questions:
-        before, after = (getattr(one, question)(X)[:, 1] for one in (even, rare))
-        np.testing.assert_allclose(after, before / (before + 99 * (1 - before)), atol=1e-9)
+    before, after = (one.predict_proba(X)[:, 1] for one in (even, rare))
+    np.testing.assert_allclose(after, before / (before + 99 * (1 - before)), atol=1e-9)
+    # Each draw shifts likewise, and counts by the row's density under the new prior.
+    doubtful = X[abs(before - 0.5) < 0.4]
+    drawn = even.sample_proba(doubtful, 20_000, 1)["posterior"]["class_probability"][0, ..., 1]
+    density = (drawn + 99 * (1 - drawn)).to_numpy()
+    bounds = rare.predict_proba_interval(doubtful, 0.8, 20_000)[:, 1].T
+    for bound, level in zip(bounds, (0.1, 0.9), strict=True):
+        below = np.average(drawn.to_numpy() / density < bound, axis=0, weights=density)
+        np.testing.assert_allclose(below, level, atol=0.015)
 
 
 @pytest.mark.parametrize("model", ["qda", "stacked"])

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import expit
 
 from bayes_pp import BayesianDiscriminant, InputError
 
@@ -60,13 +61,48 @@ def test_one_category_has_the_posterior_of_the_table_of_counts():
         assert weights[below].sum() == pytest.approx(level, abs=0.011)
 
 
+def test_a_censored_row_has_about_the_interval_of_reweighted_draws(gaussian_classes):
+    X, y = gaussian_classes((30, 30), 1)
+    classifier = BayesianDiscriminant("qda", random_state=0).fit(X, y)
+    limit = np.quantile(X, 0.3)
+    posterior = classifier.sample_posterior(5000)["posterior"]
+    deviation = np.sqrt(posterior["cov"][..., 0, 0])
+    joint = posterior["class_prior"] * stats.norm.cdf(limit, posterior["mu"][..., 0], deviation)
+    evidence = joint.sum("class_label").to_numpy()
+    shares = joint[..., 0].to_numpy() / evidence
+    expected = np.quantile(shares, [0.025, 0.975], weights=evidence, method="inverted_cdf")
+    row = np.array([[f"<{limit}"]], dtype=object)
+    found = classifier.predict_proba_interval(row, draws=20_000)[0, 0]
+    np.testing.assert_allclose(found, expected, atol=0.2 * np.ptp(expected))  # the delta method
+
+
+def test_a_stacks_intervals_narrow_and_cover_a_logistic_truth():
+    rng = np.random.default_rng(0)
+    widths = []
+    for size in (100, 4000):
+        found = []
+        for _ in range(6):
+            X = rng.normal(size=(size + 200, 5))
+            X[:, 3] = np.exp(X[:, 3] / 2)
+            X[:, 4] = X[:, 4] > 0.5
+            risk = expit(X @ rng.normal(0, 0.7, 5) - 0.5)
+            y = rng.random(len(X)) < risk
+            classifier = BayesianDiscriminant().fit(X[200:], y[200:])
+            lower, upper = classifier.predict_proba_interval(X[:200])[:, 1].T
+            covered = (lower <= risk[:200]) & (risk[:200] <= upper)
+            found.append([covered.mean(), np.mean(upper - lower)])
+        coverage, width = np.transpose(found)
+        assert coverage.mean() > 0.95 - 3 * stats.sem(coverage)
+        widths.append(width.mean())
+    assert widths[1] < 0.4 * widths[0]
+
+
 def test_a_stacks_intervals_ignore_the_order_of_the_classes(table):
     X, y = table
     forward = BayesianDiscriminant().fit(X, y)
     backward = BayesianDiscriminant().fit(X, 2 - y)
-    moved = abs(forward.predict_proba(X) - backward.predict_proba(X)[:, ::-1]).max()
     bounds = backward.predict_proba_interval(X)[:, ::-1]
-    assert np.median(abs(forward.predict_proba_interval(X) - bounds)) < moved + 1e-9
+    np.testing.assert_allclose(forward.predict_proba_interval(X), bounds, atol=1e-4)
 
 
 def test_arviz_reads_the_draws(table):

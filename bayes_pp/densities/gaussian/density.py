@@ -9,12 +9,12 @@ import numpy as np
 from scipy.linalg import pinvh
 
 from bayes_pp.core.blocks import row_blocks
-from bayes_pp.core.density import Density, Description
+from bayes_pp.core.density import Density, Description, log_normal_ratios
 from bayes_pp.core.observations import Observations, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.conjugate import NormalWishart, require_proper
 from bayes_pp.densities.gaussian.family import Family, NaiveFamily, explicit_family
-from bayes_pp.densities.gaussian.intervals import log_density_draws
+from bayes_pp.densities.gaussian.intervals import log_density_draws, range_variance
 from bayes_pp.densities.gaussian.shrinkage import Shrinkage, auto_prior
 from bayes_pp.densities.gaussian.wide import Span, Statistics, WideStatistics
 
@@ -99,11 +99,17 @@ class Gaussians(Density, kind="gaussians"):
     def log_ratio_draws(
         self, rows: Observations, assigned: Mask, rng: np.random.Generator
     ) -> Floats:
-        """Exact for the observed values. The probability of a censored range is taken as known."""
+        """Exact for the observed values. The probability of a censored range is log-normal."""
         _, classes, features = self.shape
         first = self.take(np.array([0]))
         seed = rng.integers(2**63)  # every pattern of missing values starts from it
+        normals = rng.standard_normal((classes, 1, assigned.shape[2]))
         logs = np.zeros(assigned.shape)
+        if rows.bounds is not None:
+            in_ranges = first.log_density(rows)[0] - first.log_density(Observations(rows.X))[0]
+            sizes = np.isfinite(rows.X).sum(axis=1)
+            variance = range_variance(in_ranges, sizes, self.statistics.counts)
+            logs = log_normal_ratios(variance, assigned, normals)
         for alike, observed in by_pattern(np.isnan(rows.X)):
             if not len(observed):
                 continue
@@ -114,7 +120,7 @@ class Gaussians(Density, kind="gaussians"):
             rng = np.random.default_rng(seed)
             for block in row_blocks(logs.shape[2], classes * (2 + min(classes, features)) // 4):
                 drawn = log_density_draws(family, inside.X, assigned[:, alike, block], rng)
-                logs[:, alike, block] = drawn - predictive
+                logs[:, alike, block] += drawn - predictive
         return logs
 
     def conjugate_prior(self) -> NormalWishart:

@@ -8,10 +8,10 @@ Arrays are (class, row, draw). Random numbers are (class, 1, draw), so that all 
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import digamma, polygamma
+from scipy.special import digamma, ndtri_exp, polygamma
 
 from bayes_pp.core.blocks import row_blocks
-from bayes_pp.core.types import Floats, Mask
+from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.family import Family, FullFamily, NaiveFamily
 
 _EXACT_FACTORS = 12  # of a determinant; the sum of the other factors' logarithms is close to normal
@@ -41,6 +41,18 @@ def log_density_draws(
     distance = np.square(residuals).sum(axis=1)[..., None]
     logs = _own_covariance(distance, family.features, df, mean_weight, assigned, rng)
     return logs - family.log_det[0, ..., None] / 2
+
+
+def range_variance(log_probability: Floats, observed: Integers, counts: Floats) -> Floats:
+    """(class, row) variance of the log probability of a row's censored ranges (delta method).
+
+    The ranges count as one normal tail, whose z-score rests on a regression on the row's
+    `observed` features, fitted to the class's `counts` rows.
+    """
+    log_probability = log_probability.clip(-50, -1e-30)
+    z = ndtri_exp(log_probability)
+    squared_slope = np.exp(-(z**2) - 2 * log_probability) / (2 * np.pi)
+    return squared_slope * (1 + observed + z**2 / 2) / (counts[:, None] + 1)
 
 
 def _own_covariance(
