@@ -9,7 +9,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from bayes_pp.classifier.features import frame_cells, judged
+from bayes_pp.classifier.features import frame_cells, judge_frame
 from benchmarks import panel
 
 NAMES = [*panel.NUMERIC, *panel.MIXED, *panel.NUMERIC_DEVELOPMENT, *panel.MIXED_DEVELOPMENT]
@@ -26,7 +26,7 @@ def orders(X, y):
 
 
 def findings(X, y):
-    roles = judged(frame_cells(X), y, list(range(y.max() + 1)), None, None)
+    roles = judge_frame(frame_cells(X), y, list(range(y.max() + 1)), None)
     yield from (f"left out {name!r} ({why})" for name, why in roles.left_out.items())
     yield from (f"STOPS: {text}" for text in [roles.groups_question, *roles.questions] if text)
     if roles.groups_notice:

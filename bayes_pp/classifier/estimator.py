@@ -771,7 +771,13 @@ class BayesianDiscriminant(ClassifierMixin, TransformerMixin, BaseEstimator):
     def _training(self, X: Any, y: Any, *arrays: Any, **known: Any) -> Training:
         """The rows. Bad decision options are refused before any fitting."""
         training = checked_training(
-            X, y, *arrays, missing=self.missing, include=self.include, **known
+            X,
+            y,
+            *arrays,
+            missing=self.missing,
+            non_detect=self.non_detect,
+            include=self.include,
+            **known,
         )
         decisions.fixed_class_prior(self.class_prior, training.classes)
         decisions.cost_matrix(self.costs, training.classes)

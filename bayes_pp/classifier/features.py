@@ -2,139 +2,59 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils.validation import check_array
 
-from bayes_pp.core.blocks import column_extreme
 from bayes_pp.core.codes import factorise_complete
-from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.core.observations import NO_BOUNDS, Observations, Schema
-from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.types import Integers
 
 if TYPE_CHECKING:  # plain arrays need neither pandas nor Arrow
     from pandas import DataFrame
 
-    from bayes_pp.classifier.columns import FrameCells
+    from bayes_pp.core.cells.cells import Cells
     from bayes_pp.core.cells.door import Roles
-    from bayes_pp.core.cells.levels import Levels
+
+
+def frame_cells(
+    X: Any, missing: Any = None, non_detect: Any = None, with_index: bool = True
+) -> "Cells | None":
+    """A data frame as the door takes it, or None for anything else."""
+    if column_names(X) is None or not min(X.shape):
+        return None
+    from bayes_pp.classifier.columns import as_cells
     from bayes_pp.core.cells.numbers import Notation
 
-FEWEST_SUBJECTS = 3  # a level that fewer hold would name them in a saved model
-_NO_LEVELS = ("(rare)",)  # keeps a category one, though none of its levels may be stored
+    notation = Notation(missing=as_texts(missing), non_detect=as_texts(non_detect))
+    return as_cells(numbers_or_frame(X, as_frame=True), notation, with_index)
 
 
-def frame_cells(X: Any, missing: Any = None) -> "FrameCells | None":
-    """A data frame as the door takes it, or None for anything else."""
-    if not hasattr(X, "columns") or not min(getattr(X, "shape", (0,))):
-        return None
-    from bayes_pp.classifier.columns import FrameCells
-
-    column_names(X)  # refuses repeated names
-    return FrameCells(_numbers_or_frame(X, as_frame=True), _notation(missing))
-
-
-def judged(
-    cells: "FrameCells", classes: Integers, labels: Sequence[Any], groups: Any, include: Any
+def judge_frame(
+    cells: "Cells", classes: Integers, labels: Sequence[Any], groups: Any, include: Any = None
 ) -> "Roles":
-    """The door's verdict on a frame whose rows have `classes` of `labels`."""
+    """The door's verdict. `groups` are a column's name, (row,) values, False or None."""
+    from bayes_pp.core.cells.door import judge
     from bayes_pp.core.cells.levels import Levels
 
-    require_one_a_row(len(classes), len(cells))
-    return cells.roles(Levels("y", list(map(str, labels)), classes), groups, as_texts(include))
-
-
-def training_observations(
-    X: Any,
-    classes: Integers,
-    labels: Sequence[Any],
-    weights: Floats | None,
-    groups: Any,
-    missing: Any = None,
-    include: Any = None,
-) -> tuple[Schema, Observations, Integers | None]:
-    """The schema, observations and groups of a table's rows, but for those of weight zero."""
-    names = column_names(X)
-    table = _numbers_or_frame(X, as_frame=names is not None)
-    require_one_a_row(len(classes), len(table))
-    columns = names or positional_names(table.shape[1])
-    kept = rows_with_weight(weights)
-    if isinstance(table, np.ndarray):
-        rows = Observations(_without_codes(table[kept].astype(float, copy=False), missing))
-        schema = Schema(columns, False, ((),) * len(columns), column_extreme(np.fmin, rows.X))
-        return schema, rows, group_codes(groups, len(table), kept)
-    if not isinstance(kept, slice):
-        groups = groups if np.ndim(groups) == 0 else group_codes(groups, len(table), kept)
-        table = table.iloc[kept]
-    cells = frame_cells(table, missing)
-    assert cells is not None
-    if names is None:  # an array's numbers stay as they are, also beside text
-        include = [name for name in columns if name not in cells.texts]
-    roles = judged(cells, classes[kept], labels, groups, include)
-    _warn_of(roles)
-    categories = cells.chosen_categories(roles)
-    weights = None if weights is None else weights[kept]
-    levels = {
-        name: _common_levels(*category, weights, roles.groups)
-        for name, category in categories.items()
-    }
-    schema = Schema(
-        tuple(roles.features),
-        names is not None,
-        tuple(levels.get(name, ()) for name in roles.features),
-        np.full(len(roles.features), np.nan),
-        all_names=columns if len(roles.features) < len(columns) else (),
-        missing=tuple(dict.fromkeys(roles.missing)),
-        value_labels=cells.value_labels(levels),
-    )
-    if roles.missing:
-        cells.notation = _notation((*as_texts(missing), *schema.missing))
-    numbered = {name: found.numbered(levels[name]) for name, (found, _) in categories.items()}
-    rows, floors = _read(cells, schema, numbered)
-    return replace(schema, floors=floors), rows, roles.groups
-
-
-def rows_with_weight(weights: Floats | None) -> Integers | slice:
-    return slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
-
-
-def group_codes(groups: Any, rows: int, kept: Integers | slice) -> Integers | None:
-    if groups is None or groups is False:
-        return None
-    if isinstance(groups, str):
-        raise InputError(f"`groups` is {groups!r}, but X has no column names. Give one a row.")
-    return np.unique(factorise_complete(groups, "groups", rows)[1][kept], return_inverse=True)[1]
-
-
-def _warn_of(roles: "Roles") -> None:
-    """`fit` cannot stop to ask inside a pipeline, so it says which reading it took."""
-    notices = [roles.groups_notice, roles.features_notice, *roles.questions]
-    if roles.groups_question:
-        taken = f" This fit takes {roles.subject!r} as the groups." if roles.subject else ""
-        notices.append(roles.groups_question + taken)
-    if roles.missing:
-        notices.append(f"This fit takes {listing(set(roles.missing))} as missing.")
-    if any(notices):
-        warnings.warn(" ".join(filter(None, notices)), stacklevel=6)
-
-
-def _common_levels(
-    levels: "Levels", order: list[str], weights: Floats | None, groups: Integers | None
-) -> tuple[str, ...]:
-    """Those of the levels in `order` that enough subjects hold. The others count as missing."""
-    codes = levels.codes
-    if groups is not None:
-        codes = np.unique(groups * len(levels.values) + codes) % len(levels.values)
-        weights = None
-    elif weights is not None:
-        weights = weights / min(weights.mean(), 1)
-    held = np.bincount(codes, weights, len(levels.values)).round(6)
-    subjects = dict(zip(levels.values, held, strict=True))
-    return tuple(level for level in order if subjects[level] >= FEWEST_SUBJECTS) or _NO_LEVELS
+    header = cells.grid
+    subject = groups if isinstance(groups, str) else None
+    for name in {*as_texts(include), *as_texts(subject)}.difference(header.names):
+        raise InputError(f"X has no column {name!r}. {suggestion(name, header.names)}")
+    if subject:
+        groups = cells.text(subject).to_numpy()
+    if groups is not None and groups is not False:
+        groups = factorise_complete(groups, "groups", len(cells))[1]
+    names = [name for name in header.names if name != subject]
+    named = Levels("y", list(map(str, labels)), classes)
+    roles = judge(cells, names, named, groups, {*header.judged, *as_texts(include)})
+    roles.subject = subject or roles.subject
+    header.notices.append(roles.features_notice)
+    return roles
 
 
 def observations(X: Any, schema: Schema, missing: Any) -> Observations:
@@ -144,7 +64,7 @@ def observations(X: Any, schema: Schema, missing: Any) -> Observations:
     names = column_names(X)
     if names is not None and schema.named:
         X = _chosen(X, names, schema.names)
-    table = _numbers_or_frame(X, as_frame=any(schema.levels))
+    table = numbers_or_frame(X, as_frame=any(schema.levels))
     width = len(schema.columns)
     if table.shape[1] == width > len(schema.names):
         table = table.take(schema.positions, axis=1)
@@ -160,13 +80,50 @@ def observations(X: Any, schema: Schema, missing: Any) -> Observations:
             stacklevel=4,
         )
     missing = (*as_texts(missing), *schema.missing)
-    if isinstance(table, np.ndarray):
-        return Observations(_without_codes(table, missing))
-    from bayes_pp.classifier.columns import FrameCells
+    if cells := frame_cells(table, missing, schema.non_detect, with_index=False):
+        return read_rows(cells, cells.grid.names, schema)
+    return Observations(without_codes(table, missing))
 
-    if names is None or not schema.named:
-        table = table.set_axis(schema.names, axis=1)
-    return _read(FrameCells(table, _notation(missing)), schema)[0]
+
+def read_rows(
+    cells: "Cells",
+    columns: Sequence[str],
+    schema: Schema,
+    spellings: str | None = None,
+    warn: bool = True,
+) -> Observations:
+    """The schema's features, which stand in these `columns`."""
+    plain = [
+        not own and n not in cells.texts for n, own in zip(columns, schema.levels, strict=True)
+    ]
+    numbers = cells.finite(list(compress(columns, plain)))
+    if all(plain):
+        return Observations(numbers)
+    X = np.empty((len(cells), len(columns)), order="F")
+    X[:, plain] = numbers
+    bounds = None
+    for at in np.flatnonzero(np.logical_not(plain)).tolist():
+        name = schema.names[at]
+        if known := schema.levels[at]:
+            levels = cells.category(
+                columns[at], known, schema.value_labels.get(name, {}), spellings
+            )
+            if warn and (unseen := sorted(levels.counts.keys() - known)):
+                warnings.warn(
+                    f"The model knows no {listing(unseen, 3)} in {name!r}, which too few training "
+                    "rows had, so that counts as missing.",
+                    stacklevel=2,
+                )
+            X[:, at] = levels.numbered(known)
+            continue
+        parsed = cells.checked(columns[at])
+        X[:, at] = np.where(parsed.censored, np.nan, parsed.values)
+        limits = np.where(np.isnan(parsed.values), schema.floors[at], parsed.limits)
+        for side, beyond in enumerate([parsed.above, parsed.below]):
+            if (stated := beyond & ~np.isnan(limits)).any():
+                bounds = np.tile(NO_BOUNDS, (1, *X.shape)) if bounds is None else bounds
+                bounds[side, stated, at] = limits[stated]
+    return Observations(X, bounds=bounds)
 
 
 def require_one_a_row(labels: int, rows: int) -> None:
@@ -217,7 +174,7 @@ def as_numbers(X: Any) -> np.ndarray:
         raise InputError(f"X must be a table of numbers, one row a case. {error}") from error
 
 
-def _numbers_or_frame(X: Any, as_frame: bool = False) -> "np.ndarray | DataFrame":
+def numbers_or_frame(X: Any, as_frame: bool = False) -> "np.ndarray | DataFrame":
     """An array if nothing but floats can be in X, or else a pandas frame."""
     if hasattr(X, "columns") and min(X.shape):
         if not hasattr(X, "iloc"):
@@ -256,45 +213,11 @@ def _chosen(X: Any, names: Any, wanted: tuple[str, ...]) -> Any:
     return X.select(list(wanted))
 
 
-def _notation(missing: Any) -> "Notation":
-    from bayes_pp.core.cells.numbers import Notation
-
-    return Notation(missing=as_texts(missing))
-
-
-def _without_codes(numbers: np.ndarray, missing: Any) -> np.ndarray:
+def without_codes(numbers: np.ndarray, missing: Any) -> np.ndarray:
+    """With NaN for the missing-value codes."""
     if not as_texts(missing):
         return numbers
-    codes = np.array(_notation(missing).gap_codes, np.result_type(numbers, np.float32))
+    from bayes_pp.core.cells.numbers import Notation
+
+    codes = Notation(missing=as_texts(missing)).gap_codes
     return np.where(np.isin(numbers, codes), np.nan, numbers)
-
-
-def _read(
-    cells: "FrameCells", schema: Schema, numbered: Mapping[str, Floats] | None = None
-) -> tuple[Observations, Floats]:
-    """The rows and their floors. In training, the categories are `numbered` already."""
-    features = list(zip(schema.names, schema.levels, strict=True))
-    plain = np.array([not levels and name not in cells.texts for name, levels in features])
-    X = cells.matrix(list(compress(schema.names, plain)))
-    if not plain.all():
-        numbers, X = X, np.full((len(cells), len(plain)), np.nan, order="F")
-        X[:, plain] = numbers
-    floors = schema.floors if numbered is None else column_extreme(np.fmin, X)
-    bounds = None
-    for at in np.flatnonzero(~plain).tolist():
-        name, levels = features[at]
-        if levels and numbered:
-            X[:, at] = numbered[name]
-        elif levels:
-            X[:, at] = cells.level_positions(name, levels, schema.value_labels.get(name, {}))
-        else:
-            parsed = cells.measurements(name)
-            X[:, at] = np.where(parsed.censored, np.nan, parsed.values)
-            if numbered is not None:
-                floors[at] = np.fmin.reduce(parsed.values)
-            limits = np.where(np.isnan(parsed.values), floors[at], parsed.limits)
-            for side, beyond in enumerate([parsed.above, parsed.below]):
-                if (known := beyond & ~np.isnan(limits)).any():
-                    bounds = np.tile(NO_BOUNDS, (1, *X.shape)) if bounds is None else bounds
-                    bounds[side, known, at] = limits[known]
-    return Observations(X, bounds=bounds), floors

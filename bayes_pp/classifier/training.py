@@ -1,20 +1,26 @@
 """Labels, weights and groups of the training rows."""
 
+import warnings
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import compress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from bayes_pp.classifier.features import (
     as_numbers,
+    column_names,
     frame_cells,
-    group_codes,
+    judge_frame,
+    numbers_or_frame,
     observations,
+    positional_names,
+    read_rows,
     require_one_a_row,
-    rows_with_weight,
-    training_observations,
+    without_codes,
 )
+from bayes_pp.core.blocks import column_extreme
 from bayes_pp.core.codes import (
     as_column,
     factorise,
@@ -25,9 +31,15 @@ from bayes_pp.core.codes import (
 )
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.limits import MAX_WEIGHT
-from bayes_pp.core.observations import Rows, Schema
+from bayes_pp.core.observations import Observations, Rows, Schema
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.core.wording import argument
+
+if TYPE_CHECKING:
+    from bayes_pp.core.cells.cells import Cells
+    from bayes_pp.core.cells.door import Roles
+
+FEWEST_SUBJECTS = 3  # a level that fewer hold would name them in a saved model
+_NO_LEVELS = ("(rare)",)  # keeps a category one, though none of its levels may be stored
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,7 @@ def checked_training(
     groups: Any = None,
     *,
     missing: Any = None,
+    non_detect: Any = None,
     include: Any = None,
     schema: Schema | None = None,
     classes: np.ndarray | None = None,
@@ -58,18 +71,38 @@ def checked_training(
         as_numbers(X)  # scikit-learn expects its own message for an empty table
     found, codes = checked_labels(X, y)
     weights = checked_weights(sample_weight, len(y))
-    kept = rows_with_weight(weights)
+    names = column_names(X)
     if schema is None:
-        schema, seen, groups = training_observations(
-            X, codes, found, weights, groups, missing, include
-        )
+        table = numbers_or_frame(X, as_frame=names is not None)
     else:
-        seen = observations(X, schema, missing)
-        require_one_a_row(len(y), len(seen))
-        seen = seen.take(kept)
-        groups = group_codes(groups, len(y), kept)
-    if len(seen) < len(y):
+        table = observations(X, schema, missing)
+    require_one_a_row(len(y), len(table))
+    if isinstance(groups, str) and names is None:
+        raise InputError(f"`groups` is {groups!r}, but X has no column names. Give one a row.")
+    if not isinstance(groups, str | bool | None):
+        groups = factorise_complete(groups, "groups", len(y))[1]
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        table = table.take(kept) if schema else table.take(kept, axis=0)
+        weights = weights[kept]
         found, codes = factorise_complete(y[kept], "y", None)
+        if isinstance(groups, np.ndarray):
+            groups = np.unique(groups[kept], return_inverse=True)[1]
+    if schema is not None:
+        seen = table
+    elif cells := frame_cells(table, missing, non_detect):
+        if names is None:  # an array's numbers stay as they are, also beside text
+            include = [name for name in cells.grid.names if name not in cells.texts]
+        roles = judge_frame(cells, codes, found, groups, include)
+        schema = _learn_schema(cells, roles, weights, names is not None)
+        seen = read_rows(cells, schema.names, schema, warn=False)
+        groups = roles.groups
+    else:
+        seen = Observations(without_codes(table.astype(float, copy=False), missing))
+        size = table.shape[1]
+        schema = Schema(
+            positional_names(size), False, ((),) * size, column_extreme(np.fmin, seen.X)
+        )
     if classes is None:
         classes = _classes(found, y)
     else:
@@ -80,13 +113,64 @@ def checked_training(
     rows = Rows(
         seen.X.astype(float, copy=False),
         codes,
-        None if weights is None else weights[kept],
+        weights,
         tuple(map(str, classes)),
         schema.names,
         bounds=seen.bounds,
         levels=schema.levels if any(schema.levels) else (),
     )
-    return Training(schema, rows, classes, groups)
+    return Training(schema, rows, classes, None if groups is False else groups)
+
+
+def _learn_schema(cells: "Cells", roles: "Roles", weights: Floats | None, named: bool) -> Schema:
+    """`fit` cannot stop to ask inside a pipeline, so it warns of the reading that it takes."""
+    header = cells.grid
+    if not roles.features:
+        raise InputError(f"X has no feature. {roles.features_notice}")
+    notices = [roles.groups_notice, roles.features_notice, roles.groups_question, *roles.questions]
+    if roles.groups_question and roles.subject:
+        notices.append(f"This fit takes {roles.subject!r} as the groups.")
+    if roles.missing:
+        notices.append(f"This fit takes {listing(set(roles.missing))} as missing.")
+        header.notation = replace(header.notation, missing=header.notation.missing + roles.missing)
+    if any(notices):
+        warnings.warn(" ".join(filter(None, notices)), stacklevel=5)
+    levels = {name: _common_levels(cells, name, roles, weights) for name in roles.categories}
+    numeric = [name for name in roles.features if name not in cells.texts]
+    floors = dict(zip(numeric, np.fmin.reduce(cells.matrix(numeric)), strict=True))
+    for name in (cells.texts.keys() - levels.keys()).intersection(roles.features):
+        floors[name] = np.fmin.reduce(cells.measurements(name).values)
+    columns = tuple(name for name in header.names if name not in header.index)
+    return Schema(
+        tuple(roles.features),
+        named,
+        tuple(levels.get(name, ()) for name in roles.features),
+        np.array([floors.get(name, np.nan) for name in roles.features]),
+        all_names=columns if len(roles.features) < len(columns) else (),
+        missing=roles.missing,
+        non_detect=header.notation.non_detect,
+        value_labels={
+            name: {code: level for code, level in codes.items() if level in levels[name]}
+            for name, codes in header.value_labels.items()
+            if name in levels
+        },
+    )
+
+
+def _common_levels(
+    cells: "Cells", name: str, roles: "Roles", weights: Floats | None
+) -> tuple[str, ...]:
+    """A category's levels that enough subjects hold, in order. The others count as missing."""
+    levels = cells.category(name, roles.categories[name], {}, None)
+    size = len(levels.values)
+    if roles.groups is not None:
+        held = np.bincount(np.unique(roles.groups * size + levels.codes) % size, minlength=size)
+    else:
+        counts = None if weights is None else weights / min(weights.mean(), 1)
+        held = np.bincount(levels.codes, counts, size).round(6)
+    common = set(compress(levels.values, held >= FEWEST_SUBJECTS))
+    ordered = levels.in_order(cells.grid.orders.get(name, ()))
+    return tuple(level for level in ordered if level in common) or _NO_LEVELS
 
 
 def checked_labels(
@@ -100,7 +184,7 @@ def checked_labels(
         if (cells := frame_cells(X)) and len(cells) == len(labelled):
             from bayes_pp.core.cells.door import refuse_split_records
 
-            refuse_split_records(cells, list(cells.positions), labelled, "X")
+            refuse_split_records(cells, cells.grid.names, labelled)
         raise
 
 
@@ -141,16 +225,11 @@ def checked_weights(sample_weight: Any, rows: int) -> Floats | None:
     if weights.shape not in ((), (rows,)):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows.")
     if not (np.isfinite(weights).all() and (weights >= 0).all()):
-        raise InputError(
-            f"{argument('sample_weight')} must be finite and not negative: it counts rows."
-        )
+        raise InputError("`sample_weight` must be finite and not negative: it counts rows.")
     if np.broadcast_to(weights, rows).sum() > MAX_WEIGHT:
         raise InputError(
-            f"{argument('sample_weight')} counts rows, and sums to over {MAX_WEIGHT:g}. "
-            "Scale it down."
+            f"`sample_weight` counts rows, and sums to over {MAX_WEIGHT:g}. Scale it down."
         )
     if not weights.any():
-        raise InputError(
-            f"Every {argument('sample_weight')} value is zero. Give some rows a positive weight."
-        )
+        raise InputError("Every `sample_weight` value is zero. Give some rows a positive weight.")
     return np.broadcast_to(weights, rows).copy()

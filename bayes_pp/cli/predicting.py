@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.classifier.features import observations
+from bayes_pp.classifier.features import read_rows
 from bayes_pp.cli import inputs, terminal
 from bayes_pp.cli.commands import Predict
 from bayes_pp.cli.options import Reading, values
@@ -19,7 +20,6 @@ from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.wording import counted
-from bayes_pp.tables.features import read_known_features
 from bayes_pp.tables.grid import Grid, Hints
 from bayes_pp.tables.names import split
 from bayes_pp.tables.sources import open_grid
@@ -70,21 +70,15 @@ class _Predictor:
 
     def answers(self, grid: Grid, columns: list[str]) -> Iterator[pa.Table]:
         schema = self.fitted.fitted_.schema
-        names = list(schema.names)
-        levels = {name: own for name, own in zip(names, schema.levels, strict=True) if own}
         others = set(grid.names).difference(columns)
         carried = [name for name in grid.names if self.run.keep_features or name in others]
-        coded = [column for column, name in zip(columns, names, strict=True) if name in levels]
+        coded = list(compress(columns, schema.levels))
+        grid.notation = replace(grid.notation, missing=grid.notation.missing + schema.missing)
         for cells in grid.blocks(as_typed=carried + coded):
             if others:  # otherwise position is all that names a row, and an empty one must stay
                 cells = cells.without_blank_rows()
             if len(cells):
-                X = read_known_features(
-                    cells, columns, names, levels, self.run.spellings, schema.value_labels
-                )
-                rows = observations(
-                    X, schema, None
-                )  # the reader has applied the missing-value codes
+                rows = read_rows(cells, columns, schema, self.run.spellings)
                 yield self._answer(rows, {name: cells.texts[name] for name in carried})
 
     def _answer(self, X: Observations, carried: dict[str, pa.ChunkedArray]) -> pa.Table:

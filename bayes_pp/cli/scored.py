@@ -9,18 +9,25 @@ import pandas as pd
 import pyarrow as pa
 
 from bayes_pp import evaluation
+from bayes_pp.classifier.columns import as_frame
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.commands import Score
 from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.options import Reading, values
 from bayes_pp.cli.paths import check_output
+from bayes_pp.core.cells.cells import Cells
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
 from bayes_pp.evaluation.answers import holds_probabilities
-from bayes_pp.tables.features import read_features
-from bayes_pp.tables.grid import Cells, Hints
-from bayes_pp.tables.groups import find_groups, read_groups
-from bayes_pp.tables.labels import as_series, labelled_rows, settled, without_gaps
+from bayes_pp.tables.grid import Hints
+from bayes_pp.tables.labels import (
+    as_series,
+    find_groups,
+    labelled_rows,
+    read_groups,
+    row_index,
+    without_gaps,
+)
 from bayes_pp.tables.names import loose, split
 from bayes_pp.tables.sources import open_grid
 
@@ -41,7 +48,9 @@ def score(run: Score) -> None:
         cells = grid.whole(as_typed=[label, *columns, subject or label])
         cells, labels = labelled_rows(cells, label, run.spellings, [], None)
         if run.marker:
-            rules = dict(read_features(cells, columns, {}, run.spellings, {}).items())
+            rules = dict(
+                as_frame(cells, {name: name for name in columns}, {}, row_index(cells), {}).items()
+            )
         else:
             rules = _rules(cells, columns, sorted(labels.counts), run)
         groups = read_groups(cells, subject) if subject else None
@@ -88,7 +97,7 @@ def _rules(cells: Cells, columns: list[str], classes: list[str], run: Score) -> 
 
 
 def _decisions(cells: Cells, name: str, classes: list[str], spellings: str | None) -> pd.Series:
-    labels = settled(cells.levels(name), cells, spellings, classes)
+    labels = cells.settled(cells.levels(name), spellings, classes)
     if spellings != "keep":
         labels = without_gaps(labels, cells, classes)
     if labels.counts and labels.counts.keys().isdisjoint(classes):

@@ -25,6 +25,7 @@ class Schema(Saved, kind="schema"):
         "floors": ("feature",),
         "all_names": (),
         "missing": (),
+        "non_detect": (),
         "value_labels": (),
     }
 
@@ -34,6 +35,7 @@ class Schema(Saved, kind="schema"):
     floors: Floats  # (feature,) the smallest training value, which "<LOD" is below; NaN if unknown
     all_names: tuple[str, ...] = ()  # with the columns that were left out, if there are any
     missing: tuple[str, ...] = ()  # missing-value codes that were found, and not named
+    non_detect: tuple[str, ...] = ()  # further words for below the detection limit
     value_labels: ValueLabels = field(default_factory=dict)
 
     @property

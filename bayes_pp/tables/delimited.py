@@ -55,7 +55,7 @@ def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid
         worded,
     )
     likely = int(1.3 * len(rows) * path.stat().st_size / sum(len(r.text) + 1 for r in sampled))
-    grid = Grid(source, header, text.read, notation, "line", notices, likely_rows=likely)
+    grid = Grid(source, header, notation, "line", notices, read=text.read, likely_rows=likely)
     grid.looks_transposed = turned
     return grid
 

@@ -3,22 +3,17 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from bayes_pp.core.cells.arrow import as_text
-from bayes_pp.core.cells.kinds import SAMPLE_ROWS, holds_measurements
-from bayes_pp.core.cells.levels import Levels
-from bayes_pp.core.cells.numbers import Notation, Parsed
+from bayes_pp.core.cells.cells import Cells, Header
+from bayes_pp.core.cells.numbers import Notation
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.core.types import Floats, Integers
 from bayes_pp.tables.names import Names, find, split, unique_names
 
 type Source = str | os.PathLike[str]
@@ -73,21 +68,12 @@ class Hints:
 
 
 @dataclass
-class Grid:
-    """An open table."""
+class Grid(Header):
+    """An open file."""
 
-    source: str
-    header: Sequence[str]  # as typed; all empty if the file has none
+    _: KW_ONLY
     read: Callable[[Collection[int]], Iterator[Block]]  # with these columns as text
-    notation: Notation
-    unit: str = "row"  # what a block's places count
-    notices: list[str] = field(default_factory=list)
-    index: Collection[str] = ()  # the columns that the file says name its rows
-    categories: Collection[str] = ()  # and those that it says are categories
-    dates: Collection[str] = ()  # or dates and times
     weights: str | None = None  # the column that it says counts its rows
-    orders: dict[str, list[str]] = field(default_factory=dict)  # the levels of ordinal categories
-    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # {column: {code: label}}
     looks_transposed: bool = False
     assumed_encoding: str | None = None
     likely_rows: int = 0  # or rather more
@@ -113,7 +99,7 @@ class Grid:
             )
         return find(features, self.names, "column for the feature", self.source)
 
-    def blocks(self, as_typed: Collection[str]) -> Iterator["Cells"]:
+    def blocks(self, as_typed: Collection[str]) -> Iterator[Cells]:
         """Columns named in `as_typed` keep their spelling: 007 does not become 7."""
         wanted = set(as_typed)
         start = 0
@@ -126,7 +112,7 @@ class Grid:
         if not start:
             raise self._no_rows()
 
-    def whole(self, as_typed: Collection[str]) -> "Cells":
+    def whole(self, as_typed: Collection[str]) -> Cells:
         """Numbers go to their place as they come, so that they are not held twice."""
         texts: dict[str, list[pa.Array]] = {}
         places = []
@@ -154,107 +140,3 @@ class Grid:
 
     def _no_rows(self) -> InputError:
         return InputError(f"{self.source} has column names but no rows. Export it again.")
-
-
-@dataclass(frozen=True)
-class Cells:
-    """Some rows of a grid."""
-
-    grid: Grid
-    texts: dict[str, pa.ChunkedArray]
-    floats: Floats  # (column, row) of the other columns
-    rows: Integers  # their positions in the grid
-    places: Integers  # and in the file
-    _levels: dict[str, Levels] = field(default_factory=dict, init=False)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @property
-    def index(self) -> pd.Index:
-        return pd.Index(self.rows + 1, name="data row")
-
-    @cached_property
-    def categories(self) -> set[str]:
-        """The columns that do not hold measurements."""
-        notation = self.grid.notation
-        worded = (n for n, text in self.texts.items() if not holds_measurements(text, notation))
-        return {*self.grid.categories, *worded}
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        numeric = (name for name in self.grid.names if name not in self.texts)
-        return {name: at for at, name in enumerate(numeric)}
-
-    def column(self, name: str) -> pa.ChunkedArray:
-        if name in self.texts:
-            return self.texts[name]
-        return pa.chunked_array([self.floats[self._positions[name]]])
-
-    def text(self, name: str) -> pa.ChunkedArray:
-        return self.texts[name] if name in self.texts else as_text(self.column(name))
-
-    def levels(self, name: str) -> Levels:
-        if name not in self._levels:
-            self._levels[name] = Levels.of(name, self.text(name), self.grid.notation.missing)
-        return self._levels[name]
-
-    def parse(self, name: str) -> Parsed:
-        return self.grid.notation.parse(self.column(name))
-
-    def matrix(self, names: Sequence[str]) -> Floats:
-        """(row, column) values of columns that are not text, copied only where they must be."""
-        chosen = [self._positions[name] for name in names]
-        values = self.floats if chosen == list(range(len(self.floats))) else self.floats[chosen]
-        codes = self.grid.notation.gap_codes
-        return (np.where(np.isin(values, codes), np.nan, values) if codes else values).T
-
-    def keep(self, rows: Mask) -> "Cells":
-        if rows.all():
-            return self
-        texts = {name: text.filter(rows) for name, text in self.texts.items()}
-        return Cells(self.grid, texts, self.floats[:, rows], self.rows[rows], self.places[rows])
-
-    @cached_property
-    def head(self) -> "Cells":
-        """Enough rows to rule out most of what a column could be."""
-        if len(self) <= SAMPLE_ROWS:
-            return self
-        rows = slice(SAMPLE_ROWS)
-        texts = {name: text[rows] for name, text in self.texts.items()}
-        return Cells(self.grid, texts, self.floats[:, rows], self.rows[rows], self.places[rows])
-
-    def without_blank_rows(self) -> "Cells":
-        numbers = map(np.isnan, self.floats)
-        texts = (pc.equal(pc.utf8_trim_whitespace(text), "") for text in self.texts.values())
-        blank = np.ones(len(self), bool)
-        for empty in chain(numbers, texts):
-            if not (blank := blank & np.asarray(empty)).any():
-                return self
-        return self.keep(~blank)
-
-    def checked(self, name: str, otherwise: str = "") -> Parsed:
-        """A column in which every cell must be a finite number, a detection limit or missing."""
-        parsed = self.parse(name)
-        for faulty, complaint in parsed.faults(otherwise):
-            self.refuse(faulty, name, complaint)
-        return parsed
-
-    def numbers(self, names: Sequence[str]) -> Floats:
-        """(row, column) exact numbers, with NaN where one is missing."""
-        columns = [self.checked(name) for name in names]
-        for name, parsed in zip(names, columns, strict=True):
-            self.refuse(parsed.censored, name, "is a limit. Give a number.")
-        return np.column_stack([parsed.values for parsed in columns])
-
-    def place(self, rows: Mask) -> str:
-        """Where the first of these rows stands in the file."""
-        return f"{self.grid.unit} {self.places[rows.argmax()]}"
-
-    def refuse(self, faulty: Mask, name: str, complaint: str) -> None:
-        """Stop at the first faulty cell, if there is one."""
-        if faulty.any():
-            value = self.text(name)[int(faulty.argmax())].as_py()
-            shown = repr(value if len(value) < 60 else value[:57] + "...")
-            place = f"{self.grid.source}, {self.place(faulty)}, column {name!r}"
-            raise InputError(f"{place}: {shown} {complaint}")

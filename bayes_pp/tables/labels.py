@@ -1,17 +1,19 @@
-"""The column of classes: its spellings, its gaps, and the rows that have one."""
+"""A file's columns of classes and of subjects."""
 
 import difflib
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from bayes_pp.core.cells.levels import NO_ANSWER, Levels, plain
+from bayes_pp.core.cells.cells import Cells
+from bayes_pp.core.cells.door import judge
+from bayes_pp.core.cells.levels import NO_ANSWER, Levels
 from bayes_pp.core.cells.numbers import is_gap, is_number
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import MAX_CLASSES
 from bayes_pp.core.wording import counted, option
-from bayes_pp.tables.grid import Cells
 from bayes_pp.tables.names import Names, find, split
 
 
@@ -25,7 +27,7 @@ def labelled_rows(
             f"{grid.source}: the column {label!r} {objection}. "
             f"Name the column of classes with {option('label')}."
         )
-    labels = settled(labels, cells, spellings, known)
+    labels = cells.settled(labels, spellings, known)
     if spellings != "keep" and not classes:
         labels = without_gaps(labels, cells, known)
     keep = ~labels.among([""])
@@ -46,9 +48,34 @@ def labelled_rows(
     return cells, labels
 
 
+def row_index(cells: Cells) -> pd.Index:
+    return pd.Index(cells.rows + 1, name="data row")
+
+
+def read_groups(cells: Cells, name: str, strict: bool = True) -> pd.Series:
+    """Unless `strict`, a row that names no group is a group of its own."""
+    levels = cells.levels(name)
+    groups = as_series(levels, cells)
+    unknown = levels.as_category().among([""])
+    complaint = "names no group. Give the row its subject, or one of its own."
+    cells.refuse(unknown & strict, name, complaint)
+    groups[unknown] = [f"{cells.grid.source}, data row {row}" for row in groups.index[unknown]]
+    return groups
+
+
+def find_groups(cells: Cells, names: Sequence[str]) -> pd.Series | None:
+    """The identifier that repeats in a file of predictions, which has no features to learn from."""
+    roles = judge(cells, names, Levels("", [""], np.zeros(len(cells), int)), None, exclude=names)
+    roles.ask()
+    if roles.subject is None:
+        return None
+    cells.grid.notices.append(roles.groups_notice)
+    return read_groups(cells, roles.subject, strict=False)
+
+
 def as_series(levels: Levels, cells: Cells) -> pd.Series:
     text = pd.array(levels.values, dtype="str").take(levels.codes)
-    return pd.Series(text, cells.index, name=levels.column)
+    return pd.Series(text, row_index(cells), name=levels.column)
 
 
 def as_labels(levels: Levels, cells: Cells) -> pd.Series:
@@ -75,21 +102,6 @@ def why_no_classes(labels: Levels) -> str | None:
     if distinct > MAX_CLASSES or distinct > max(10, 0.6 * rows):
         return f"has {distinct:,} different values in {rows:,} rows, too many for classes"
     return None if counts else "is empty"
-
-
-def settled(levels: Levels, cells: Cells, spellings: str | None, known: Sequence[str]) -> Levels:
-    """One spelling for each value: a `known` one if there is one, or else the commonest."""
-    merged = {} if spellings == "keep" else dict(levels.misspelt(known))
-    for other, usual in merged.items():
-        if spellings != "merge" and plain(other) != plain(usual):
-            cells.refuse(
-                levels.among([other]),
-                levels.column,
-                f"is spelt almost like {usual!r}. Use {option('spellings', 'merge')} if "
-                f"they are the same, or {option('spellings', 'keep')} if they differ.",
-            )
-        cells.grid.notices.append(f"Read {other!r} in {levels.column!r} as {usual!r}.")
-    return levels.renamed(merged)
 
 
 def without_gaps(labels: Levels, cells: Cells, known: Sequence[str]) -> Levels:

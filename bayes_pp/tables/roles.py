@@ -4,34 +4,30 @@ from collections.abc import Sequence
 from itertools import compress
 
 from bayes_pp.core.cells import kinds
+from bayes_pp.core.cells.cells import Cells
 from bayes_pp.core.cells.door import shortlist
 from bayes_pp.core.cells.kinds import LABEL_NAME, is_named
 from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.cells.numbers import is_word
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import option
-from bayes_pp.tables.grid import Cells
 from bayes_pp.tables.labels import why_no_classes
-
-
-def _coded_columns(cells: Cells, names: Sequence[str]) -> list[str]:
-    """The columns that may be more than measurements: words and whole numbers."""
-    numeric = [name for name in names if name not in cells.texts]
-    measured = set(compress(numeric, ~kinds.are_whole(cells.head.matrix(numeric))))
-    spelt = (name for name in names if name in cells.texts and name not in cells.categories)
-    measured.update(name for name in spelt if not kinds.are_whole(cells.head.parse(name).values))
-    return shortlist([name for name in names if name not in measured], cells.texts)
 
 
 def choose_label(cells: Cells, free: Sequence[str]) -> str:
     """The only column that is named as a label, or else the only one that can be one."""
-    judged = {*_coded_columns(cells, free), *free[-1:]}
-    names = [name for name in free if name in judged]
+    start = cells.keep(cells.rows < cells.rows[0] + kinds.SAMPLE_ROWS)
+    numeric = [name for name in free if name not in cells.texts]
+    measured = set(compress(numeric, ~kinds.are_whole(start.matrix(numeric))))
+    for name in cells.texts.keys() - cells.categories:
+        if not kinds.are_whole(start.parse(name).values):
+            measured.add(name)
+    names = shortlist([n for n in free if n not in measured or n == free[-1]], cells.texts)
     named = (cells.levels(name) for name in names if is_named(LABEL_NAME, name))
     likely = [labels for labels in named if not (labels.counts and why_no_classes(labels))]
     rivals = [name for name in names if not likely or is_named(kinds.OUTCOME_NAME, name)]
     # The first rows rule out most measurements, but may lack a rare class.
-    heads = map(cells.head.levels, rivals)
+    heads = map(start.levels, rivals)
     few = (head.column for head in heads if len(head.counts) <= 12 or _could_be_classes(head))
     likely += filter(_could_be_classes, map(cells.levels, few))
     # Names beside their codes, as `species` beside `target`, are one candidate.

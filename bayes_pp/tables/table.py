@@ -7,18 +7,16 @@ from typing import Literal
 
 import pandas as pd
 
-from bayes_pp.classifier.columns import mark_as_judged, value_labels_of
-from bayes_pp.core.cells.door import Header, judge, refuse_split_records
+from bayes_pp.classifier.columns import as_frame, notes_of
+from bayes_pp.core.cells.cells import Cells
+from bayes_pp.core.cells.door import judge, refuse_split_records
 from bayes_pp.core.cells.kinds import IDENTIFIER_NAME, LABEL_NAME, is_named
-from bayes_pp.core.cells.levels import BLANK
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted
-from bayes_pp.tables.features import read_features, read_known_features
-from bayes_pp.tables.grid import Cells, Grid, Hints, Source
-from bayes_pp.tables.groups import read_groups
-from bayes_pp.tables.labels import as_labels, labelled_rows
+from bayes_pp.tables.grid import Grid, Hints, Source
+from bayes_pp.tables.labels import as_labels, labelled_rows, read_groups, row_index
 from bayes_pp.tables.names import Names, loose, split
 from bayes_pp.tables.roles import choose_label
 from bayes_pp.tables.sources import open_grid
@@ -123,7 +121,8 @@ def read_table(
                 "quotes round whole lines."
             )
         strict = bool(groups)
-        weights = weights or grid.weights
+        if grid.weights not in grid.find(features) + grid.find(include) + grid.find(exclude):
+            weights = weights or grid.weights
         if like:
             label, features = str(like.y.name), grid.match(like.features)
             groups = _groups_like(grid, like) if groups is None else groups
@@ -136,51 +135,30 @@ def read_table(
         free = [name for name in free if name != label]
         if not like:
             labelled = ~cells.levels(label).as_category().among([""])
-            refuse_split_records(cells, chosen or added + free, labelled, grid.source)
+            refuse_split_records(cells, chosen or added + free, labelled)
         known = like.classes if like else []
         cells, labels = labelled_rows(cells, label, spellings, known, classes)
         subjects = read_groups(cells, subject, strict) if subject else None
-        value_labels = value_labels_of(like.X) if like else grid.value_labels
         if like:
-            X = read_known_features(
-                cells, chosen, like.features, like.categories, spellings, value_labels
-            )
+            columns = dict(zip(like.features, chosen, strict=True))
+            categories = like.categories
+            value_labels = notes_of(like.X)[1]
         else:
-            described = _header(grid, {label, subject, weights}, chosen, added, dropped)
+            names = [name for name in grid.names if name not in (label, subject, weights)]
             given = None if subjects is None else pd.factorize(subjects, sort=True)[0]
-            roles = judge(cells, described, labels, False if groups is False else given)
+            given = False if groups is False else given
+            roles = judge(cells, names, labels, given, {*chosen, *added}, set(dropped), not chosen)
             roles.ask()
             grid.notices.extend(filter(None, [roles.groups_notice, roles.features_notice]))
             if subjects is None and roles.subject:
                 subjects = read_groups(cells, roles.subject, strict=False)
-            names = chosen + added if chosen else roles.features
-            if not names:
-                raise InputError(f"{grid.source} has no feature. {' '.join(grid.notices)}")
-            levels = {name: [] for name in names if name in coded or name in cells.categories}
-            levels |= {name: [BLANK] for name in roles.ticks}
-            X = read_features(cells, names, levels, spellings, {}, unasked=set(free))
-        mark_as_judged(X, value_labels)
+            columns = {name: name for name in (chosen + added if chosen else roles.features)}
+            categories = {name: [] for name in coded} | roles.categories
+            value_labels = grid.value_labels
+        X = as_frame(cells, columns, categories, row_index(cells), value_labels, spellings)
         frequencies = _read_weights(cells, weights) if weights else None
         y = as_labels(labels, cells)
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
-
-
-def _header(
-    grid: Grid, others: set[str], chosen: list[str], added: list[str], dropped: list[str]
-) -> Header:
-    typed = dict(zip(grid.names, grid.header, strict=True))
-    names = [name for name in grid.names if name not in others]
-    return Header(
-        grid.source,
-        names,
-        include={*chosen, *added},
-        exclude=set(dropped),
-        dates=grid.dates,
-        index=grid.index,
-        declared=grid.categories,
-        unnamed={name for name in names if not typed[name].strip()},
-        only_included=bool(chosen),
-    )
 
 
 def _groups_like(grid: Grid, like: Table) -> str | Literal[False]:

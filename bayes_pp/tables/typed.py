@@ -50,7 +50,7 @@ def typed_grid(
             cells = pa.table(columns, table.column_names)
             yield Block.of(cells, texts, rows + 1 if places is None else places[rows])
 
-    return Grid(source, table.column_names, read, notation)
+    return Grid(source, table.column_names, notation, read=read)
 
 
 def open_parquet(path: Path, source: str, hints: Hints) -> Grid:

@@ -31,6 +31,7 @@ IDENTIFIER_NAME = re.compile(
 )
 DATE_NAME = re.compile(r"year|yr|(.+_)?(date|datetime|timestamp)|.+ed_at")
 TIME_NAME = re.compile(r"(.+_)?(time|ts|epoch)")  # of a measurement too, unless it is huge
+_TELLING_NAME = re.compile(f"{IDENTIFIER_NAME.pattern}|{DATE_NAME.pattern}|{TIME_NAME.pattern}")
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{2,4})([T ].*)?|(19|20)\d\d-[01]\d"
     r"|[012]?\d:[0-5]\d( ?[AP]M)?|-?(\d+ days?,? \+?)?\d+:\d\d:.*"
@@ -49,6 +50,10 @@ _EPOCH_SECONDS = 1e9  # from which a number may be a time stamp
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
     words = name if name.isalnum() and name.islower() else _WORD_BREAK.sub("_", name).lower()
     return name != "NO" and pattern.fullmatch(words.strip("_")) is not None  # NO is a gas
+
+
+def has_telling_name(name: str) -> bool:
+    return is_named(_TELLING_NAME, name)
 
 
 def sampled(rows: int) -> Mask:
@@ -188,12 +193,16 @@ def why_perhaps_identifier(
 
 
 def restates(values: np.ndarray, classes: Integers) -> bool:
-    """Whether each class has one value of its own, in too many rows for that to be chance."""
+    """Whether each class has one value of its own, in too many rows for that to be chance.
+
+    A column that is mostly NaN may agree with the label in its few rows, and still be a finding.
+    """
+    known = ~np.isnan(values)
     own = np.full(classes.max(initial=0) + 1, np.nan)
-    if len(set(values[:50].tolist())) > len(own):
+    if len(np.unique(values[:50])) > len(own) + 1 or known.mean() < 0.5:
         return False
-    own[classes] = values
-    if np.any(own[classes] != values):
+    own[classes[known]] = values[known]
+    if np.any(known & (own[classes] != values)):
         return False
     own = own[~np.isnan(own)]
-    return 1 < len(np.unique(own)) == len(own) <= len(values) / 6
+    return 1 < len(np.unique(own)) == len(own) <= known.sum() / 6

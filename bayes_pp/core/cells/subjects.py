@@ -1,16 +1,16 @@
-"""Columns that name subjects or batches. Split between training and test, even noise scores well.
+"""Columns that name subjects or batches. If those are split, even noise scores well.
 
-Each test takes a column as (row,) numbers that are equal where its cells are, without missing ones.
+Each test takes a column as (row,) numbers that are equal where its cells are.
 """
 
 import numpy as np
 from scipy.special import fdtrc
 
-from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.types import Floats, Integers, Mask
 
 FEW = 5  # so few values are a category, whatever their rows share
 _SIGNIFICANCE = 1e-3
-_INTRACLASS_CORRELATION = 0.6
+_WITHIN_SHARE = 0.4  # of the variance: an intraclass correlation of 0.6
 
 
 def as_groups(values: Floats) -> Integers:
@@ -25,13 +25,15 @@ def classes_of_one_group(groups: Integers, classes: Integers) -> Integers:
     return np.flatnonzero((group_counts == 1) & (np.bincount(classes) > 1))
 
 
-def determines(values: np.ndarray, codes: Integers) -> bool:
-    """Whether rows with the same value always have the same code."""
-    for rows in slice(None, None, len(values) // 500 + 1), slice(None):  # a few mostly settle it
-        order = values[rows].argsort()
-        if np.any((np.diff(values[rows][order]) == 0) & (np.diff(codes[rows][order]) != 0)):
-            return False
-    return True
+def determines(values: np.ndarray, codes: np.ndarray) -> Mask:
+    """For (row,) or (row, column) values, whether equal ones always have the same (row,) code."""
+    for rows in slice(None, None, len(values) // 100 + 1), slice(None):  # a few mostly settle it
+        order = values[rows].argsort(axis=0)
+        ties = np.diff(np.take_along_axis(values[rows], order, axis=0), axis=0) == 0
+        found = ~np.any(ties & (np.diff(codes[rows][order], axis=0) != 0), axis=0)
+        if not found.any():
+            break
+    return found
 
 
 def is_nested(values: Floats, classes: Integers) -> bool:
@@ -52,41 +54,43 @@ def is_nested(values: Floats, classes: Integers) -> bool:
     return bool(by_chance < _SIGNIFICANCE and not measured)
 
 
-def rows_resemble(values: Floats, classes: Integers, X: Floats, is_numeric: bool) -> bool:
+def could_number_subjects(X: Floats) -> Mask:
+    """(column,) whether many values repeat about equally often, or else stand in runs."""
+    ordered = np.sort(X, axis=0)
+    steps = np.diff(ordered, axis=0, prepend=-np.inf) != 0
+    rows = np.arange(len(X))[:, None]
+    earlier_ties = rows - np.maximum.accumulate(steps * rows)
+    distinct = np.sum(steps & ~np.isnan(ordered), axis=0)
+    known = np.sum(~np.isnan(X), axis=0)
+    # The counts' coefficient of variation is under 0.75.
+    even = distinct * (2 * earlier_ties.sum(axis=0) + known) < (1 + 0.75**2) * known**2
+    in_runs = np.sum(np.abs(np.diff(X, axis=0)) > 0, axis=0) < distinct
+    return (distinct > FEW) & (distinct <= 0.6 * known) & (even | in_runs)
+
+
+def rows_resemble(values: Floats, classes: Integers, X: Floats) -> bool:
     """Whether rows of one value and class are replicates in most (row, feature) measurements.
 
-    For each measurement this is a one-way analysis of variance within the classes. A numeric
-    column must also have no trend, by von Neumann's ratio of successive differences: a
-    measurement's neighbouring values have similar rows, and subjects' numbers do not.
+    With the rows sorted by class and value, the mean square successive difference estimates the
+    variance within a value, and that between neighbouring values. Neighbouring subjects differ
+    like any two rows of the class, whereas the neighbouring values of a dose have similar rows.
     """
-    sizes = np.unique_counts(values).counts
-    if not FEW < len(sizes) <= 0.6 * len(values):
-        return False
-    in_runs = np.count_nonzero(np.diff(values)) < len(sizes)
-    if is_numeric and not in_runs and sizes.std() > 0.75 * sizes.mean():
-        return False
-    order = np.lexsort((values, classes))
-    new_class = np.diff(classes[order], prepend=-1) != 0
-    new_cell = new_class | (np.diff(values[order], prepend=np.nan) != 0)
+    shuffled = np.random.default_rng(0).permutation(len(values))  # the table may be sorted
+    by_class = shuffled[classes[shuffled].argsort(kind="stable")]
+    by_value = by_class[np.lexsort((values[by_class], classes[by_class]))]
+    same_class = np.diff(classes[by_class]) == 0
+    same_value = np.diff(values[by_value]) == 0
+
+    def mean_square(order: Integers, pairs: Mask) -> tuple[Floats, Integers]:
+        squares = np.diff(X[order], axis=0)[pairs] ** 2
+        counts = np.sum(~np.isnan(squares), axis=0)
+        return np.nansum(squares, axis=0) / counts, counts
+
     with np.errstate(all="ignore"):
-        _, total, total_df = _within(X[order], new_class)
-        means, within, within_df = _within(X[order], new_cell)
-        between_df = total_df - within_df
-        ratio = (total * total_df - within * within_df) / between_df / within
-        alike = within < (1 - _INTRACLASS_CORRELATION) * total
-        alike &= fdtrc(between_df, within_df, ratio) < _SIGNIFICANCE
-        if is_numeric:
-            steps = np.diff(means, axis=0)[~new_class[new_cell][1:]]
-            alike &= np.nansum(steps**2, axis=0) / between_df > total
-    varies = within > 1e-12 * total  # what the value fixes, as a town its size, is no evidence
-    return bool(np.sum(alike & varies) >= max(2, varies.sum() / 2))
-
-
-def _within(X: Floats, starts: np.ndarray) -> tuple[Floats, Floats, Integers]:
-    """The means of runs of rows, the pooled variance about them, and its degrees of freedom."""
-    known = np.isfinite(X)
-    counts = np.add.reduceat(known, np.flatnonzero(starts), dtype=int)
-    means = np.add.reduceat(np.where(known, X, 0), np.flatnonzero(starts)) / counts
-    squares = np.sum((X - means[starts.cumsum() - 1]) ** 2, axis=0, where=known)
-    df = np.maximum(counts - 1, 0).sum(axis=0)
-    return means, squares / df, df
+        total, _ = mean_square(by_class, same_class)
+        within, within_df = mean_square(by_value, same_class & same_value)
+        between, _ = mean_square(by_value, same_class & ~same_value)
+        significant = fdtrc(len(X), within_df, total / within) < _SIGNIFICANCE
+    varies = within > 0  # what the value fixes, as a town does its size, is no evidence
+    alike = varies & significant & (within < _WITHIN_SHARE * total) & (between > total / 2)
+    return bool(alike.sum() >= max(2, varies.sum() / 2))

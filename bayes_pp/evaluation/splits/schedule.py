@@ -1,6 +1,7 @@
 """The user's data and options, checked and turned into splits."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.classifier.features import frame_cells, judged
+from bayes_pp.classifier.features import frame_cells, judge_frame
 from bayes_pp.core.codes import MISSING, factorise, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import in_order
@@ -24,7 +25,7 @@ from bayes_pp.evaluation.splits.leaks import Remarks, apart, with_copies
 from bayes_pp.evaluation.splits.sample import Sample, column_names, feature_names, match_columns
 
 if TYPE_CHECKING:
-    from bayes_pp.classifier.columns import FrameCells
+    from bayes_pp.core.cells.cells import Cells
     from bayes_pp.core.cells.door import Roles
 
 DEFAULT_TEST_SHARE = 0.5
@@ -61,21 +62,20 @@ class Schedule:
             return self._with_signals(self.training, rule)
         whole = self.training
         roles = self.roles
-        is_ours = isinstance(rule, BayesianDiscriminant)
-        cells = frame_cells(whole.X, rule.missing if is_ours else None)
-        assert cells is not None
-        if not is_ours:
-            found = self._with_signals(replace(whole, X=cells.features(roles)), rule)
+        if not isinstance(rule, BayesianDiscriminant):
+            found = self
+            with suppress(InputError):  # the rule may know what to do with such cells
+                found = self._with_signals(_features(whole, frame_cells(whole.X), roles), rule)
             if not (leaks := roles.reasons(only_leaks=True)):
                 return found
             remark = f"X holds {leaks}. If the rule uses such a column, the result may flatter it."
             return replace(found, remarks=(*found.remarks, remark))
-        if rule.missing is not None or rule.include is not None:
-            roles = judged(cells, whole.codes, whole.labels, self.given_groups, rule.include)
+        cells: Any = frame_cells(whole.X, rule.missing, rule.non_detect)
+        roles = judge_frame(cells, whole.codes, whole.labels, self.given_groups, rule.include)
         roles.ask()
         if roles.features_notice:
             warnings.warn(roles.features_notice, stacklevel=4)
-        training = replace(whole, X=cells.features(roles))
+        training = _features(whole, cells, roles)
         tested = training if self.tested is whole else self.tested
         found = replace(self, training=training, tested=tested, roles=None)
         return found._with_signals(training, rule)
@@ -164,6 +164,15 @@ class Schedule:
         )
 
 
+def _features(sample: Sample, cells: Any, roles: "Roles") -> Sample:
+    """The sample with its features alone, which no fit will judge again."""
+    from bayes_pp.classifier.columns import as_frame
+
+    columns = {name: name for name in roles.features}
+    X = as_frame(cells, columns, roles.categories, cells.places, cells.grid.value_labels)
+    return replace(sample, X=X)
+
+
 def make_schedule(
     X: Any, y: Any, *, test: Any, cv: Any, repeats: int, groups: Any, random_state: Seed
 ) -> Schedule:
@@ -180,9 +189,11 @@ def make_schedule(
     features = X
     remarks: Remarks = ()
     if cells := frame_cells(X):
-        roles = door["roles"] = judged(cells, sample.codes, sample.labels, groups, None)
-        if roles.features:  # an identifier would tell a row from its copies
-            features = cells.without(roles)
+        roles = door["roles"] = judge_frame(cells, sample.codes, sample.labels, groups)
+        if roles.features and len(roles.features) < X.shape[1]:
+            # an identifier would tell a row from its copies
+            kept = set(roles.features)
+            features = match_columns(X, [key for key in X.columns if str(key) in kept])
         if groups is None or isinstance(groups, str):
             if groups is None and roles.groups_question:
                 raise InputError(roles.groups_question)
@@ -222,10 +233,10 @@ def make_schedule(
     return Schedule(sample, sample, found, name, seed, remarks + copied, **door)
 
 
-def _subjects_of_both(training: "FrameCells", X_test: Any, name: str) -> tuple[Integers, Integers]:
+def _subjects_of_both(training: "Cells", X_test: Any, name: str) -> tuple[Integers, Integers]:
     """The groups that an identifier gives two tables. A row without one stands alone."""
     tested = frame_cells(X_test)
-    if tested is None or name not in (*tested.positions, *tested.index):
+    if tested is None or name not in tested.grid.names:
         raise InputError(
             f"The test rows have no column {name!r}, so a subject could be on both sides. "
             "Add it, or say `groups=False`."
