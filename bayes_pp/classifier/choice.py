@@ -23,7 +23,7 @@ from bayes_pp.densities.gaussian.priors import Prior, explicit_prior
 from bayes_pp.densities.gaussian.usable import features_that_vary
 from bayes_pp.densities.gaussian.wide import Statistics, require_matrices
 from bayes_pp.densities.product import with_categories
-from bayes_pp.densities.unshown import guarded
+from bayes_pp.densities.unobserved import with_unobserved
 from bayes_pp.stacking.learning import fit_stack
 from bayes_pp.stacking.stack import Stack
 
@@ -147,7 +147,7 @@ class Choice:
         density: Density = fit.density
         if rows.levels or fit.statistics is None:
             rows = rows.select(used)
-            density = guarded(with_categories(rows, lambda _: fit.density), rows)
+            density = with_unobserved(with_categories(rows, lambda _: fit.density), rows)
         counts = rows.class_counts if counts is None else counts
         stack = Stack(density, np.ones(1), counts, counts + fit.density.prior.class_counts)
         return self._fitted(training, used, stack, None if training.rows.levels else fit.statistics)

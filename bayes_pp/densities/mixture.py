@@ -49,6 +49,7 @@ class Mixture(Wrapper, kind="mixture"):
         owns = self._belongs > 0
         return owns @ (claims**2 * self.inner.variance(rows)) / (owns @ claims) ** 2
 
+    log_ratio_draws = Density.log_ratio_draws
     tail = Density.tail  # those of `inner` are by subclass
 
     @cached_property

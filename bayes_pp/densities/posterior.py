@@ -24,7 +24,7 @@ from bayes_pp.densities.gaussian.density import Gaussians
 from bayes_pp.densities.own import Own
 from bayes_pp.densities.product import Product
 from bayes_pp.densities.sampled import Sampled, effective_draws
-from bayes_pp.densities.unshown import Unshown
+from bayes_pp.densities.unobserved import UnobservedInClass
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -178,7 +178,7 @@ def posterior_of(density: Density) -> Posterior | None:
         case Product(second=Categorical() as categories) if first := posterior_of(density.first):
             measured = np.flatnonzero(~density.in_second)
             return replace(first, categories=categories, measured=measured)
-        case Unshown():
+        case UnobservedInClass():
             return posterior_of(density.inner)
         case Marginal() if whole := posterior_of(density.inner):
             return MarginalPosterior(density, own_variables=whole.own_variables)

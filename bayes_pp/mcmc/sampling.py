@@ -20,7 +20,7 @@ from bayes_pp.densities.draws import ClassDraws
 from bayes_pp.densities.own import MOST_DRAWS, Own, fingerprint, own_draws
 from bayes_pp.densities.product import Product
 from bayes_pp.densities.sampled import Sampled, effective_draws
-from bayes_pp.densities.unshown import guarded
+from bayes_pp.densities.unobserved import with_unobserved
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.nuts import backend_for, run_nuts
 from bayes_pp.mcmc.censored import BEYOND_LIMIT
@@ -86,7 +86,7 @@ def sample_model(
         return own, own.measurements.predictive.class_prior.mean(axis=0)
     sampled = _gaussian(tree, integrated, textbook, rng)
     density = Product(sampled, categories, is_category) if categories else sampled
-    return guarded(density, rows), sampled.predictive.class_prior.mean(axis=0)
+    return with_unobserved(density, rows), sampled.predictive.class_prior.mean(axis=0)
 
 
 def _gaussian(

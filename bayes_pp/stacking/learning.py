@@ -13,11 +13,11 @@ from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.core.wording import option
+from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
 from bayes_pp.densities.growing import grow
 from bayes_pp.densities.indicators import Indicators, indicated, indicator_rows
-from bayes_pp.densities.together import Together
-from bayes_pp.densities.unshown import guarded
+from bayes_pp.densities.unobserved import with_unobserved
 from bayes_pp.stacking import constants, members
 from bayes_pp.stacking.calibration import calibration_curve
 from bayes_pp.stacking.folds import Fold, InnerFolds
@@ -48,7 +48,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     inner = InnerFolds.of(rows, groups)
     sample = inner.sample(_sample_size(rows))
     fit_plain = _plain_fit(inner.rows)
-    plain = guarded(fit_plain(inner.rows if inner.whole else rows), rows)
+    plain = with_unobserved(fit_plain(inner.rows if inner.whole else rows), rows)
     null = members.null_member(sample.rows)
     counts = rows.class_counts
     stack = partial(
@@ -59,7 +59,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
             warnings.warn("No class has two groups, so the stack stays cautious.", stacklevel=2)
         weights = with_null(_spread(1, plain), 0, counts + CLASS_COUNT)
         cautious = plain.take(np.array([plain.shape[0] - 1]))
-        return stack(*_with_weight((plain, null), weights), describer=cautious)
+        return stack(*_with_weight((plain, null), weights), reference_member=cautious)
 
     plain_held_out, plain_by_fold = _cross_fit(fit_plain, inner.rows, sample)
     candidates = [Candidates(plain, plain_held_out, _spread(constants.PLAIN_WEIGHT, plain))]
@@ -79,7 +79,7 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     return stack(
         *_with_weight((*(one.density for one in candidates), null), weights),
         temperature=temperature,
-        describer=plain.take(reference),
+        reference_member=plain.take(reference),
         calibration=_calibration([fit.take(reference) for fit in plain_by_fold], sample),
     )
 
@@ -112,7 +112,7 @@ def _cross_fit(fit: Fit, rows: Rows, sample: InnerFolds) -> tuple[Floats, list[D
         left_out = sample.rows.subject_codes[~fold.train]
         train = rows.take(~np.isin(rows.subject_codes, left_out))
         test = sample.rows.unlabelled.take(fold.test)
-        density = guarded(fit(train), train)
+        density = with_unobserved(fit(train), train)
         blocks = row_blocks(len(test), density.numbers_per_row, at_least=16)
         return density, np.dstack([density.log_density(test.take(block)) for block in blocks])
 
@@ -125,7 +125,7 @@ def _cross_fit(fit: Fit, rows: Rows, sample: InnerFolds) -> tuple[Floats, list[D
 
 
 def _flexible(sample: InnerFolds) -> Candidates:
-    density = guarded(members.flexible_members(sample.rows), sample.rows)
+    density = with_unobserved(members.flexible_members(sample.rows), sample.rows)
     held_out, _ = _cross_fit(members.flexible_members, sample.rows, sample)
     return Candidates(density, held_out, members.prior_weights(density))
 
@@ -142,7 +142,7 @@ def _forest(sample: InnerFolds) -> Candidates:
     chances = np.bincount(owners)[owners] ** -0.75  # many levels must not crowd out the rest
     forest = grow(coded, in_bag, chances, rng)
     held_out = forest.log_average(coded, ~in_bag | sample.lone)
-    density = guarded(Indicators(forest, sizes) if sizes.any() else forest, rows)
+    density = with_unobserved(Indicators(forest, sizes) if sizes.any() else forest, rows)
     return Candidates(density, held_out, _spread(constants.FOREST_WEIGHT, forest))
 
 
@@ -157,7 +157,7 @@ def _spread(weight: float, density: Density) -> Floats:
 def _with_weight(parts: tuple[Density, ...], weights: Floats) -> tuple[Density, Floats]:
     """The members that have any weight, and their weights."""
     kept = np.flatnonzero(weights)
-    return Together(parts).take(kept), weights[kept]
+    return Ensemble(parts).take(kept), weights[kept]
 
 
 def _feature_scores(plain: Candidates, sample: InnerFolds) -> Floats:

@@ -11,6 +11,7 @@ from bayes_pp.core.density import Density, Wrapper
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.ordering import canonical_order
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.density import Gaussians
 from bayes_pp.densities.gaussian.fitting import shared_completion, shared_statistics
 from bayes_pp.densities.gaussian.missing import Completed
@@ -22,7 +23,6 @@ from bayes_pp.densities.indicators import Indicators, indicator_rows
 from bayes_pp.densities.mixture import Mixture, subclasses
 from bayes_pp.densities.product import with_categories
 from bayes_pp.densities.subset import Subset, subset
-from bayes_pp.densities.together import Together
 from bayes_pp.densities.warp import Warp, choose_warp, warped
 from bayes_pp.stacking import constants
 
@@ -139,8 +139,8 @@ FLEXIBLE: list[Callable[[Prepared], Density]] = [
     lambda data: data.gaussians(
         [*per_class(0.02, (3,)), *shared(ODDS[[1, 3]])], data.informative_share
     ),
-    lambda data: Together(tuple(data.gaussians(per_class(0.1), share) for share in (0.1, 0.33))),
-    lambda data: Together((data.mixture(4, 0.33), data.mixture(10, 0.5), data.mixture(6))),
+    lambda data: Ensemble(tuple(data.gaussians(per_class(0.1), share) for share in (0.1, 0.33))),
+    lambda data: Ensemble((data.mixture(4, 0.33), data.mixture(10, 0.5), data.mixture(6))),
 ]
 
 
@@ -158,7 +158,7 @@ def flexible_members(rows: Rows) -> Density:
         binary = ~((lowest < X) & (highest > X)).any(axis=0)
         floors = binary * constants.BINARY_VARIANCE * (highest - lowest) ** 2
         prepared = Prepared(warped(coded, *warp), floors, candidates or len(floors))
-        return Warp(Together(tuple(member(prepared) for member in FLEXIBLE)), *warp)
+        return Warp(Ensemble(tuple(member(prepared) for member in FLEXIBLE)), *warp)
 
     return _as_indicators(rows, lambda coded: on_varying(coded, fit))
 
@@ -167,7 +167,7 @@ def prior_weights(flexible: Density) -> Floats:
     """1 for each line of FLEXIBLE, spread over its members."""
     if isinstance(flexible, Wrapper):
         return prior_weights(flexible.inner)
-    assert isinstance(flexible, Together)
+    assert isinstance(flexible, Ensemble)
     sizes = np.array([line.shape[0] for line in flexible.parts])
     return (1 / sizes).repeat(sizes)
 

@@ -24,19 +24,20 @@ class Stack(Saved, kind="stack"):
         "label_counts": ("class_label",),
         "class_counts": ("class_label",),
         "temperature": (),
-        "describer": (),
+        "reference_member": (),
         "calibration": ("scale", "knot"),
         "powers": ("member",),
         "root": (),
     }
+    SAVED_AS = {"reference_member": "describer"}
 
     density: Density
     weights: Floats
     label_counts: Floats  # training rows
     class_counts: Floats  # the Dirichlet posterior of the class prior
     temperature: float = 1.0  # the power of the pooled likelihood
-    describer: Density | None = None  # the member that best fits the features; None if there is one
-    calibration: Floats | None = None  # of the describer's tail probabilities
+    reference_member: Density | None = None  # it best fits the features; None in a single model
+    calibration: Floats | None = None  # of the reference member's tail probabilities
     powers: Floats | None = None  # of each member's own likelihood; None means 1
     root: float = 1.0  # the members' probabilities are averaged as this root of themselves
 
@@ -47,12 +48,12 @@ class Stack(Saved, kind="stack"):
     @property
     def feature_model(self) -> Density:
         """The one density that stands for the features: weights judge only the labels."""
-        return self.density if self.describer is None else self.describer
+        return self.density if self.reference_member is None else self.reference_member
 
     @property
     def is_stacked(self) -> bool:
         """Whether another member stands for the features; False for a single model."""
-        return self.describer is not None
+        return self.reference_member is not None
 
     @property
     def is_pooled(self) -> bool:
@@ -113,7 +114,8 @@ class Stack(Saved, kind="stack"):
 
     def is_atypical(self, rows: Observations, level: float) -> Mask:
         """(class, row) whether the atypicality exceeds `level`."""
-        density, tail = self.feature_model, uncalibrated(1 - level, self.calibration)
+        density = self.feature_model
+        tail = uncalibrated(1 - level, self.calibration)
         return density.is_beyond(rows, tail) | (_range_tails(density, rows) < tail)
 
     def describe(self) -> list[Description]:
@@ -123,15 +125,17 @@ class Stack(Saved, kind="stack"):
 
     def marginal(self, features: Integers) -> Self:
         """The stack for some features, whose positions ascend, with the others integrated out."""
-        describer = self.describer and self.describer.marginal(features)
-        return replace(self, density=self.density.marginal(features), describer=describer)
+        reference = self.reference_member and self.reference_member.marginal(features)
+        return replace(self, density=self.density.marginal(features), reference_member=reference)
 
     def member(self, index: int | None = None) -> "Stack":
-        """One member alone; by default the describer."""
+        """One member alone; by default the reference member."""
         density = self.feature_model if index is None else self.density.take(np.array([index]))
         alone = Stack(density, np.ones(1), self.label_counts, self.class_counts)
         if posterior_of(density) is None:
-            return replace(alone, describer=self.describer, calibration=self.calibration)
+            return replace(
+                alone, reference_member=self.reference_member, calibration=self.calibration
+            )
         return alone
 
     def prior(self, class_prior: Floats | None) -> Floats:

@@ -51,8 +51,10 @@ class Archive:
         if isinstance(value, Saved):
             own = f"{value.KIND}_{len(self.groups)}"
             self.groups[own] = {}
-            state = value.STATE.items()
-            fields = {key: self.encode(getattr(value, key), key, own, axes) for key, axes in state}
+            fields = {
+                value.SAVED_AS.get(key, key): self.encode(getattr(value, key), key, own, axes)
+                for key, axes in value.STATE.items()
+            }
             return {value.KIND: fields}
         if isinstance(value, Prior):
             return {"prior": self.encode_fields(vars(value), f"{name}.")}
@@ -93,6 +95,8 @@ class Archive:
                 return _TEXTS[kind][2](content)
         # Loading builds these kinds and nothing else.
         build: Any = {**PARTS, "prior": Prior, **self.builders}.get(kind)
+        renamed = {saved: name for name, saved in getattr(build, "SAVED_AS", {}).items()}
+        content = {renamed.get(saved, saved): value for saved, value in content.items()}
         if build is None or not set(content) <= set(getattr(build, "STATE", None) or content):
             raise InputError(
                 f"This model holds a {kind!r}, that is unknown here. Upgrade bayes_pp."

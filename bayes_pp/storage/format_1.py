@@ -86,7 +86,7 @@ def _exact(**old: Any) -> Stack:
         old["member_weights"],
         counts,
         counts + old["priors"].class_counts,
-        describer=best and Gaussians(statistics, best),
+        reference_member=best and Gaussians(statistics, best),
     )
 
 

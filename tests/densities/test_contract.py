@@ -12,11 +12,12 @@ from bayes_pp.core.density import Density, normalise
 from bayes_pp.core.observations import NO_BOUNDS, Observations
 from bayes_pp.core.state import PARTS
 from bayes_pp.stacking import constants, members
+from bayes_pp.storage.encoding import Archive
 
 
 @dataclass(frozen=True)
 class Laplace(Density, kind="laplace"):
-    """The example of docs/architecture.md, which leaves limits to count as gaps."""
+    """The example of docs/architecture.md, which counts censored values as missing."""
 
     STATE = {"centres": ("class_label", "feature"), "scales": ("feature",)}
 
@@ -77,14 +78,17 @@ def densities(stack):
     frame, y = table()
     lacking = BayesianDiscriminant("qda").fit(frame.assign(d=frame.d.where(y > 0)), y)
     sampled = load(Path(__file__).parents[1] / "storage" / "format_1" / "nuts.nc")
-    found = [one for fit in (stack, lacking, sampled) for one in nested(fit.fitted_.stack.density)]
+    frozen = Path(__file__).parents[1] / "storage" / "format_2"
+    own = load(frozen / "own.nc", model=frozen / "own.py")
+    fits = stack, lacking, sampled, own
+    found = [one for fit in fits for one in nested(fit.fitted_.stack.density)]
     forest = next(one for one in found if one.KIND == "forest")
     return {one.KIND: one for one in reversed([*found, forest.marginal(np.array([0, 1, 2]))])}
 
 
 KINDS = [
     *("categorical", "forest", "gaussians", "indicators", "laplace", "marginal", "mixture"),
-    *("product", "sampled", "subset", "together", "unshown", "warp"),
+    *("own", "product", "sampled", "subset", "together", "unshown", "warp"),
 ]
 
 
@@ -106,7 +110,7 @@ def probabilities(density, rows):
 
 def test_every_kind_is_listed():
     kinds = {kind for kind, part in PARTS.items() if issubclass(part, Density)}
-    assert kinds - {"own"} <= set(KINDS)
+    assert kinds <= set(KINDS)
 
 
 def test_shapes_agree(density):
@@ -153,6 +157,36 @@ def test_a_range_that_holds_everything_is_a_gap(density):
     bounds[1, :, 0] = 1e9
     censored = probabilities(density, Observations(rows.X, bounds=bounds))
     np.testing.assert_allclose(censored, probabilities(density, rows), atol=1e-6)
+
+
+def test_tails_are_p_values_of_the_densitys_own_rows(density):
+    rows, labels = simulated(density)
+    tails = density.tail(rows)
+    assert tails.shape == (density.shape[1], len(rows))
+    assert ((tails >= 0) & (tails <= 1)).all()
+    own = tails[labels, np.arange(len(rows))]
+    assert 0.3 < own.mean() < 0.7 and own.mean() > tails.mean()
+    assert (density.is_beyond(rows, 0.1234) == (tails < 0.1234)).all()
+
+
+def test_draws_of_the_likelihood_stand_alone_row_by_row(density):
+    rows = simulated(density, 2)[0]
+    classes = np.arange(density.shape[1])[:, None, None]
+    assigned = classes == np.random.default_rng(0).integers(len(classes), size=(len(rows), 32))
+    drawn = density.log_ratio_draws(rows, assigned, np.random.default_rng(1))
+    assert drawn.shape == assigned.shape and np.isfinite(drawn).all()
+    alone = density.log_ratio_draws(rows.take([1]), assigned[:, [1]], np.random.default_rng(1))
+    np.testing.assert_allclose(alone, drawn[:, [1]], atol=1e-8)
+
+
+def test_a_saved_density_gives_the_same_answers(density):
+    archive = Archive()
+    loaded = archive.decode(archive.encode(density, "density"))
+    if density.KIND == "own":
+        loaded = loaded.with_code(density.code)
+    rows = simulated(density, 2)[0]
+    np.testing.assert_array_equal(loaded.log_density(rows), density.log_density(rows))
+    assert loaded.numbers_per_row == density.numbers_per_row > 0
 
 
 def test_a_new_kind_is_stacked_saved_plotted_and_simulated(stack, tmp_path):

@@ -11,7 +11,9 @@ from bayes_pp.core.types import Floats, Integers
 
 
 @dataclass(frozen=True)
-class Together(Density, kind="together"):
+class Ensemble(Density, kind="together"):
+    """The members of the `parts`, one part after another."""
+
     STATE = {"parts": ()}
 
     parts: tuple[Density, ...]
@@ -33,12 +35,13 @@ class Together(Density, kind="together"):
         kept = []
         for part in self.parts:
             own = members[(members >= 0) & (members < part.shape[0])]
-            kept += [part.take(own)] if len(own) else []
+            if len(own):
+                kept.append(part.take(own))
             members = members - part.shape[0]
-        return kept[0] if len(kept) == 1 else Together(tuple(kept))
+        return kept[0] if len(kept) == 1 else Ensemble(tuple(kept))
 
     def marginal(self, features: Integers) -> Density:
-        return Together(tuple(part.marginal(features) for part in self.parts))
+        return Ensemble(tuple(part.marginal(features) for part in self.parts))
 
     def variance(self, rows: Observations) -> Floats:
         return np.concatenate([part.variance(rows) for part in self.parts])

@@ -1,4 +1,4 @@
-"""Features that some class never shows in training, or hardly ever."""
+"""Features that are unobserved, or nearly so, in the training rows of some class."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ _STANDARD_ERRORS = 3.5
 
 
 @dataclass(frozen=True)
-class Unshown(Wrapper, kind="unshown"):
-    """Such a feature tells apart the classes that show it, and leaves the others' chances alone.
+class UnobservedInClass(Wrapper, kind="unshown"):
+    """Such a feature separates the classes that observed it, and is no evidence about the others.
 
-    For a class that lacks it, its density given the row's other features is that of the classes
-    that show it, together. Nothing rests on a made-up mean.
+    In a class that `lacks` it, its density given the row's other features is that of the mixture
+    of the classes that observed it. So nothing rests on an imputed mean.
     """
 
     STATE = {"inner": (), "lacks": ("class_label", "feature"), "counts": ("class_label",)}
@@ -39,19 +39,17 @@ class Unshown(Wrapper, kind="unshown"):
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
         rows = self.inside(rows)
         whole = self.inner.log_density(rows, plug_in)
-        mended = whole.copy()
+        result = whole.copy()
         for classes, hidden in self._patterns():
             without = self.inner.log_density(rows.hiding(hidden), plug_in)
-            showing = ~self.lacks[:, hidden].any(axis=1)
-            if not showing.any():
-                showing = ~self.lacks[:, hidden].all(axis=1)
-            weights = (self.counts + 1)[showing, None]
-            with_them, without_them = (
-                logsumexp(one[:, showing], axis=1, b=weights, keepdims=True)
-                for one in (whole, without)
-            )
-            mended[:, classes] = without[:, classes] + with_them - without_them
-        return mended
+            observing = ~self.lacks[:, hidden].any(axis=1)
+            if not observing.any():
+                observing = ~self.lacks[:, hidden].all(axis=1)
+            weights = (self.counts + 1)[observing, None]
+            with_them = logsumexp(whole[:, observing], axis=1, b=weights, keepdims=True)
+            without_them = logsumexp(without[:, observing], axis=1, b=weights, keepdims=True)
+            result[:, classes] = without[:, classes] + with_them - without_them
+        return result
 
     def tail(self, rows: Observations) -> Floats:
         rows = self.inside(rows)
@@ -61,8 +59,9 @@ class Unshown(Wrapper, kind="unshown"):
         return tails
 
     def marginal(self, features: Integers) -> Density:
-        inner, lacks = self.inner.marginal(features), self.lacks[:, features]
-        return Unshown(inner, lacks, self.counts) if lacks.any() else inner
+        inner = self.inner.marginal(features)
+        lacks = self.lacks[:, features]
+        return UnobservedInClass(inner, lacks, self.counts) if lacks.any() else inner
 
     def _patterns(self) -> Iterator[tuple[Integers, Mask]]:
         lacks = self.lacks & ~self.lacks.all(axis=0)
@@ -71,18 +70,19 @@ class Unshown(Wrapper, kind="unshown"):
                 yield classes, lacks[classes[0]]
 
 
-def guarded(density: Density, rows: Rows) -> Density:
-    """`density`, which was fitted to `rows`, with `Unshown` around it if need be."""
+def with_unobserved(density: Density, rows: Rows) -> Density:
+    """`density`, fitted to `rows`, inside `UnobservedInClass` if a class lacks a feature."""
     if not rows.has_gaps:
         return density
-    seen, counts = observed_counts(rows), rows.class_counts
+    seen = observed_counts(rows)
+    counts = rows.class_counts
     too_few = seen < np.minimum(_FEWEST_VALUES, _LEAST_SHARE * counts)[:, None]
     sure_as = informative(rows).class_counts
     few = seen < np.minimum(_FEWEST_IF_ALIKE, _LEAST_SHARE * sure_as)[:, None]
     if few.any():
         few &= ~_differs_clearly(rows, seen)
     lacks = ((seen == 0) | too_few | few) & seen.any(axis=0)
-    return Unshown(density, lacks, counts) if lacks.any() else density
+    return UnobservedInClass(density, lacks, counts) if lacks.any() else density
 
 
 def _differs_clearly(rows: Rows, seen: Floats) -> Mask:
