@@ -15,7 +15,7 @@ from bayes_pp.evaluation.splits.sample import Sample, column_names, feature_name
 SIGNIFICANCE = 0.001  # for the whole table
 MOST_CELLS = 2_000_000  # that are examined, in 200 to 2,000 rows
 FEWEST_OF_A_CLASS = 10
-FIRST_ROWS = 64  # which already clear most features
+FIRST_ROWS = 32  # which already clear most features
 # Sorted by the feature, the class changes at most this often beside chance. With two equal classes
 # that is 1.5% of the rows astray.
 MOST_CHANGES = 0.06

@@ -95,7 +95,7 @@ class Scatter:
             hollow = self.hollow[self.codes == code]
             axes.scatter(
                 *self.points[self.codes == code].T,
-                s=np.clip(3_000 / len(self.codes), 9, 20),
+                s=np.clip(3_000 / len(self.codes), 9, 20) * (2 if self.numbered else 1),
                 c=np.where(hollow, "white", self.colour(code)),
                 edgecolors=np.where(hollow, self.colour(code), "white"),
                 lw=np.where(hollow, 0.7, 0.3),
