@@ -14,7 +14,7 @@ from bayes_pp.core.codes import (
 )
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.question import positive_place
+from bayes_pp.evaluation.deciding import positive_place
 
 # Probabilities that were written with two decimals may each be off by this much.
 ROUNDING = 0.005

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone, is_regressor
 from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
 
-from bayes_pp.core.codes import MISSING, factorise, recode
+from bayes_pp.core.codes import factorise, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation.metrics.thresholds import choose
-from bayes_pp.evaluation.question import Question
-from bayes_pp.evaluation.routing import fit_with_groups
 from bayes_pp.evaluation.splits.folds import Split, k_fold, seed_splitter
 from bayes_pp.evaluation.splits.sample import Sample
 
@@ -20,19 +21,19 @@ INNER_FOLDS = 5  # of the training rows, to choose a threshold
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """Everything is in the order of the schedule's labels."""
+class FitResult:
+    """What one fit says of its test rows. Classes are in the order of the plan's labels."""
 
     predicted: Integers
     proba: Floats | None
     trained: Integers  # the labels among the training rows
     model: str
-    costs: Floats | None
+    costs: Floats | None  # the rule's own
+    has_cut_off: bool
     may_decline: bool
     diagnostics: Any
-    classifier: Any = None
-    threshold: float | None = None
-    by_cost: bool = False  # whether the question's costs made the decisions
+    classifier: Any
+    threshold: float | None = None  # chosen for an aim
 
 
 def check_classifier(classifier: Any) -> None:
@@ -79,11 +80,12 @@ def _take(X: Any, rows: Integers, train: Integers, classifier: Any) -> Any:
 
 def fit_rows(classifier: Any, sample: Sample, train: Integers, seed: int) -> Any:
     fitted = seeded_clone(classifier, seed)
-    X, y = _take(sample.X, train, train, fitted), sample.y[train]
+    X = _take(sample.X, train, train, fitted)
+    y = sample.y[train]
     if sample.groups is None:
         fitted.fit(X, y)
     else:
-        fit_with_groups(fitted, X, y, sample.groups[train])
+        _fit_with_groups(fitted, X, y, sample.groups[train])
     return fitted
 
 
@@ -103,10 +105,15 @@ def decisions(values: Any, labels: list[Any]) -> Integers:
     return recode(codes, distinct, labels)
 
 
-def _record(
-    fitted: Any, predicted: Any, proba: Any, trained: Integers, labels: list[Any]
-) -> Outcome:
+def predict(
+    fitted: Any, X: Any, trained: Integers, labels: list[Any], proba: Floats | None = None
+) -> FitResult:
+    """What a fitted classifier says of the rows X, whose probabilities may be known already."""
     rule = final_step(fitted)
+    if proba is None and hasattr(fitted, "predict_proba"):
+        proba = fitted.predict_proba(X)
+    reusable = proba is not None and hasattr(rule, "decide")
+    predicted = rule.decide(proba) if reusable else fitted.predict(X)
     columns = decisions(fitted.classes_, labels) if hasattr(fitted, "classes_") else trained
     spread = None
     if proba is not None:
@@ -120,27 +127,17 @@ def _record(
     if hasattr(rule, "cost_matrix") and (own := rule.cost_matrix()) is not None:
         costs = 1 - np.eye(len(labels))
         costs[np.ix_(columns, columns)] = own
-    return Outcome(
+    return FitResult(
         predicted=decisions(predicted, labels),
         proba=spread,
         trained=trained,
         model=_describe(fitted),
         costs=costs,
+        has_cut_off=hasattr(rule, "response_method"),
         may_decline=getattr(rule, "abstain_below", None) is not None,
         diagnostics=getattr(rule, "diagnostics_", None),
+        classifier=fitted,
     )
-
-
-def _answer(outcome: Outcome, rule: Any, question: Question, threshold: Any) -> Outcome:
-    """Decide again as the question says. A rule with costs or a cut-off of its own is left be."""
-    if threshold is not None and outcome.proba is None:
-        raise InputError(f"`threshold` needs probabilities, and {outcome.model} gives none.")
-    has_own = outcome.costs is not None or hasattr(rule, "response_method")
-    if outcome.proba is None or (threshold is None and (question.costs is None or has_own)):
-        return outcome
-    decided = question.decide(outcome.proba, threshold)
-    predicted = np.where(outcome.predicted == MISSING, MISSING, decided)
-    return replace(outcome, predicted=predicted, threshold=threshold, by_cost=threshold is None)
 
 
 def _choose_threshold(
@@ -148,9 +145,9 @@ def _choose_threshold(
 ) -> float:
     """From cross-validation within the training rows, so that no test row has a say."""
     units = np.unique(sample.units[train], return_inverse=True)[1]
-    folds, rng = max(min(INNER_FOLDS, int(units.max()) + 1), 2), np.random.default_rng(seed)
+    folds = max(min(INNER_FOLDS, int(units.max()) + 1), 2)
     scores = np.empty(len(train))
-    for split in k_fold(sample.codes[train], units, folds, rng):
+    for split in k_fold(sample.codes[train], units, folds, np.random.default_rng(seed)):
         inner = train[split.train(len(train))]
         fitted = fit_rows(classifier, sample, inner, seed)
         proba = fitted.predict_proba(_take(sample.X, train[split.test], inner, fitted))
@@ -165,42 +162,29 @@ def fit_split(
     tested: Sample,
     split: Split,
     labels: list[Any],
-    question: Question,
+    aim: tuple[Any, str] | None,
     seed: int,
     keep: bool,
-) -> Outcome:
-    """Fit a clone on the split's training rows alone; `keep` returns the clone too."""
+) -> FitResult:
+    """Fit a clone on the split's training rows alone; `keep` returns the clone too.
+
+    `aim` is the positive label and what to choose a threshold for.
+    """
     train = split.train(len(training.codes))
     fitted = fit_rows(classifier, training, train, seed)
-    X_test = _take(tested.X, split.test, train, fitted)
-    threshold = question.threshold
-    if isinstance(threshold, str) and hasattr(fitted, "predict_proba"):
-        positive = labels[question.positive or 0]
-        threshold = _choose_threshold(classifier, training, train, positive, threshold, seed)
     trained = recode(np.unique(training.codes[train]), training.labels, labels)
-    found = predict(fitted, X_test, trained, labels, replace(question, threshold=threshold))
-    return replace(found, classifier=fitted) if keep else found
-
-
-def predict(
-    fitted: Any, X: Any, trained: Integers, labels: list[Any], question: Question
-) -> Outcome:
-    """What a fitted classifier says of the rows X."""
-    proba = fitted.predict_proba(X) if hasattr(fitted, "predict_proba") else None
-    rule = final_step(fitted)
-    reusable = proba is not None and hasattr(rule, "decide")
-    predicted = rule.decide(proba) if reusable else fitted.predict(X)
-    found = _record(fitted, predicted, proba, trained, labels)
-    return _answer(found, rule, question, question.threshold)
+    found = predict(fitted, _take(tested.X, split.test, train, fitted), trained, labels)
+    if aim and found.proba is not None:
+        found = replace(found, threshold=_choose_threshold(classifier, training, train, *aim, seed))
+    return found if keep else replace(found, classifier=None)
 
 
 def fit_leave_one_out(
-    classifier: Any, sample: Sample, rows: Integers, question: Question, seed: int
-) -> Outcome | None:
+    classifier: Any, sample: Sample, rows: Integers, labels: list[Any], seed: int
+) -> FitResult | None:
     """All the leave-one-out predictions at once, if the classifier has a closed form."""
     # A wrapper that only passes the method on, such as FrozenEstimator, has none of its own.
-    closed = hasattr(type(classifier), "leave_one_out_proba")
-    if not closed or isinstance(question.threshold, str) or np.bincount(sample.codes).min() < 2:
+    if not hasattr(type(classifier), "leave_one_out_proba") or np.bincount(sample.codes).min() < 2:
         return None
     whole = seeded_clone(classifier, seed)
     proba = whole.leave_one_out_proba(sample.X, sample.y)
@@ -208,6 +192,52 @@ def fit_leave_one_out(
         return None
     # This fit supplies only the label order and the costs with which `decide` works.
     whole.fit(sample.X, sample.y)
-    trained = np.arange(len(sample.labels))
-    found = _record(whole, whole.decide(proba[rows]), proba[rows], trained, sample.labels)
-    return _answer(found, whole, question, question.threshold)
+    found = predict(whole, None, np.arange(len(labels)), labels, proba[rows])
+    return replace(found, classifier=None)
+
+
+def _fit_with_groups(estimator: Any, X: Any, y: Any, groups: Integers) -> None:
+    """Take the groups to every inner splitter and fit that wants them.
+
+    Splitters that see all these rows get their splits ready-made, and deeper ones by routing.
+    Routing alone would not do: it does not reach a feature selector in a pipeline.
+    """
+    steps = _steps(estimator)
+    splitters = {
+        name: step.cv for name, step in steps.items() if _takes_groups(getattr(step, "cv", 0))
+    }
+    for name, splitter in splitters.items():
+        steps[name].cv = list(splitter.split(X, y, groups))
+    routed = _routes_groups(estimator)
+    names = [""] if routed else [name for name, step in steps.items() if _takes_groups(step)]
+    with config_context(enable_metadata_routing=routed):
+        estimator.fit(X, y, **{f"{name}groups": groups for name in names})
+    for name, splitter in splitters.items():
+        steps[name].cv = splitter
+
+
+def _steps(estimator: Any, prefix: str = "") -> dict[str, Any]:
+    """The steps of nested pipelines, by the prefix of their fit parameters."""
+    if not hasattr(type(estimator), "named_steps"):
+        return {prefix: estimator}
+    inner = (_steps(step, f"{prefix}{name}__") for name, step in estimator.steps)
+    return {name: step for each in inner for name, step in each.items()}
+
+
+def _takes_groups(part: Any) -> bool:
+    if hasattr(part, "get_n_splits") and hasattr(part, "get_metadata_routing"):
+        return bool(part.get_metadata_routing().consumes("split", ["groups"]))
+    return hasattr(part, "fit") and has_fit_parameter(part, "groups")
+
+
+def _routes_groups(estimator: Any) -> bool:
+    """Whether scikit-learn's routing takes groups to a fit or splitter inside the estimator."""
+    takers = list(filter(_takes_groups, estimator.get_params().values()))
+    try:
+        with config_context(enable_metadata_routing=True):
+            for part in takers:
+                if hasattr(part, "set_fit_request"):
+                    part.set_fit_request(groups=True)
+            return bool(takers and get_routing_for_object(estimator).consumes("fit", ["groups"]))
+    except NotImplementedError:  # a part, such as AdaBoost, has no routing
+        return False

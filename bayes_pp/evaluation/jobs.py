@@ -13,11 +13,10 @@ from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.core.wording import printable
 from bayes_pp.evaluation import workers
-from bayes_pp.evaluation.fitting import Outcome, decisions, fit_leave_one_out, fit_split, predict
-from bayes_pp.evaluation.markers import with_threshold
+from bayes_pp.evaluation.deciding import DecisionSettings
+from bayes_pp.evaluation.fitting import FitResult, decisions, fit_leave_one_out, fit_split, predict
+from bayes_pp.evaluation.metrics.paired import same_costs
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
-from bayes_pp.evaluation.metrics.thresholds import is_aim
-from bayes_pp.evaluation.question import Question
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.signals import label_signals
@@ -31,9 +30,11 @@ def reason(error: Exception) -> str:
 
 @dataclass(frozen=True)
 class Runner:
+    """Fits classifiers as a plan says; without `refit`, takes them as they are."""
+
     n_jobs: int | None
     progress: bool
-    question: Question = field(default_factory=Question)
+    settings: DecisionSettings = field(default_factory=DecisionSettings)
     refit: bool = True
 
     def __post_init__(self) -> None:
@@ -51,16 +52,12 @@ class Runner:
         X = schedule.tested.X
         if not isinstance(fitted, BayesianDiscriminant) and hasattr(fitted, "feature_names_in_"):
             X = match_columns(X, list(fitted.feature_names_in_))
-        aim = self.question.threshold if is_aim(self.question.threshold) else None
-        question = replace(self.question, threshold=None) if aim else self.question
-        trained = decisions(fitted.classes_, schedule.labels)
-        outcome = predict(fitted, X, trained, schedule.labels, question)
-        result = gather(schedule, [replace(outcome, classifier=fitted)], question)
+        found = predict(fitted, X, decisions(fitted.classes_, schedule.labels), schedule.labels)
+        result = self._gather(schedule, [found])
         design = replace(result.design, features=feature_names(X), n_train=None, n_fits=0)
         schema = fitted.fitted_.schema if isinstance(fitted, BayesianDiscriminant) else None
         remarks = label_signals(schedule.tested, fitted, schema) + result.remarks
-        result = replace(result, design=design, remarks=remarks)
-        return with_threshold(result, question, aim) if aim else result
+        return replace(result, design=design, remarks=remarks)
 
     def _train(self, classifier: Any, schedule: Schedule, title: str) -> Evaluation:
         schedule = schedule.for_rule(classifier)
@@ -77,7 +74,8 @@ class Runner:
     def compare(
         self, classifiers: Mapping[str, Any], schedule: Schedule, rope: float
     ) -> Comparison:
-        evaluations, failures = {}, {}
+        evaluations = {}
+        failures = {}
         for name, classifier in classifiers.items():
             try:
                 title = f"Fitting {printable(name)}"
@@ -93,20 +91,49 @@ class Runner:
             "Use fewer repeats or test rows.",
         )
         seeds = schedule.seeds
-        training = schedule.training
-        question = self.question
+        labels = schedule.labels
+        settings = self.settings
+        aim = settings.aim and (labels[settings.positive or 0], settings.aim)
+        if schedule.leaves_each_row_out and not aim:
+            whole = fit_leave_one_out(
+                classifier, schedule.training, schedule.rows, labels, seeds[0]
+            )
+            if whole:
+                return self._gather(schedule, [whole])
         single = len(seeds) == 1
-        if schedule.leaves_each_row_out and (
-            whole := fit_leave_one_out(classifier, training, schedule.rows, question, seeds[0])
-        ):
-            return gather(schedule, [whole], question)
         jobs = [
-            (classifier, training, schedule.tested, split, schedule.labels, question, seed, single)
+            (classifier, schedule.training, schedule.tested, split, labels, aim, seed, single)
             for split, seed in zip(schedule.splits, seeds, strict=True)
         ]
-        outcomes = workers.run(fit_split, jobs, self.n_jobs)
-        outcomes = track(outcomes, len(jobs), title, self.progress and not single)
-        return gather(schedule, list(outcomes), question)
+        fits = workers.run(fit_split, jobs, self.n_jobs)
+        return self._gather(
+            schedule, [*track(fits, len(jobs), title, self.progress and not single)]
+        )
+
+    def _gather(self, schedule: Schedule, fits: list[FitResult]) -> Evaluation:
+        first = fits[0]
+        probas = [fit.proba for fit in fits if fit.proba is not None]
+        held = held_out(
+            schedule,
+            np.concatenate([fit.predicted for fit in fits]),
+            np.concatenate(probas) if len(probas) == len(fits) else None,
+        )
+        trained = np.zeros((len(fits), len(held.labels)), dtype=bool)
+        for known, fit in zip(trained, fits, strict=True):
+            known[fit.trained] = True
+        unseen = ~trained[schedule.fits if len(fits) > 1 else 0, held.truth]
+        own_costs = max(fits, key=lambda fit: len(fit.trained)).costs
+        result = Evaluation(
+            replace(held, costs=own_costs, may_decline=first.may_decline),
+            schedule.design,
+            model=first.model,
+            classifier=first.classifier,
+            diagnostics=[fit.diagnostics for fit in fits],
+            untrained=[held.labels[code] for code in np.unique(held.truth[unseen])],
+            remarks=schedule.remarks,
+        )
+        chosen = [fit.threshold for fit in fits if fit.threshold is not None]
+        return self.settings.apply(result, chosen, first.has_cut_off)
 
 
 def held_out(schedule: Schedule, predicted: Integers, proba: Floats | None) -> Predictions:
@@ -124,35 +151,6 @@ def held_out(schedule: Schedule, predicted: Integers, proba: Floats | None) -> P
         index=named_index(schedule.tested.X),
         fits=schedule.fits if len(schedule.splits) > 1 else None,
         ordered=schedule.training.order is not None,
-    )
-
-
-def gather(schedule: Schedule, outcomes: list[Outcome], question: Question) -> Evaluation:
-    first = outcomes[0]
-    labels = schedule.labels
-    probas = [each.proba for each in outcomes if each.proba is not None]
-    predictions = held_out(
-        schedule,
-        np.concatenate([each.predicted for each in outcomes]),
-        np.concatenate(probas) if len(probas) == len(outcomes) else None,
-    )
-    trained = np.zeros((len(outcomes), len(labels)), dtype=bool)
-    for known, outcome in zip(trained, outcomes, strict=True):
-        known[outcome.trained] = True
-    unseen = ~trained[schedule.fits if len(outcomes) > 1 else 0, schedule.truth]
-    own_costs = max(outcomes, key=lambda each: len(each.trained)).costs
-    thresholds = [each.threshold for each in outcomes if each.threshold is not None]
-    return Evaluation(
-        question.applied(replace(predictions, costs=own_costs, may_decline=first.may_decline)),
-        schedule.design,
-        model=first.model,
-        classifier=first.classifier,
-        diagnostics=[each.diagnostics for each in outcomes],
-        untrained=[labels[code] for code in np.unique(schedule.truth[unseen])],
-        threshold=float(np.median(thresholds)) if thresholds else None,
-        aim=question.threshold if isinstance(question.threshold, str) else None,
-        by_cost=first.by_cost,
-        remarks=schedule.remarks,
     )
 
 
@@ -177,7 +175,9 @@ def _from_merged_folds(result: Evaluation) -> Evaluation:
 
 def _priced_alike(evaluations: dict[str, Evaluation]) -> dict[str, Evaluation]:
     """If the rules that have costs agree on them, the others' errors cost that too."""
-    own = [each.costs for each in evaluations.values() if each.costs is not None]
-    if not own or any(not np.array_equal(costs, own[0]) for costs in own):
+    priced = [each for each in evaluations.values() if each.costs is not None]
+    if not priced or not same_costs(*priced):
         return evaluations
-    return {name: each.with_predictions(costs=own[0]) for name, each in evaluations.items()}
+    return {
+        name: each.with_predictions(costs=priced[0].costs) for name, each in evaluations.items()
+    }

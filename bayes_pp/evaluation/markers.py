@@ -1,7 +1,7 @@
 """A raw marker or an ordinal grade as a diagnostic test."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,21 +12,15 @@ from bayes_pp.core.codes import as_column, factorise
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation.metrics.curves import SIGNS
-from bayes_pp.evaluation.metrics.thresholds import FORMS, choose, is_aim
-from bayes_pp.evaluation.question import Question
-from bayes_pp.evaluation.results.evaluation import Evaluation
-from bayes_pp.evaluation.splits.folds import k_fold
+from bayes_pp.evaluation.metrics.thresholds import FORMS, is_aim
 
 if TYPE_CHECKING:
     from bayes_pp.core.cells.numbers import Parsed
 
-FOLDS = 10
-VARIANCE_INFLATION = 1.3  # a chosen threshold varies more between samples than a fitted rule does
-
 
 @dataclass(frozen=True, eq=False)
 class Marker:
-    values: Floats  # (row,) NaN marks a gap; a grade is its level's position
+    values: Floats  # (row,) NaN is missing; a grade is its level's position
     direction: str  # which values speak for the positive class
     threshold: float | str | None
     levels: list[Any] | None
@@ -112,36 +106,6 @@ def _ordered_levels(given: Any) -> list[Any] | None:
     series = nw.from_native(given, series_only=True, pass_through=True)
     kind = getattr(series, "dtype", None)
     return list(kind.categories) if isinstance(kind, nw.Enum) else None
-
-
-def with_threshold(result: Evaluation, question: Question, threshold: Any) -> Evaluation:
-    """The result with the decisions that a threshold on its scores gives.
-
-    For an aim, each of ten folds is decided by the threshold of the other nine, and the result
-    reports the threshold of all rows.
-    """
-    held = result.predictions
-    positive = question.positive or 0
-    if (scores := held.scores(positive)) is None:
-        raise InputError("`threshold` needs probabilities or a marker, not labels.")
-    cuts = np.full(len(scores), 0.0 if is_aim(threshold) else threshold)
-    if is_aim(threshold):
-        units = np.arange(len(scores)) if held.units is None else held.units
-        folds = max(min(FOLDS, held.n_units), 2)
-        actual = held.truth == positive
-        # The scores themselves were not fitted, so they rank the rows as they stand.
-        result = replace(result, aim=threshold, ranked_on=result, by_cost=False)
-        overall = choose(threshold, scores, actual)
-        for split in k_fold(held.truth, units, folds, np.random.default_rng(0)):
-            others = split.train(len(scores))
-            cuts[split.test] = choose(threshold, scores[others], actual[others])
-        held = replace(held, test_to_train=VARIANCE_INFLATION * folds / (folds - 1))
-        threshold = overall
-    if held.proba is None:
-        predicted = np.where(scores >= cuts, positive, 1 - positive)
-    else:
-        predicted = np.where(held.answered, question.decide(held.proba, cuts), held.predicted)
-    return replace(result, predictions=replace(held, predicted=predicted), threshold=threshold)
 
 
 def for_each(setting: Any, names: list[str], what: str, default: Any = None) -> list[Any]:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
+from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.codes import factorise, merge_labels
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Seed
-from bayes_pp.evaluation.fitting import check_classifier, final_step
+from bayes_pp.evaluation.deciding import Costs, DecisionSettings, Prevalence
+from bayes_pp.evaluation.fitting import check_classifier, decisions, final_step
 from bayes_pp.evaluation.jobs import Runner, reason
 from bayes_pp.evaluation.model_check import check_against, require_posterior
-from bayes_pp.evaluation.question import Costs, Prevalence, Question
 from bayes_pp.evaluation.results.comparison import (
     DEFAULT_ROPE,
     Comparison,
@@ -48,54 +49,92 @@ def evaluate(
 
     Parameters
     ----------
-    classifier : any scikit-learn classifier or pipeline. It is left untouched.
-    X, y : features, (row, feature), and labels, (row,).
-    test : the share (0.5 unless `cv` is given) or number of rows to hold out, stratified by
-        class; or `(X_test, y_test)`; or `(X_test, y_test, groups_test)`.
-    cv : a number of stratified folds, "loo", or a scikit-learn splitter.
-    repeats : how many times to deal the folds afresh.
-    refit : False measures an already fitted classifier as it is, on all the rows. By default a
-        fresh copy is trained, but a model from `load` needs the choice spelled out.
-    groups : (row,) subjects. One's rows stay on one side; intervals allow for their likeness.
-        By default a data frame's identifier that repeats, such as `patient`; False for none.
-    positive : the class to detect. Adds sensitivity, specificity and the other diagnostic measures.
-    threshold : call a row positive from this probability up. Or choose it within each fit's
-        training rows: "youden", "sensitivity=0.9" or "specificity=0.9".
-    costs : {(true, decided): cost}; other errors cost 1. Adds the expected cost, and probabilities
-        decide by least cost unless there is a threshold or the classifier has costs or a cut-off.
-    prevalence : {label: share}, or the share of the positive class of two. Whatever depends on the
-        class shares is given at these.
-    check_model : also simulate the PCC that the model expects, and hold it against the holdout.
-    random_state : seeds the splits, and whatever in the classifier has no seed of its own.
-    n_jobs : joblib's workers for repeated fits. By default every core, once that is seen to pay.
-    progress : draw a bar with the time left, on a terminal.
+    classifier : scikit-learn classifier or pipeline
+        It is left untouched. Put scaling and feature selection in a pipeline.
+    X : array or table of shape (row, feature)
+        The features; for a classifier that takes a precomputed kernel, the kernel of all rows.
+    y : array of shape (row,)
+        The labels. One that training never saw counts as an error.
+    test : float, int or tuple, optional
+        The share or number of rows to hold out, stratified by class; 0.5 unless `cv` is given.
+        Or a test set, `(X_test, y_test)` or `(X_test, y_test, groups_test)`, whose columns are
+        matched by name.
+    cv : int, "loo", splitter or list of (train, test), optional
+        Cross-validate: by so many stratified folds, by leaving one out, or as given.
+    repeats : int
+        How many times to draw a number of folds afresh.
+    refit : bool, optional
+        False measures an already fitted classifier as it is, on all the rows. By default a fresh
+        copy is trained, but a model from `load` needs the choice spelled out.
+    groups : array of shape (row,), column name or False, optional
+        Each row's subject. A subject's rows stay on one side of every split, and the intervals
+        allow for their likeness. By default a data frame's identifier that repeats.
+    positive : label, optional
+        The class to detect, which adds the diagnostic measures. Where another option needs it and
+        the labels are 0 and 1, or False and True, it is the second by default.
+    threshold : float or str, optional
+        The probability from which a row is positive. Or "youden", "sensitivity=0.9" or
+        "specificity=0.9", to choose it without the rows that it is scored on.
+    costs : dict of {(true, decided): cost}, optional
+        Other errors cost 1. It adds the expected cost, and probabilities then decide by least
+        cost, unless there is a threshold or the classifier has costs or a cut-off of its own.
+    prevalence : dict of {label: share}, or float, optional
+        The class shares at which to give whatever depends on them. One number is the share of the
+        positive class of two.
+    check_model : bool
+        Also hold the holdout against `model_pcc`. If that fails, a note says why.
+    random_state : int or Generator, optional
+        Seeds the splits, and whatever in the classifier has no seed of its own.
+    n_jobs : int, optional
+        joblib's workers for repeated fits. By default every core, once that is seen to pay.
+    progress : bool
+        Draw a bar with the time left, on a terminal.
+
+    Returns
+    -------
+    Evaluation
+
+    References
+    ----------
+    Nadeau and Bengio (2003). Inference for the generalization error. Machine Learning 52.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from bayes_pp import evaluate
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = evaluate(GaussianNB(), X, y, random_state=0)
+    >>> result.n_train, result.n_test
+    (75, 75)
+    >>> fitted = GaussianNB().fit(X[::2], y[::2])
+    >>> evaluate(fitted, X[1::2], y[1::2], refit=False).n_correct
+    72
     """
     design = {"test": test, "cv": cv, "repeats": repeats}
     schedule = _schedule([classifier], X, y, design, refit, groups, random_state)
-    question = Question.of(schedule.labels, positive, threshold, costs, prevalence)
+    settings = DecisionSettings.of(schedule.labels, positive, threshold, costs, prevalence)
     if check_model:
         require_posterior(classifier)
         if len(schedule.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not `cv`.")
-    result = Runner(n_jobs, progress, question, refit in (None, True)).evaluate(
-        classifier, schedule
-    )
-    if not check_model:
-        return result
-    # The check is of the classifier's own decisions, whatever the question made of them.
-    own = (
-        result
-        if threshold is None and not result.by_cost
-        else Runner(1, False, refit=refit in (None, True)).evaluate(classifier, schedule)
-    )
+    runner = Runner(n_jobs, progress, settings, refit in (None, True))
+    result = runner.evaluate(classifier, schedule)
+    return _with_model_check(result, schedule) if check_model else result
+
+
+def _with_model_check(result: Evaluation, schedule: Schedule) -> Evaluation:
+    """The check is of the classifier's own decisions, not those of a threshold or costs."""
     try:
         X_test = _safe_indexing(schedule.tested.X, schedule.rows)
-        check = check_against(result.classifier, own.predictions, X_test, schedule.seed)
-    except Exception as error:  # The PCC stands without it.
+        own = decisions(result.classifier.predict(X_test), result.labels)
+        held = replace(result.predictions, predicted=own)
         return replace(
-            result, remarks=(*result.remarks, f"The model check failed: {reason(error)}")
+            result, model_pcc=check_against(result.classifier, held, X_test, schedule.seed)
         )
-    return replace(result, model_pcc=check)
+    except Exception as error:  # The PCC stands without it.
+        remark = f"The model check failed: {reason(error)}"
+        return replace(result, remarks=(*result.remarks, remark))
 
 
 def _schedule(
@@ -167,21 +206,44 @@ def compare(
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Evaluate {name: classifier} on the same rows, and give the paired differences.
+    """Evaluate several classifiers on the same rows, and give the paired differences.
 
-    The first rule is the baseline. A rule that cannot be fitted is reported with the reason, and
-    the others still run. The verdict is on expected cost if there are costs, and otherwise on PCC.
-    `rope` is the largest difference that is of no practical importance. The other parameters are
-    those of `evaluate`.
+    The verdict is on expected cost if there are costs, and otherwise on PCC. If only some rules
+    have costs, and these agree, they price every rule's errors.
+
+    Parameters
+    ----------
+    classifiers : dict of {name: classifier}
+        The first is the baseline. One that cannot be fitted is reported with the reason, and the
+        others still run.
+    X, y, test, cv, repeats, refit, groups, positive, threshold, costs, prevalence
+        As in `evaluate`.
+    rope : float
+        The region of practical equivalence: the largest difference that is of no importance.
+    random_state, n_jobs, progress
+        As in `evaluate`.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from bayes_pp import compare
+    >>> rules = {"guess": DummyClassifier(), "naive": GaussianNB()}
+    >>> compare(rules, *load_iris(return_X_y=True), cv=5, random_state=0).winner
+    'naive'
     """
     classifiers = named_rules(classifiers)
     check_rope(rope)
     design = {"test": test, "cv": cv, "repeats": repeats}
     schedule = _schedule([*classifiers.values()], X, y, design, refit, groups, random_state)
-    question = Question.of(schedule.labels, positive, threshold, costs, prevalence)
-    result = Runner(n_jobs, progress, question, refit in (None, True)).compare(
-        classifiers, schedule, rope
-    )
+    settings = DecisionSettings.of(schedule.labels, positive, threshold, costs, prevalence)
+    runner = Runner(n_jobs, progress, settings, refit in (None, True))
+    result = runner.compare(classifiers, schedule, rope)
     require_fitted(result)
     return result
 
@@ -189,11 +251,24 @@ def compare(
 def default_rules(model: Any = "qda", prior: Any = "auto", **settings: Any) -> dict[str, Any]:
     """Four rules that separate what the prior, integrating and stacking each gain.
 
-    `model` and `prior` are those of the single-model rules. `settings` (class_prior, costs and
-    so on) go to every `BayesianDiscriminant`, but `inference` only to the two under `prior`.
-    """
-    from bayes_pp.classifier import BayesianDiscriminant
+    Parameters
+    ----------
+    model, prior
+        Those of the single-model rules.
+    **settings
+        Further arguments of every `BayesianDiscriminant`, such as `class_prior` and `costs`.
+        `inference` and `sampler` go only to the two rules under `prior`.
 
+    Returns
+    -------
+    dict of {name: BayesianDiscriminant}
+
+    Examples
+    --------
+    >>> from bayes_pp.evaluation import default_rules
+    >>> list(default_rules("lda"))
+    ['textbook', 'plug-in', 'predictive', 'stacked']
+    """
     model = "qda" if model == "stacked" else model
     textbook = model if model in ("qda", "lda", "naive") else "qda"
     exact = {

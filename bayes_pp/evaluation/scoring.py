@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,14 +13,19 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Mask
 from bayes_pp.evaluation.answers import read_answers, spread
-from bayes_pp.evaluation.markers import Marker, for_each, with_threshold
+from bayes_pp.evaluation.deciding import Costs, DecisionSettings, Prevalence, positive_place
+from bayes_pp.evaluation.markers import Marker, for_each
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
-from bayes_pp.evaluation.question import Costs, Prevalence, Question, positive_place
 from bayes_pp.evaluation.results.comparison import DEFAULT_ROPE, Comparison, check_rope
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.running import named_rules
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.text import count
+
+GRADES = (
+    "The predictions were read as labels. If they are grades or scores, this result means nothing: "
+    "give them as `marker=`."
+)
 
 
 def score(
@@ -40,32 +46,55 @@ def score(
 
     Parameters
     ----------
-    y_true : (row,) labels.
-    y_pred : (row,) labels, where None or NaN declines a row; or (row, class) probabilities; or
-        (row,) probabilities of the positive class, or else of the second of two. A dict of
-        {name: predictions} gives a paired `Comparison` in place of an `Evaluation`.
-    marker : in place of `y_pred`, (row,) numbers on any scale or ordered categories. A dict or a
-        table of several is compared. Rows with a gap in any of them are left out.
-    direction : whether "higher" or "lower" values of the marker speak for the positive class.
-    labels : the class of each column of probabilities. By default a table's column names, or
-        else the sorted labels of `y_true`.
-    groups : (row,) subjects; the intervals allow for the likeness of one's rows.
-    positive : the class to detect. Adds sensitivity, specificity and the other diagnostic measures.
-    threshold : the probability or marker value from which a row is called positive. Or "youden",
+    y_true : array of shape (row,)
+        The true labels.
+    y_pred : array of shape (row,) or (row, class), or dict of {name: array}
+        Labels, where None or NaN declines a row; or each class's probability; or that of the
+        positive class, or else of the second of two. Several rules in a dict are compared.
+    marker : array of shape (row,), or a dict or table of several
+        In place of `y_pred`: numbers on any scale, or ordered categories. Rows that lack any of
+        the markers are left out.
+    direction : {"higher", "lower"}, or dict of {name: direction}
+        Which values of the marker speak for the positive class.
+    labels : list, optional
+        The class of each column of probabilities. By default a table's column names, or else the
+        sorted labels of `y_true`.
+    groups : array of shape (row,), optional
+        Each row's subject. The intervals allow for the likeness of a subject's rows.
+    threshold : float, level or str, or dict of {name: threshold}, optional
+        The probability or marker value from which a row is positive. Or "youden",
         "sensitivity=0.9" or "specificity=0.9", to choose one and score it on other rows.
-        It and `direction` may be {name: value}.
-    costs : {(true, decided): cost}; other errors cost 1. Probabilities then decide by least cost.
-    prevalence, rope : as in `evaluate` and `compare`.
+    positive, costs, prevalence : optional
+        As in `evaluate`.
+    rope : float
+        As in `compare`.
+
+    Returns
+    -------
+    Evaluation or Comparison
+        The second, if there are several rules.
+
+    Examples
+    --------
+    >>> from bayes_pp import score
+    >>> truth = ["ill", "well", "well", "ill"]
+    >>> score(truth, ["ill", "well", "ill", "ill"]).pcc
+    0.750 [0.330, 0.974]
+    >>> score(truth, marker=[7.1, 2.0, 5.5, 4.8], positive="ill").auc.estimate
+    0.75
     """
     if (y_pred is None) == (marker is None):
         raise InputError("Give either y_pred, for labels or probabilities, or marker.")
     check_rope(rope)
     known, truth = factorise_complete(y_true, "y_true", None)
-    n_rows, index = len(truth), named_index(y_true)
+    n_rows = len(truth)
     groups = None if groups is False else groups
     units = None if groups is None else factorise_complete(groups, "groups", n_rows)[1]
-    undecided, rows = np.full(n_rows, MISSING), np.arange(n_rows)
-    held = Predictions(merge_labels(known), truth, undecided, None, rows, units, index=index)
+    undecided = np.full(n_rows, MISSING)
+    rows = np.arange(n_rows)
+    held = Predictions(
+        merge_labels(known), truth, undecided, None, rows, units, index=named_index(y_true)
+    )
     order = declared_order(y_true)
     given = y_pred if marker is None else marker
     if nw.dependencies.is_into_dataframe(marker):
@@ -83,21 +112,18 @@ def score(
         results = _of_predictions(held, order, rules, labels, positive, thresholds, asked)
     else:
         directions = for_each(direction, [*rules], "direction", "higher")
-        settings = zip(rules.values(), directions, thresholds, strict=True)
+        each_marker = zip(rules.values(), directions, thresholds, strict=True)
         results = _of_markers(
-            held, order, [Marker.of(*each, n_rows) for each in settings], positive, asked
+            held, order, [Marker.of(*each, n_rows) for each in each_marker], positive, asked
         )
     if len(results) == 1:
         return results[0]
     return Comparison(dict(zip(rules, results, strict=True)), {}, rope)
 
 
-def _evaluation(held: Predictions, name: str, question: Question, **fields: Any) -> Evaluation:
-    return Evaluation(
-        question.applied(held),
-        Design("predictions", name, n_groups=None if held.units is None else held.n_units),
-        **fields,
-    )
+def _evaluation(held: Predictions, name: str, **fields: Any) -> Evaluation:
+    n_groups = None if held.units is None else held.n_units
+    return Evaluation(held, Design("predictions", name, n_groups=n_groups), **fields)
 
 
 def _of_predictions(
@@ -118,24 +144,17 @@ def _of_predictions(
     labels = held.labels
     results = []
     for found, threshold in zip(answers, thresholds, strict=True):
-        question, proba = Question.of(labels, positive, threshold, **asked), spread(found, labels)
         remarks: tuple[str, ...] = ()
+        unknown = []
+        proba = spread(found, labels)
         if found.decided is not None:
-            own, unknown = replace(held, predicted=recode(found.decided, found.labels, labels)), []
-            if _look_like_grades(found.labels, known):
-                remarks = (
-                    "The predictions were read as labels. If they are grades or scores, this "
-                    "result means nothing: give them as `marker=`.",
-                )
+            own = replace(held, predicted=recode(found.decided, found.labels, labels))
+            remarks = (GRADES,) if _look_like_grades(found.labels, known) else ()
         else:
-            assert proba is not None
-            own = replace(held, predicted=question.decide(proba, None), proba=proba)
+            own = replace(held, predicted=np.asarray(proba).argmax(axis=1), proba=proba)
             unknown = [label for label in known if label not in found.labels]
-        by_cost = proba is not None and question.costs is not None and threshold is None
-        result = _evaluation(
-            own, "Given predictions", question, untrained=unknown, by_cost=by_cost, remarks=remarks
-        )
-        results.append(result if threshold is None else with_threshold(result, question, threshold))
+        result = _evaluation(own, "Given predictions", untrained=unknown, remarks=remarks)
+        results.append(DecisionSettings.of(labels, positive, threshold, **asked).apply(result))
     return results
 
 
@@ -161,19 +180,20 @@ def _of_markers(
         held = replace(held, labels=labels, truth=(held.truth == place).astype(np.intp))
     else:
         held = _relabelled(held, held.labels, order)
-    question = Question.of(held.labels, positive, None, **asked)
-    complete, remarks = ~np.any([np.isnan(each.values) for each in markers], axis=0), []
+    settings = DecisionSettings.of(held.labels, positive, None, **asked)
+    complete = ~np.any([np.isnan(each.values) for each in markers], axis=0)
+    remarks: tuple[str, ...] = ()
     if not complete.all():
         held = _only(held, complete)
-        remarks.append(f"{count(int(np.sum(~complete)), 'row')} without a marker value left out.")
+        remarks = (f"{count(int(np.sum(~complete)), 'row')} without a marker value left out.",)
     results = []
     for marker in markers:
         own = replace(held, marker=marker.sign * marker.values[complete])
-        fields = {"direction": marker.direction, "remarks": tuple(remarks)}
-        result = _evaluation(own, "Given marker", question, **fields)
-        if (threshold := marker.threshold) is not None:
-            oriented = threshold if isinstance(threshold, str) else marker.sign * threshold
-            result = with_threshold(result, question, oriented)
+        result = _evaluation(own, "Given marker", direction=marker.direction, remarks=remarks)
+        threshold: Any = marker.threshold
+        oriented = marker.sign * threshold if isinstance(threshold, Real) else threshold
+        result = replace(settings, threshold=oriented).apply(result)
+        if threshold is not None:
             result = replace(result, threshold=marker.as_given(result.threshold))
         results.append(result)
     return results
