@@ -13,7 +13,7 @@ from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.limits import require_few_features
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.core.wording import option, printable
+from bayes_pp.core.wording import printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -98,7 +98,7 @@ def linear_rule(
     require_few_features(len(moments.features), "A formula")
     if not is_linear(moments):
         raise InputError(
-            f"This rule is not linear, so it has no formula. Fit {option('model', 'lda')} to "
+            "This rule is not linear, so it has no formula. Fit `model='lda'` to "
             "features that every class shows, or use explain, which serves every model."
         )
     base = order[0] if baseline is None else labels.index(baseline)

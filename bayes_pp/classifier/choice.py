@@ -15,7 +15,6 @@ from bayes_pp.core.errors import InputError, require_choice
 from bayes_pp.core.observations import Rows, Schema
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Seed
-from bayes_pp.core.wording import option
 from bayes_pp.densities.gaussian.conjugate import STRUCTURES, NormalWishart, Structure
 from bayes_pp.densities.gaussian.fitting import GaussianFit, GaussianModel
 from bayes_pp.densities.gaussian.held_out import leave_one_out_log_density
@@ -56,12 +55,10 @@ class Choice:
             return cls(model, prior, "exact" if inference == "auto" else inference)
         choice = cls(model, prior, "nuts")
         if inference == "exact":
-            raise InputError(
-                f"{choice.name} has no closed form. Use {option('inference', 'auto')}."
-            )
+            raise InputError(f"{choice.name} has no closed form. Use `inference='auto'`.")
         if prior != "auto" and not (model in POOLED and isinstance(prior, Prior)):
             raise InputError(
-                f"{choice.name} sets its own priors. Use {option('prior', 'auto')}, or qda or lda."
+                f"{choice.name} sets its own priors. Use `prior='auto'`, or qda or lda."
             )
         return choice
 
@@ -80,9 +77,7 @@ class Choice:
         if self.inference == "nuts":
             return self._sampled(training, sampler, random_state)
         if set(sampler or ()) - {"progress"}:
-            raise InputError(
-                f"The exact engine takes no sampler settings. Set {option('inference', 'nuts')}."
-            )
+            raise InputError("The exact engine takes no sampler settings. Set `inference='nuts'`.")
         if self.is_stack:
             used = features_that_vary(rows)
             return self._fitted(training, used, fit_stack(rows.select(used), training.groups))
@@ -222,13 +217,13 @@ def structure_of(model: Any) -> Structure:
 def with_code(fitted: Fitted, saved: str, model: Any, file: str) -> Fitted:
     """A fit of the model `saved`, as read from `file`, with the user's `model` if it needs code."""
     if model is not None and saved in MODELS:
-        raise InputError(f"{file} holds a built-in model, which takes no {option('model')}.")
+        raise InputError(f"{file} holds a built-in model, which takes no `model=`.")
     if not fitted.stack.posterior.own_variables:
         return fitted
     if model is None:
         raise InputError(
             f"{file} predicts with a density from {fitted.model!r}, and a saved model holds "
-            f"no code. Name the file that it was fitted with: {option('model', 'FILE.py')}."
+            f"no code. Name the file that it was fitted with: `model='FILE.py'`."
         )
     from bayes_pp.mcmc import contract
 

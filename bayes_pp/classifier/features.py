@@ -219,5 +219,5 @@ def without_codes(numbers: np.ndarray, missing: Any) -> np.ndarray:
         return numbers
     from bayes_pp.core.cells.numbers import Notation
 
-    codes = Notation(missing=as_texts(missing)).gap_codes
+    codes = Notation(missing=as_texts(missing)).missing_codes
     return np.where(np.isin(numbers, codes), np.nan, numbers)

@@ -5,14 +5,6 @@ Users' own text goes in quotes, by `!r` or `listing`.
 """
 
 
-def option(name: str, value: str | float | None = None) -> str:
-    return f"`{name}=`" if value is None else f"`{name}={value!r}`"
-
-
-def argument(name: str) -> str:
-    return f"`{name}`"
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 

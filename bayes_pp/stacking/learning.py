@@ -12,7 +12,6 @@ from bayes_pp.core.density import Density
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.core.wording import option
 from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
 from bayes_pp.densities.growing import grow
@@ -99,7 +98,7 @@ def _plain_fit(rows: Rows) -> Fit:
     require_room(
         20 * classes * size**2,
         f"A stack over {classes:,} classes in {size:,} dimensions",
-        f"Use one model, such as {option('model', 'lda')}, or fewer features.",
+        "Use one model, such as `model='lda'`, or fewer features.",
     )
     settings = members.PLAIN_WIDE if measured > 10 * len(rows) else members.PLAIN
     return partial(members.plain_members, settings=settings if measured else settings[:1])

@@ -71,7 +71,7 @@ def _without_doubled_tabs(sampled: list[Record]) -> list[Record]:
 def _markers_and_words(rows: list[list[str]], notation: Notation) -> tuple[list[str], set[int]]:
     """How these rows spell missing values, and the columns with more than those and numbers."""
     cells = pa.array([cell for row in rows for cell in row], pa.string())
-    is_marker = pc.is_in(cells, pa.array(notation.gap_spellings))
+    is_marker = pc.is_in(cells, pa.array(notation.missing_spellings))
     # Each spelling costs Arrow memory for each column; one that comes later is read as text.
     markers = {"", "NA", "NaN", *notation.missing, *cells.filter(is_marker).unique().to_pylist()}
     number = rf"^ *[-+]?\d*[{notation.decimal or '.'}]?\d+([eE][-+]?\d+)? *$"

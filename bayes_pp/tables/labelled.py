@@ -40,7 +40,7 @@ def open_labelled(path: Path, source: str, hints: Hints, kind: str) -> Grid:
         is_coded = details.variable_measure[name] in ("nominal", "ordinal")
         if not (labels or (is_coded and frame[name].dtype.kind in "fi")):
             continue
-        codes = frame[name].mask(frame[name].isin([*notation.gap_codes, *notation.missing, ""]))
+        codes = frame[name].mask(frame[name].isin([*notation.missing_codes, *notation.missing, ""]))
         if _is_category(codes, labels, is_coded):
             value_labels[name] = {plain(str(code)): clean(text) for code, text in labels.items()}
             levels[name], frame[name] = _labelled(codes, value_labels[name])

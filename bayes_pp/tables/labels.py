@@ -10,10 +10,10 @@ import pandas as pd
 from bayes_pp.core.cells.cells import Cells
 from bayes_pp.core.cells.door import judge
 from bayes_pp.core.cells.levels import NO_ANSWER, Levels
-from bayes_pp.core.cells.numbers import is_gap, is_number
+from bayes_pp.core.cells.numbers import is_missing, is_number
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import MAX_CLASSES
-from bayes_pp.core.wording import counted, option
+from bayes_pp.core.wording import counted
 from bayes_pp.tables.names import Names, find, split
 
 
@@ -25,7 +25,7 @@ def labelled_rows(
     if (not labels.counts or not (known or classes)) and (objection := why_no_classes(labels)):
         raise InputError(
             f"{grid.source}: the column {label!r} {objection}. "
-            f"Name the column of classes with {option('label')}."
+            f"Name the column of classes with `label=`."
         )
     labels = cells.settled(labels, spellings, known)
     if spellings != "keep" and not classes:
@@ -39,9 +39,7 @@ def labelled_rows(
         if others := int((keep & ~wanted).sum()):
             grid.notices.append(f"Left out {counted(others, 'row')} of other classes.")
         if not (keep := wanted).any():
-            raise InputError(
-                f"{grid.source} has no rows of those classes. Check {option('classes')}."
-            )
+            raise InputError(f"{grid.source} has no rows of those classes. Check `classes=`.")
     cells, labels = cells.keep(keep), labels.keep(keep)
     if not known:
         _note_typos(labels, cells)
@@ -89,7 +87,7 @@ def as_labels(levels: Levels, cells: Cells) -> pd.Series:
 def why_no_classes(labels: Levels) -> str | None:
     counts = labels.counts
     distinct, rows = len(counts), counts.total()
-    numbers = [value for value in counts if not is_gap(value)][:MAX_CLASSES]
+    numbers = [value for value in counts if not is_missing(value)][:MAX_CLASSES]
     if numbers and sum(map(is_number, numbers)) > 0.9 * len(numbers):
         fractions = any(re.search(r"[.,]\d*[1-9]", value) for value in numbers)
         rare = sum(count <= 2 for count in counts.values())
@@ -107,12 +105,13 @@ def why_no_classes(labels: Levels) -> str | None:
 def without_gaps(labels: Levels, cells: Cells, known: Sequence[str]) -> Levels:
     """NA can be a class, but beside two real ones it may be a gap, and plainly so if rare."""
     counts, gaps = labels.counts, []
-    markers = [v for v in counts if is_gap(v) and v.lower() != "none" and v not in known]
+    markers = [v for v in counts if is_missing(v) and v.lower() != "none" and v not in known]
     real = {value: count for value, count in counts.items() if value not in markers}
     coded = all(map(is_number, real))
     for marker in markers if len({*real, *known}) > 1 else []:
         rare = counts[marker] <= counts.total() / 10
-        leave_out, keep = option("missing", marker), option("spellings", "keep")
+        leave_out = f"`missing={marker!r}`"
+        keep = "`spellings='keep'`"
         if NO_ANSWER.fullmatch(marker) and (rare or coded or known):
             gaps.append(marker)
             notice = f"Read {marker!r} in {labels.column!r} as a gap; {keep} makes it a class."

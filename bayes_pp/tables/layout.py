@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_pp.core.cells.kinds import LABEL_NAME, is_named
-from bayes_pp.core.cells.numbers import is_gap, is_number, is_word
+from bayes_pp.core.cells.numbers import is_missing, is_number, is_word
 from bayes_pp.core.errors import InputError
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.records import Record, usual_width
@@ -89,7 +89,7 @@ class _Body:
 
     def recurs(self, record: Record) -> bool:
         """Whether the row has a word that comes again below it, as a label does."""
-        cells = {cell.strip() for cell in record.cells if not is_gap(cell)}
+        cells = {cell.strip() for cell in record.cells if not is_missing(cell)}
         below = (row for row in self.rows if row.line > record.line)
         return any(row.cells[at].strip() in cells for row in below for at in self.worded)
 

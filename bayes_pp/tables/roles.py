@@ -10,7 +10,6 @@ from bayes_pp.core.cells.kinds import LABEL_NAME, is_named
 from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.cells.numbers import is_word
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.wording import option
 from bayes_pp.tables.labels import why_no_classes
 
 
@@ -37,7 +36,7 @@ def choose_label(cells: Cells, free: Sequence[str]) -> str:
     if len(likely) != 1:
         listed = listing((c.column for c in likely), 20)
         cause = f"the label could be any of {listed}" if likely else "no column looks like a label"
-        raise InputError(f"{cells.grid.source}: {cause}. Name it with {option('label')}.")
+        raise InputError(f"{cells.grid.source}: {cause}. Name it with `label=`.")
     return likely[0].column
 
 

@@ -17,7 +17,6 @@ from charset_normalizer import from_bytes
 
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.signals import ending_cleanly
-from bayes_pp.core.wording import option
 from bayes_pp.tables.arff import open_arff
 from bayes_pp.tables.bundled import BUNDLED, open_bundled
 from bayes_pp.tables.delimited import open_delimited
@@ -129,7 +128,7 @@ def _codec(name: str) -> str:
         "a".encode(name)
     except LookupError:
         raise InputError(
-            f"{option('encoding', name)} is no encoding. Give one such as cp1251 or shift_jis."
+            f"`encoding={name!r}` is no encoding. Give one such as cp1251 or shift_jis."
         ) from None
     return codecs.lookup(name).name
 

@@ -97,7 +97,7 @@ class Cells:
         """(row, column) values of columns that are not text, copied only where they must be."""
         chosen = [self._positions[name] for name in names]
         values = self.floats if chosen == list(range(len(self.floats))) else self.floats[chosen]
-        codes = self.grid.notation.gap_codes
+        codes = self.grid.notation.missing_codes
         return (np.where(np.isin(values, codes), np.nan, values) if codes else values).T
 
     def keep(self, rows: Mask) -> "Cells":

@@ -16,7 +16,6 @@ from bayes_pp.core.cells.cells import Cells
 from bayes_pp.core.cells.levels import BLANK, Levels
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.core.wording import option
 
 _MISSING_CODES = (-999, -9999, -99999)
 _ENDS = 50  # columns at each end of a wide table, where alone unnamed codes are looked for
@@ -190,7 +189,7 @@ class _Door:
             self._ask(
                 f"{name!r} repeats, but all rows of {listing(lone)} share one value of it, so they "
                 "could not be both learned and tested. If the rows are independent, say "
-                f"`groups=False`; if they are replicates, {option('groups', name)}."
+                f"`groups=False`; if they are replicates, `groups={name!r}`."
             )
         else:
             self.roles.groups_notice = (
@@ -203,14 +202,14 @@ class _Door:
         for name in sorted(names, key=lambda name: name not in self.cells.categories):
             if kinds.names_subjects(name) or not (clue := self._why_subjects(name)):
                 continue
-            keep = option("include", name)
+            keep = f"`include={name!r}`"
             if self.roles.groups is not None:
                 self.roles.left_out[name] = "perhaps a batch"
             else:
                 self._guess_groups(name)
                 keep = "`groups=False`" if self.grid.is_frame else keep
             self._ask(
-                f"{clue}. If they name subjects or batches, use {option('groups', name)}; "
+                f"{clue}. If they name subjects or batches, use `groups={name!r}`; "
                 f"if not, {keep} or {self._exclude(name)}."
             )
 
@@ -250,8 +249,8 @@ class _Door:
                 self.roles.missing += (f"{code:g}",)
                 self.roles.questions.append(
                     f"{cells.first(values == code, name)} looks like a code for a missing value. "
-                    f"Use {option('missing', f'{code:g}')} if it is, or else "
-                    f"{option('include', name)}."
+                    f"Use `missing='{code:g}'` if it is, or else "
+                    f"`include={name!r}`."
                 )
 
     def _why_no_measurement(self, name: str) -> str | None:
@@ -268,7 +267,7 @@ class _Door:
         if clue := kinds.why_perhaps_identifier(*column, unnamed):
             self.roles.questions.append(
                 f"{self.grid.source}: {name!r} may be an identifier, as {clue}. If it is, "
-                f"{self._exclude(name)}; if not, {option('include', name)}."
+                f"{self._exclude(name)}; if not, `include={name!r}`."
             )
             return "perhaps an identifier"
         return None
@@ -320,7 +319,7 @@ class _Door:
         return np.where(levels.among([] if blank_is_level else [""]), np.nan, levels.codes)
 
     def _exclude(self, name: str) -> str:
-        return "drop the column" if self.grid.is_frame else option("exclude", name)
+        return "drop the column" if self.grid.is_frame else f"`exclude={name!r}`"
 
     def _ask(self, question: str) -> None:
         self.roles.groups_question = self.roles.groups_question or f"{self.grid.source}: {question}"

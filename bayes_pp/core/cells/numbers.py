@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Mask
 
-GAPS = frozenset(
+MISSING_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "missing", "?", ".", "-", "--"}
     | {"\N{EN DASH}", "\N{EM DASH}", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 )
@@ -49,12 +49,12 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
-def is_gap(cell: str) -> bool:
-    return cell.strip().lower() in GAPS
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING_MARKERS
 
 
 def is_word(cell: str) -> bool:
-    return not (is_number(cell) or is_gap(cell) or _LIMIT.fullmatch(cell.strip()))
+    return not (is_number(cell) or is_missing(cell) or _LIMIT.fullmatch(cell.strip()))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -126,7 +126,7 @@ class Notation:
             )
 
     @property
-    def gap_codes(self) -> list[float]:
+    def missing_codes(self) -> list[float]:
         plain = r"(?i)-?(\d+([.,]\d+)?(e[-+]?\d+)?|inf|infinity)"
         codes = [
             float(code.replace(",", ".")) for code in self.missing if re.fullmatch(plain, code)
@@ -136,8 +136,8 @@ class Notation:
         return codes + np.array(inexact, np.float32).tolist()
 
     @property
-    def gap_spellings(self) -> list[str]:
-        return [*GAPS, *map(str.upper, GAPS), "NaN", "None", *self.missing]
+    def missing_spellings(self) -> list[str]:
+        return [*MISSING_MARKERS, *map(str.upper, MISSING_MARKERS), "NaN", "None", *self.missing]
 
     def spell(self, stored: pa.ChunkedArray) -> pa.ChunkedArray:
         """Stored numbers' text, such that 1.234 cannot pass for thousands among decimal commas."""
@@ -150,7 +150,7 @@ class Notation:
         parsed = self._parse_text(cells) if pa.types.is_string(cells.type) else _exact(cells)
         if not self.missing:
             return parsed
-        coded = np.isin(parsed.values, self.gap_codes) & ~parsed.censored
+        coded = np.isin(parsed.values, self.missing_codes) & ~parsed.censored
         return parsed._replace(values=np.where(coded, np.nan, parsed.values))
 
     def _parse_text(self, cells: pa.ChunkedArray) -> Parsed:
@@ -165,7 +165,7 @@ class Notation:
     def _parse_spelt(self, cells: pa.ChunkedArray) -> Parsed:
         encoded = pc.dictionary_encode(cells.combine_chunks())
         text = pc.utf8_trim_whitespace(encoded.dictionary)
-        markers = pa.array([*GAPS, *(marker.lower() for marker in self.missing)])
+        markers = pa.array([*MISSING_MARKERS, *(marker.lower() for marker in self.missing)])
         filled = ~np.asarray(pc.is_in(pc.utf8_lower(text), value_set=markers))
         spellings = "|".join([_UNDETECTED, *(rf"\Q{each}\E" for each in self.non_detect)])
         undetected = _matches(text, f"(?i:{spellings})") & filled
