@@ -21,6 +21,7 @@ from bayes_pp.core.wording import counted
 from bayes_pp.evaluation.answers import holds_probabilities
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.labels import (
+    as_labels,
     as_series,
     find_groups,
     labelled_rows,
@@ -58,7 +59,7 @@ def score(run: Score) -> None:
             groups = find_groups(cells, [n for n in grid.names if n not in (label, *columns)])
     read = f"Read {counted(len(cells), 'row')} from {grid.source}."
     terminal.note("\n  ".join([read, *grid.notices]) + "\n")
-    truth = as_series(labels, cells)
+    truth = as_labels(labels, cells)
     named = (rule.columns for rule in rules.values() if rule.ndim == 2)
     classes = sorted(set(labels.counts).union(*named))
     first, *others = rules.values()

@@ -86,7 +86,7 @@ def _tie_rates(distinct: Floats, weights: Floats) -> Floats:
     is_new = ordered[1:] != ordered[:-1]
     before = weights[order].cumsum(axis=0)[:-1]
     equal_before = before - np.maximum.accumulate(before * is_new, axis=0)
-    pairs = max((weights.sum() ** 2 - weights @ weights) / 2, 1e-300)
+    pairs = max(float(weights.sum() ** 2 - weights @ weights) / 2, 1e-300)
     observed = (weights[order][1:] * equal_before).sum(axis=0) / pairs
     with np.errstate(invalid="ignore", over="ignore"):
         steps = np.diff(ordered, axis=0)

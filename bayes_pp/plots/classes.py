@@ -92,12 +92,16 @@ class Scatter:
         Many classes are numbered at their `centres`.
         """
         for code in np.unique(self.codes):
-            hollow = self.hollow[self.codes == code]
+            own = self.codes == code
+            hollow = self.hollow[own]
+            x, y = self.points[own].T
+            colour = self.colour(code)
             axes.scatter(
-                *self.points[self.codes == code].T,
+                x,
+                y,
                 s=np.clip(3_000 / len(self.codes), 9, 20) * (2 if self.numbered else 1),
-                c=np.where(hollow, "white", self.colour(code)),
-                edgecolors=np.where(hollow, self.colour(code), "white"),
+                c=np.where(hollow, "white", colour),
+                edgecolors=np.where(hollow, colour, "white").tolist(),
                 lw=np.where(hollow, 0.7, 0.3),
                 marker=style.marker(self.places[code]),
                 zorder=3,

@@ -298,7 +298,7 @@ def _mark_decisions(axes: Axes, dots: list[Any], flip: bool = False) -> list[Ent
     for place, (x, y) in enumerate(dots):
         if None not in (x.estimate, y.estimate):
             across = 1 - x.estimate if flip else x.estimate
-            look = style.DOT | {"color": style.colour(place), "zorder": 3}
+            look: Any = style.DOT | {"color": style.colour(place), "zorder": 3}
             axes.plot(across, y.estimate, gid="decisions", **look)
             keys = [style.key("the decisions", **style.DOT)]
     return keys

@@ -1,8 +1,6 @@
 """Decision regions, their boundaries under both rules, and where the boundary is in doubt."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -111,9 +109,8 @@ def _axes(box: Floats, size: int) -> Floats:
     return np.linspace(box[0], box[1], size).T
 
 
-def _on_grid(function: Callable[[Floats], Floats], box: Floats, size: int) -> Floats:
-    values = function(np.stack(np.meshgrid(*_axes(box, size)), axis=-1).reshape(-1, 2))
-    return values.reshape(size, size, *values.shape[1:])
+def _grid_points(box: Floats, size: int) -> Floats:
+    return np.stack(np.meshgrid(*_axes(box, size)), axis=-1).reshape(-1, 2)
 
 
 def _regrets(classifier: BayesianDiscriminant) -> Floats:
@@ -127,7 +124,8 @@ def _regrets(classifier: BayesianDiscriminant) -> Floats:
 def _draw_band(axes: Axes, plane: Plane) -> None:
     """Pale where no decision beats every other at the least favourable ends of the intervals."""
     regrets = _regrets(plane.classifier)
-    lower, upper = np.moveaxis(_on_grid(plane.intervals, plane.box, COARSE), -1, 0)
+    bounds = plane.intervals(_grid_points(plane.box, COARSE))
+    lower, upper = np.moveaxis(bounds, -1, 0).reshape(2, COARSE, COARSE, -1)
     lead = np.full((COARSE, COARSE), -np.inf)
     for code in np.unique(((lower + upper) @ regrets).argmin(axis=-1)):
         saved = np.delete(regrets, code, axis=1) - regrets[:, [code]]  # (true class, rival)
@@ -145,7 +143,7 @@ def _draw_rule(axes: Axes, plane: Plane, rule: str) -> Integers:
     classifier = plane.classifier
     in_use = rule == classifier.rule
     grid = _axes(plane.box, FINE)
-    proba = _on_grid(partial(plane.probabilities, rule=rule), plane.box, FINE)
+    proba = plane.probabilities(_grid_points(plane.box, FINE), rule).reshape(FINE, FINE, -1)
     # On the log scale even a sharp boundary is placed well between two grid points.
     risk = np.log(proba @ _regrets(classifier) + TINY)
     best = risk.argmin(axis=-1)
@@ -182,6 +180,5 @@ def _middles(decided: Integers, box: Floats) -> dict[int, Floats]:
     middles = {}
     for code in np.unique(decided).tolist():
         depth = ndimage.distance_transform_edt(np.pad(decided == code, 1))[1:-1, 1:-1]
-        row, column = np.unravel_index(depth.argmax(), depth.shape)
-        middles[code] = _axes(box, FINE)[[0, 1], [column, row]]
+        middles[code] = _grid_points(box, FINE)[depth.argmax()]
     return middles

@@ -156,7 +156,7 @@ def _inner_length(
 ) -> Length:
     """By a cross-validation within the training rows, of the nearest model without a sampler."""
     quick = clone(outer.rule).set_params(**exact_settings(outer.rule.model_))
-    count = min(INNER_FOLDS, outer.units.max() + 1)
+    count = min(INNER_FOLDS, int(outer.units.max()) + 1)
     if count < 2:
         return None
     trials = [
