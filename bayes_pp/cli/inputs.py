@@ -31,7 +31,7 @@ def saved_model[Run: (Evaluate, Predict)](
     run: Run, path: Path, code: str | Path | None
 ) -> tuple[BayesianDiscriminant, Run]:
     """The model under this run's decisions, and the run with the model's spellings added."""
-    fitted = load(path, code)
+    fitted: BayesianDiscriminant = load(path, code)
     fitted.set_params(**settings.decisions(run, fitted.classes_.tolist()))
     missing: Any = [*as_texts(fitted.missing), *split(run.missing)]
     non_detect: Any = [*as_texts(fitted.non_detect), *split(run.non_detect)]
