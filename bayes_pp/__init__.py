@@ -6,10 +6,10 @@ from typing import Any
 # Names load on first use, so that the command's help needs no numerical library.
 _HOMES = {
     "BayesianDiscriminant": "classifier",
-    "ClassRows": "mcmc",
+    "ClassRows": "mcmc.own.rows",
     "InputError": "core.errors",
     "Prior": "densities.gaussian.priors",
-    "TrainingData": "mcmc",
+    "TrainingData": "mcmc.data",
     "compare": "evaluation",
     "evaluate": "evaluation",
     "importance": "evaluation.features.importance",
