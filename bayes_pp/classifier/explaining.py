@@ -1,4 +1,4 @@
-"""Explanations of a table's rows, labelled with its names."""
+"""The classifier's explanations: of its rule, and of single rows."""
 
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import log_softmax
 
+from bayes_pp.analysis.canonical import Canonical, canonical
 from bayes_pp.analysis.evidence import in_blocks, weights_of_evidence
+from bayes_pp.analysis.formula import Formula, linear_rule
 from bayes_pp.analysis.information import expected_information
+from bayes_pp.classifier.base import FittedClassifier
 from bayes_pp.classifier.fitted import Fitted, finite
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_few_features, require_room
 from bayes_pp.core.observations import Observations
-from bayes_pp.core.types import Floats
+from bayes_pp.core.types import Floats, Seed
 
 if TYPE_CHECKING:
     from xarray import DataArray, Dataset
@@ -20,49 +23,230 @@ if TYPE_CHECKING:
 CELLS = ("row", "feature")
 
 
-def explain(
-    fitted: Fitted, X: Any, missing: Any, class_prior: Floats | None, plug_in: bool, pairs: Any
-) -> "Dataset":
-    from xarray import Dataset
+class ExplanationMethods(FittedClassifier):
+    def transform(self, X: Any) -> Floats:
+        """Project rows on Fisher's canonical variates.
 
-    stack, size = fitted.stack, len(fitted.used)
-    require_few_features(size, "An explanation")
-    if len(fitted.classes) < 2:
-        raise InputError("There is one class only, so there is nothing to explain.")
-    if pairs is not None:
-        if not (isinstance(pairs, Integral) and int(pairs) >= 3 * size):
-            raise InputError(f"pairs is {pairs!r}. Give a whole number, {3 * size} or more.")
-        require_room(10 * int(pairs) * size, f"{pairs:,} pairs of sets", "Ask for fewer pairs.")
-    rows = fitted.observations(X, missing)
-    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-        log_prior = np.log(stack.prior(class_prior)[:, 0])
-        joint = finite(log_softmax(in_blocks(stack, rows, plug_in) + log_prior[:, None], axis=0))
-    rivals = np.argsort(-joint, axis=0, kind="stable")[:2]
-    evidence, error = weights_of_evidence(stack, rows, rivals, plug_in, pairs)
-    variables = {
-        "evidence": (CELLS, among_all(fitted, evidence)),
-        "prior": ("row", np.subtract(*log_prior[rivals])),
-        "log_odds": ("row", np.subtract(*np.take_along_axis(joint, rivals, axis=0))),
-        "likeliest": ("row", fitted.classes[rivals[0]]),
-        "against": ("row", fitted.classes[rivals[1]]),
-        "error": (CELLS, among_all(fitted, error)),
-        "value": (CELLS, _as_text(fitted, rows.placed(fitted.used, len(fitted.columns)))),
-    }
-    diagnostics = stack.posterior.diagnostics
-    converged = diagnostics is None or diagnostics.converged
-    return Dataset(variables, _coords(fitted, X, rows), {"converged": int(converged)})
+        Parameters
+        ----------
+        X : table of shape (row, feature)
+            Rows as `predict_proba` takes them.
 
+        Returns
+        -------
+        ndarray of shape (row, variate)
+            A missing or censored value stands at its expected value.
 
-def next_measurement(
-    fitted: Fitted, X: Any, missing: Any, class_prior: Floats | None, plug_in: bool
-) -> "DataArray":
-    from xarray import DataArray
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant().fit(X, y)
+        >>> clf.transform(X).shape
+        (150, 2)
+        """
+        return self._map_rows(X, self.fitted_.variates)
 
-    require_few_features(len(fitted.used), "The choice of a measurement")
-    rows = fitted.observations(X, missing)
-    with np.errstate(over="ignore", invalid="ignore"):
-        bits = finite(expected_information(fitted.stack, rows, fitted.levels, class_prior, plug_in))
-    return DataArray(among_all(fitted, bits), _coords(fitted, X, rows), CELLS, name="bits")
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns of `transform`.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored; scikit-learn passes it.
+
+        Returns
+        -------
+        ndarray of shape (variate,)
+            The names.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant().fit(X, y)
+        >>> len(clf.get_feature_names_out())
+        2
+        """
+        return np.array(self.fitted_.variates.names, dtype=object)
+
+    def canonical(self, random_state: Seed = None) -> Canonical:
+        """Describe the canonical variates, with 95% intervals.
+
+        Parameters
+        ----------
+        random_state : int, Generator or RandomState, optional
+            Seeds the draws behind the intervals. By default the classifier's.
+
+        Returns
+        -------
+        Canonical
+            Their loadings, and their shares of the separation between the classes.
+
+        References
+        ----------
+        Fisher (1936), The use of multiple measurements in taxonomic problems, Annals of
+        Eugenics 7.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda").fit(X, y)
+        >>> clf.canonical(random_state=0).shares["estimate"].round(2).tolist()
+        [0.99, 0.01]
+        """
+        fitted = self.fitted_
+        rng = self._generator(random_state)
+        return canonical(fitted.variates, fitted.classes, fitted.class_order, rng)
+
+    def coefficients(self, baseline: Any = None, random_state: Seed = None) -> Formula:
+        """Write the plug-in rule of `lda` as a formula in the data's units, with 95% intervals.
+
+        Parameters
+        ----------
+        baseline : label, optional
+            The class against which the log odds are given. By default the first.
+        random_state : int, Generator or RandomState, optional
+            Seeds the draws behind the intervals. By default the classifier's.
+
+        Returns
+        -------
+        Formula
+            An intercept and a coefficient of each feature, for every other class.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda").fit(X, y)
+        >>> clf.coefficients(random_state=0).lines[0]
+        'score(1) = ...'
+        """
+        fitted, rng = self.fitted_, self._generator(random_state)
+        return linear_rule(
+            fitted.moments, fitted.classes, fitted.class_order, baseline, self._class_prior, rng
+        )
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """(feature,) the separation of the class means that is lost without each, for `RFE`."""
+        fitted = self.fitted_
+        importances = np.zeros(len(fitted.schema.columns))
+        lost = among_all(fitted, fitted.variates.contributions())
+        # The missing indicators come last, and are no columns of X.
+        importances[fitted.schema.positions] = lost[: len(fitted.schema.names)]
+        return importances
+
+    def explain(self, X: Any, pairs: int | None = None) -> "Dataset":
+        """Split each row's log odds, of its likeliest class against the next, among the features.
+
+        The weights of evidence are Shapley values, with absent features integrated out. They are
+        exact for up to 10 features, and estimated from pairs of feature sets beyond that.
+
+        Parameters
+        ----------
+        X : table of shape (row, feature)
+            Rows as `predict_proba` takes them.
+        pairs : int, optional
+            How many pairs of feature sets to use, at least three for each feature.
+
+        Returns
+        -------
+        xarray.Dataset
+            By row and feature: `evidence`, its standard `error`, and the `value` as text. By row:
+            `likeliest`, `against`, `prior` and `log_odds`, which is `prior` plus all `evidence`.
+
+        References
+        ----------
+        Lundberg and Lee (2017), A unified approach to interpreting model predictions, NeurIPS 30.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant().fit(X, y)
+        >>> row = clf.explain(X[70:71]).isel(row=0)
+        >>> bool(abs(row["prior"] + row["evidence"].sum() - row["log_odds"]) < 1e-6)
+        True
+        """
+        from xarray import Dataset
+
+        fitted = self.fitted_
+        stack, size = fitted.stack, len(fitted.used)
+        require_few_features(size, "An explanation")
+        if len(fitted.classes) < 2:
+            raise InputError("There is one class only, so there is nothing to explain.")
+        if pairs is not None:
+            if not (isinstance(pairs, Integral) and int(pairs) >= 3 * size):
+                raise InputError(f"pairs is {pairs!r}. Give a whole number, {3 * size} or more.")
+            require_room(10 * int(pairs) * size, f"{pairs:,} pairs of sets", "Ask for fewer pairs.")
+        rows = fitted.observations(X, self.missing)
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            log_prior = np.log(stack.prior(self._class_prior)[:, 0])
+            joint = finite(
+                log_softmax(in_blocks(stack, rows, self._plug_in) + log_prior[:, None], axis=0)
+            )
+        rivals = np.argsort(-joint, axis=0, kind="stable")[:2]
+        evidence, error = weights_of_evidence(stack, rows, rivals, self._plug_in, pairs)
+        variables = {
+            "evidence": (CELLS, among_all(fitted, evidence)),
+            "prior": ("row", np.subtract(*log_prior[rivals])),
+            "log_odds": ("row", np.subtract(*np.take_along_axis(joint, rivals, axis=0))),
+            "likeliest": ("row", fitted.classes[rivals[0]]),
+            "against": ("row", fitted.classes[rivals[1]]),
+            "error": (CELLS, among_all(fitted, error)),
+            "value": (CELLS, _as_text(fitted, rows.placed(fitted.used, len(fitted.columns)))),
+        }
+        diagnostics = stack.posterior.diagnostics
+        converged = diagnostics is None or diagnostics.converged
+        return Dataset(variables, _coords(fitted, X, rows), {"converged": int(converged)})
+
+    def next_measurement(self, X: Any) -> "DataArray":
+        """Say how much each missing feature should tell about a row's class, if it were measured.
+
+        Parameters
+        ----------
+        X : table of shape (row, feature)
+            Rows as `predict_proba` takes them.
+
+        Returns
+        -------
+        xarray.DataArray of shape (row, feature)
+            The expected information in bits. A feature that the row has gets 0.
+
+        References
+        ----------
+        Lindley (1956), On a measure of the information provided by an experiment, Annals of
+        Mathematical Statistics 27.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda").fit(X, y)
+        >>> bits = clf.next_measurement([[6.3, 2.8, float("nan"), float("nan")]])
+        >>> (bits.values > 0).tolist()
+        [[False, False, True, True]]
+        """
+        from xarray import DataArray
+
+        fitted = self.fitted_
+        require_few_features(len(fitted.used), "The choice of a measurement")
+        rows = fitted.observations(X, self.missing)
+        with np.errstate(over="ignore", invalid="ignore"):
+            bits = finite(
+                expected_information(
+                    fitted.stack, rows, fitted.levels, self._class_prior, self._plug_in
+                )
+            )
+        return DataArray(among_all(fitted, bits), _coords(fitted, X, rows), CELLS, name="bits")
 
 
 def among_all(fitted: Fitted, values: Floats) -> Floats:

@@ -1,0 +1,261 @@
+"""The classifier's output for ArviZ. For a stack, `member()` stands for the features."""
+
+from typing import TYPE_CHECKING, Any
+
+from bayes_pp.analysis.posterior import summarise
+from bayes_pp.classifier.base import FittedClassifier
+from bayes_pp.core.errors import require_choice
+from bayes_pp.core.types import Floats, Seed
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from xarray import DataTree
+
+    from bayes_pp.classifier.workflow import Workflow
+
+
+class PosteriorMethods(FittedClassifier):
+    def sample_posterior(
+        self, draws: int = 1000, chains: int = 4, random_state: Seed = None
+    ) -> "DataTree":
+        """Draw the parameters from their posterior, for ArviZ.
+
+        A stack gives those of its `member()`, and names it in `attrs["member"]`. For draws of the
+        stack's own predictions, use `sample_proba`.
+
+        Parameters
+        ----------
+        draws, chains : int
+            The draws in each chain, and the chains. A NUTS fit has at most its stored draws.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        xarray.DataTree
+            `posterior` holds, by chain and draw, `class_prior` (class_label), `mu` (class_label,
+            feature) and `cov` (class_label, feature, feature_bis), in the data's units. Categories
+            add `level_probability` (class_label, level). A NUTS fit adds its model's other
+            variables, and `sample_stats`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("qda", random_state=0).fit(X, y)
+        >>> clf.sample_posterior(draws=100)["posterior"]["mu"].shape
+        (4, 100, 3, 4)
+        """
+        return self.fitted_.posterior(chains, draws, self._generator(random_state))
+
+    def summary(self, var_names: list[str] | None = None, **options: Any) -> "DataFrame":
+        """Summarise the draws of `sample_posterior`, with 95% highest-density intervals.
+
+        Parameters
+        ----------
+        var_names : list of str, optional
+            By default every variable, but for those along `row` or named with a leading underscore.
+        **options
+            Passed to `arviz.summary`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A line for each entry of each variable. For a stack, its corner names the member.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda", random_state=0).fit(X, y)
+        >>> clf.summary(["class_prior"])["mean"].round(1).tolist()
+        [0.3, 0.3, 0.3]
+        """
+        trace = self.fitted_.stack.posterior.trace
+        return summarise(self.sample_posterior() if trace is None else trace, var_names, **options)
+
+    def prior_predictive(
+        self, X: Any, y: Any, draws: int = 400, random_state: Seed = None
+    ) -> "DataTree":
+        """Simulate data sets like the training rows from the prior; for a stack, its `member()`'s.
+
+        Parameters
+        ----------
+        X, y : table of shape (row, feature), and labels of shape (row,)
+            The training rows.
+        draws : int
+            How many data sets, in one chain.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        xarray.DataTree
+            `prior`, `observed_data` and `prior_predictive`, laid out as by `posterior_predictive`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda", random_state=0).fit(X, y)
+        >>> clf.prior_predictive(X, y, draws=10)["prior_predictive"]["x"].shape
+        (1, 10, 150, 4)
+        """
+        return self._workflow(X, y, random_state).prior_predictive(draws)
+
+    def posterior_predictive(
+        self, X: Any, y: Any, draws: int = 100, random_state: Seed = None
+    ) -> "DataTree":
+        """Replicate the labels given the features, and the features given the labels.
+
+        Labels follow the predictive probabilities under the training class prior: for a stack,
+        its own. A stack's features come from `member()`, which `attrs["member"]` names.
+
+        Parameters
+        ----------
+        X, y : table of shape (row, feature), and labels of shape (row,)
+            Usually the training rows.
+        draws : int
+            Replicates in each chain. A NUTS fit has at most its stored draws.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        xarray.DataTree
+            `posterior`, `observed_data` and `posterior_predictive`. That holds `y`, positions in
+            `classes_` of shape (chain, draw, row); the measurements `x`, of shape
+            (chain, draw, row, feature); and any categories as `levels`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant(random_state=0).fit(X, y)
+        >>> labels = clf.posterior_predictive(X, y)["posterior_predictive"]["y"]
+        >>> labels.shape, bool((labels == y).mean() > 0.9)
+        ((4, 100, 150), True)
+        """
+        return self._workflow(X, y, random_state).posterior_predictive(draws)
+
+    def predictive_check(
+        self, X: Any, y: Any, draws: int = 250, random_state: Seed = None
+    ) -> "DataFrame":
+        """Compare each class's spread, kurtosis and correlation with those of replicated rows.
+
+        Parameters
+        ----------
+        X, y : table of shape (row, feature), and labels of shape (row,)
+            The training rows.
+        draws : int
+            Replicates in each chain.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By label and statistic: the `observed` value, the replicates' 95% range from `lower` to
+            `upper`, and the `p_value`, the share of them above it. Near 0 or 1, that shows a
+            misfit. For a stack, the table's corner names the member that was checked.
+
+        References
+        ----------
+        Gelman, Meng and Stern (1996). Posterior predictive assessment of model fitness via
+        realized discrepancies. Statistica Sinica 6, 733-807.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("naive", random_state=0).fit(X, y)
+        >>> bool(clf.predictive_check(X, y).loc[(1, "correlation"), "p_value"] < 0.01)
+        True
+        """
+        from bayes_pp.analysis.checks import check_shapes
+
+        return check_shapes(self.posterior_predictive(X, y, draws, random_state), self.classes_)
+
+    def log_likelihood(
+        self, X: Any, y: Any, score: str = "labels", draws: int = 1000, random_state: Seed = None
+    ) -> "DataTree":
+        """Score each training row, for `arviz.loo` and `arviz.compare`.
+
+        Parameters
+        ----------
+        X, y : table of shape (row, feature), and labels of shape (row,)
+            The training rows.
+        score : "labels" or "joint"
+            log p(label | features) judges the classifier. log p(label, features), in the data's
+            units, judges the whole model; for a stack, that of `member()`.
+        draws : int
+            Draws in each chain. A NUTS fit has at most its stored draws.
+        random_state : int, Generator or RandomState, optional
+            By default the classifier's.
+
+        Returns
+        -------
+        xarray.DataTree
+            `log_likelihood` holds `y`, of shape (chain, draw, row), beside `posterior`,
+            `observed_data` and, but for a stack's labels, `log_prior`.
+
+        Notes
+        -----
+        A stack has no likelihood, so its labels are scored by 20-fold cross-validation of the
+        whole fit, weights included. Those scores are the same in every draw: `arviz.loo` returns
+        their sum, with 0 for the effective number of parameters.
+
+        References
+        ----------
+        Vehtari, Gelman and Gabry (2017). Practical Bayesian model evaluation using leave-one-out
+        cross-validation and WAIC. Statistics and Computing 27, 1413-1432.
+
+        Examples
+        --------
+        >>> import arviz as az
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> scores = BayesianDiscriminant().fit(X, y).log_likelihood(X, y)
+        >>> bool(-20 < az.loo(scores).elpd < 0)
+        True
+        """
+        require_choice("score", score, ("labels", "joint"))
+        return self._workflow(X, y, random_state).log_likelihood(score, draws)
+
+    def effective_draws(self, X: Any) -> Floats:
+        """Count the NUTS draws that each row's prediction effectively rests on.
+
+        A prediction averages densities over the draws, and far from the classes a few dominate.
+
+        Parameters
+        ----------
+        X : table of shape (row, feature)
+            Rows as `predict_proba` takes them. An exact fit uses no draws, and refuses them.
+
+        Returns
+        -------
+        ndarray of shape (row,)
+            Kish's effective sample size, averaged over the classes by their probabilities.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda", inference="nuts", random_state=0).fit(X, y)
+        >>> bool(clf.effective_draws(X[:3]).min() > 100)
+        True
+        """
+        return self._map_rows(X, self.fitted_.stack.posterior.effective_draws)
+
+    def _workflow(self, X: Any, y: Any, random_state: Seed) -> "Workflow":
+        from bayes_pp.classifier.workflow import Workflow
+
+        rows, rng = self.fitted_.rows(X, y, self.missing), self._generator(random_state)
+        return Workflow(lambda: self._choice, self.fitted_, rows, rng)
