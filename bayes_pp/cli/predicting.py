@@ -1,5 +1,6 @@
 """predict: a block of rows at a time, from reading to writing."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.classifier.estimator import ATYPICAL
 from bayes_pp.classifier.features import read_rows
 from bayes_pp.cli import inputs, terminal
 from bayes_pp.cli.commands import Predict
@@ -84,7 +86,12 @@ class _Predictor:
     def _answer(self, X: Observations, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
         fitted = self.fitted
         proba = fitted.predict_proba(X)
-        atypical = fitted.is_atypical(X)
+        try:
+            atypicality = fitted.atypicality(X).min(axis=1)
+        except InputError as error:  # a density of the user's own may be unable to simulate
+            warnings.warn(f"No row can be flagged as atypical. {error}", stacklevel=1)
+            atypicality = np.full(len(X), np.nan)
+        atypical = atypicality > ATYPICAL
         labels = [str(label) for label in fitted.classes_]
         codes = pd.Index(fitted.classes_).get_indexer(fitted.decide(proba))
         added: dict[str, Any] = {
@@ -97,6 +104,7 @@ class _Predictor:
             if bounds is not None:
                 added[f"lower_{label}"], added[f"upper_{label}"] = bounds[:, at].T
         added["atypical"] = atypical
+        added["atypicality"] = pa.array(atypicality, mask=np.isnan(atypicality))
         if self.run.explain:
             from bayes_pp.cli.explaining import explaining_columns
 

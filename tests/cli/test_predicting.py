@@ -35,11 +35,14 @@ def test_rows_keep_their_order_and_other_columns(run, iris, model, monkeypatch):
     )
     ran = run("predict model.nc new.csv")
     found = table(ran.out)
-    assert list(found) == ["id", "note", "predicted", *PROBABILITIES, "atypical"]
+    assert list(found) == ["id", "note", "predicted", *PROBABILITIES, "atypical", "atypicality"]
     assert found[["id", "note"]].equals(new[["id", "note"]])
     np.testing.assert_allclose(found[PROBABILITIES], model.predict_proba(new[FEATURES]), atol=1e-12)
     assert list(found.predicted) == list(model.predict(new[FEATURES]))
     assert found.atypical[5]
+    assert list(found.atypical) == list(model.is_atypical(new[FEATURES]))
+    least = model.atypicality(new[FEATURES]).min(axis=1)
+    np.testing.assert_allclose(found.atypicality, least, atol=1e-12)
     assert "Classified 150 rows" in ran.err
 
 

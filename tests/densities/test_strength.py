@@ -83,3 +83,12 @@ def test_the_marginal_likelihood_is_a_product_of_student_t_predictions():
     ]
     found = log_marginal_likelihood(np.linalg.eigvalsh(X.T @ X), 6, strengths)
     np.testing.assert_allclose(np.diff(found), np.diff(expected))
+
+
+def test_the_ridge_has_no_effect_on_many_rows():
+    rng = np.random.default_rng(0)
+    y = np.arange(100_000) % 2
+    X = rng.multivariate_normal([0, 0], [[1, 0.999], [0.999, 1]], len(y)) + np.outer(y, [0, 0.06])
+    auto = BayesianDiscriminant("lda").fit(X, y).predict_proba(X[:100])
+    flat = BayesianDiscriminant("lda", "reference").fit(X, y).predict_proba(X[:100])
+    np.testing.assert_allclose(auto, flat, atol=0.005)

@@ -72,12 +72,16 @@ class Gaussians(Density, kind="gaussians"):
         covariance takes binary features to be independent of the rest. A shared one keeps only the
         sum over the classes, less what is explained by features that vary in just one or two rows.
         """
+        assert isinstance(self.prior, Shrinkage)
         statistics = self.statistics.dense()
         hidden = (binary | binary[:, None]) & ~np.eye(len(binary), dtype=bool)
         if all(member["model"] == "lda" for member in self.describe()):
             pooled = statistics.scatter.sum(axis=0)
-            rare = binary & (pooled.diagonal() < 2)  # each such row adds just under 1
-            explained = pooled[:, rare] @ pinvh(pooled[np.ix_(rare, rare)], 1e-9) @ pooled[rare]
+            deviations = np.sqrt(self.prior.spread.variances)
+            # A binary feature's prior variance is about 0.2, and each exception adds about 1.
+            rare = binary & (pooled.diagonal() < 9.9 * deviations**2)
+            lines = pooled[rare] / deviations[rare, None]
+            explained = lines.T @ pinvh(lines[:, rare] / deviations[rare], 1e-9) @ lines
             scatter = (pooled - explained * hidden)[None]
         else:
             scatter = statistics.scatter * ~hidden

@@ -11,6 +11,7 @@ _POWERS = np.arange(-18.0, 8.0)
 # These two were chosen on the development data of benchmarks/panel.py.
 _LOG_HYPERPRIOR = -1.5 * np.log1p((_POWERS / 4) ** 2)  # Student-t, 2 degrees of freedom
 _LEARNING_RATE = 0.25  # the estimated loss is noisier than a log likelihood
+_NODES, _MASSES = np.polynomial.hermite_e.hermegauss(20)  # quadrature of a standard normal
 
 
 def ridge_strength(standardised: ClassStatistics, residual_rows: float, features: int) -> float:
@@ -26,9 +27,8 @@ def ridge_strength(standardised: ClassStatistics, residual_rows: float, features
     if len(counts) < 2:
         return features / 2
     mean, variance = held_out_log_odds(standardised, residual_rows, features, strengths)
-    # The expectation of log(1 + exp(-log odds)), by the probit approximation to the logistic.
-    smoothing = np.sqrt(1 + np.pi / 8 * variance)
-    losses = (smoothing * np.logaddexp(0, -mean / smoothing)) @ counts
+    log_odds = mean[..., None] + np.sqrt(variance[..., None]) * _NODES
+    losses = np.logaddexp(0, -log_odds) @ _MASSES @ counts / _MASSES.sum()
     log_weights = _LOG_HYPERPRIOR - _LEARNING_RATE * losses
     weights = np.exp(log_weights - log_weights.max())
     return float(np.exp(weights @ np.log(strengths) / weights.sum()))
