@@ -14,7 +14,7 @@ from bayes_pp.core.codes import factorise, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation.metrics.thresholds import choose
-from bayes_pp.evaluation.splits.folds import Split, k_fold, seed_splitter
+from bayes_pp.evaluation.splits.folds import TrainTestSplit, k_fold, seed_splitter
 from bayes_pp.evaluation.splits.sample import Sample
 
 INNER_FOLDS = 5  # of the training rows, to choose a threshold
@@ -160,7 +160,7 @@ def fit_split(
     classifier: Any,
     training: Sample,
     tested: Sample,
-    split: Split,
+    split: TrainTestSplit,
     labels: list[Any],
     aim: tuple[Any, str] | None,
     seed: int,

@@ -1,4 +1,4 @@
-"""Run every fit of a schedule, and gather each rule's predictions."""
+"""Run every fit of a plan, and gather each rule's predictions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -20,8 +20,8 @@ from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.signals import label_signals
+from bayes_pp.evaluation.splits.plan import ValidationPlan
 from bayes_pp.evaluation.splits.sample import feature_names, match_columns
-from bayes_pp.evaluation.splits.schedule import Schedule
 
 
 def reason(error: Exception) -> str:
@@ -30,39 +30,22 @@ def reason(error: Exception) -> str:
 
 @dataclass(frozen=True)
 class Runner:
-    """Fits classifiers as a plan says; without `refit`, takes them as they are."""
+    """Fits classifiers as a plan says, and gathers their evaluations."""
 
     n_jobs: int | None
     progress: bool
     settings: DecisionSettings = field(default_factory=DecisionSettings)
-    refit: bool = True
 
     def __post_init__(self) -> None:
         workers.check_jobs(self.n_jobs)
 
-    def evaluate(self, classifier: Any, schedule: Schedule, title: str = "Fitting") -> Evaluation:
-        if not self.refit:
-            return self._measure(classifier, schedule)
-        result = self._train(classifier, schedule, title)
+    def evaluate(self, classifier: Any, plan: ValidationPlan, title: str = "Fitting") -> Evaluation:
+        if plan.given_classes:
+            return self._measure(classifier, plan)
+        plan = plan.for_rule(classifier)
         is_copied = hasattr(classifier, "classes_") and clone(classifier) is not classifier
-        return replace(result, retrained=is_copied)
-
-    def _measure(self, fitted: Any, schedule: Schedule) -> Evaluation:
-        """The fit as it is, on all the rows."""
-        X = schedule.tested.X
-        if not isinstance(fitted, BayesianDiscriminant) and hasattr(fitted, "feature_names_in_"):
-            X = match_columns(X, list(fitted.feature_names_in_))
-        found = predict(fitted, X, decisions(fitted.classes_, schedule.labels), schedule.labels)
-        result = self._gather(schedule, [found])
-        design = replace(result.design, features=feature_names(X), n_train=None, n_fits=0)
-        schema = fitted.fitted_.schema if isinstance(fitted, BayesianDiscriminant) else None
-        remarks = label_signals(schedule.tested, fitted, schema) + result.remarks
-        return replace(result, design=design, remarks=remarks)
-
-    def _train(self, classifier: Any, schedule: Schedule, title: str) -> Evaluation:
-        schedule = schedule.for_rule(classifier)
-        result = self._fit(classifier, schedule, title)
-        if (merged := schedule.merged) is None:
+        result = replace(self._fit(classifier, plan, title), retrained=is_copied)
+        if (merged := plan.merged) is None:
             return result
         try:
             result = replace(result, ranked_on=self._fit(classifier, merged, title))
@@ -71,86 +54,94 @@ class Runner:
             return replace(result, unranked=why)
         return _from_merged_folds(result) if _below_chance(result) else result
 
+    def _measure(self, fitted: Any, plan: ValidationPlan) -> Evaluation:
+        """The fit as it is, on all the rows."""
+        X = plan.tested.X
+        if not isinstance(fitted, BayesianDiscriminant) and hasattr(fitted, "feature_names_in_"):
+            X = match_columns(X, list(fitted.feature_names_in_))
+        found = predict(fitted, X, decisions(fitted.classes_, plan.labels), plan.labels)
+        result = self._gather(plan, [found])
+        design = replace(result.design, features=feature_names(X))
+        schema = fitted.fitted_.schema if isinstance(fitted, BayesianDiscriminant) else None
+        remarks = label_signals(plan.tested, fitted, schema) + result.remarks
+        return replace(result, design=design, remarks=remarks)
+
     def compare(
-        self, classifiers: Mapping[str, Any], schedule: Schedule, rope: float
+        self, classifiers: Mapping[str, Any], plan: ValidationPlan, rope: float
     ) -> Comparison:
         evaluations = {}
         failures = {}
         for name, classifier in classifiers.items():
             try:
                 title = f"Fitting {printable(name)}"
-                evaluations[name] = self.evaluate(classifier, schedule, title)
+                evaluations[name] = self.evaluate(classifier, plan, title)
             except Exception as error:  # Any classifier may fail in any way; the reason is shown.
                 failures[name] = reason(error)
         return Comparison(_priced_alike(evaluations), failures, rope)
 
-    def _fit(self, classifier: Any, schedule: Schedule, title: str) -> Evaluation:
+    def _fit(self, classifier: Any, plan: ValidationPlan, title: str) -> Evaluation:
         require_room(
-            len(schedule.rows) * len(schedule.labels),
+            len(plan.rows) * len(plan.labels),
             "The held-out probabilities",
             "Use fewer repeats or test rows.",
         )
-        seeds = schedule.seeds
-        labels = schedule.labels
+        seeds = plan.seeds
+        labels = plan.labels
         settings = self.settings
         aim = settings.aim and (labels[settings.positive or 0], settings.aim)
-        if schedule.leaves_each_row_out and not aim:
-            whole = fit_leave_one_out(
-                classifier, schedule.training, schedule.rows, labels, seeds[0]
-            )
+        if plan.leaves_each_row_out and not aim:
+            whole = fit_leave_one_out(classifier, plan.training, plan.rows, labels, seeds[0])
             if whole:
-                return self._gather(schedule, [whole])
+                return self._gather(plan, [whole])
         single = len(seeds) == 1
         jobs = [
-            (classifier, schedule.training, schedule.tested, split, labels, aim, seed, single)
-            for split, seed in zip(schedule.splits, seeds, strict=True)
+            (classifier, plan.training, plan.tested, split, labels, aim, seed, single)
+            for split, seed in zip(plan.splits, seeds, strict=True)
         ]
         fits = workers.run(fit_split, jobs, self.n_jobs)
-        return self._gather(
-            schedule, [*track(fits, len(jobs), title, self.progress and not single)]
-        )
+        return self._gather(plan, [*track(fits, len(jobs), title, self.progress and not single)])
 
-    def _gather(self, schedule: Schedule, fits: list[FitResult]) -> Evaluation:
+    def _gather(self, plan: ValidationPlan, fits: list[FitResult]) -> Evaluation:
         first = fits[0]
         probas = [fit.proba for fit in fits if fit.proba is not None]
         held = held_out(
-            schedule,
+            plan,
             np.concatenate([fit.predicted for fit in fits]),
             np.concatenate(probas) if len(probas) == len(fits) else None,
         )
         trained = np.zeros((len(fits), len(held.labels)), dtype=bool)
         for known, fit in zip(trained, fits, strict=True):
             known[fit.trained] = True
-        unseen = ~trained[schedule.fits if len(fits) > 1 else 0, held.truth]
+        unseen = ~trained[plan.fits if len(fits) > 1 else 0, held.truth]
         own_costs = max(fits, key=lambda fit: len(fit.trained)).costs
         result = Evaluation(
             replace(held, costs=own_costs, may_decline=first.may_decline),
-            schedule.design,
+            plan.design,
             model=first.model,
             classifier=first.classifier,
             diagnostics=[fit.diagnostics for fit in fits],
             untrained=[held.labels[code] for code in np.unique(held.truth[unseen])],
-            remarks=schedule.remarks,
+            remarks=plan.remarks,
         )
         chosen = [fit.threshold for fit in fits if fit.threshold is not None]
         return self.settings.apply(result, chosen, first.has_cut_off)
 
 
-def held_out(schedule: Schedule, predicted: Integers, proba: Floats | None) -> Predictions:
-    rows = schedule.rows
+def held_out(plan: ValidationPlan, predicted: Integers, proba: Floats | None) -> Predictions:
+    rows = plan.rows
     n_tested = np.count_nonzero(np.bincount(rows))
-    independent = schedule.tested.groups is None and n_tested == len(rows)
+    independent = plan.tested.groups is None and n_tested == len(rows)
     return Predictions(
-        labels=schedule.labels,
-        truth=schedule.truth,
+        labels=plan.labels,
+        truth=plan.truth,
         predicted=predicted,
         proba=proba,
         rows=rows,
-        units=None if independent else schedule.tested.units[rows],
-        test_to_train=schedule.reuse,
-        index=named_index(schedule.tested.X),
-        fits=schedule.fits if len(schedule.splits) > 1 else None,
-        ordered=schedule.training.order is not None,
+        units=None if independent else plan.tested.units[rows],
+        test_to_train=plan.test_to_train,
+        index=named_index(plan.tested.X),
+        fits=plan.fits if len(plan.splits) > 1 else None,
+        ordered=plan.training.order is not None,
     )
 
 

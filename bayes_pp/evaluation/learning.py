@@ -19,8 +19,8 @@ from bayes_pp.evaluation.results.draws import Variable
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.results.wording import reasons
 from bayes_pp.evaluation.running import named_rules
-from bayes_pp.evaluation.splits.folds import Split, require_count, shuffled_ranks, strata
-from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
+from bayes_pp.evaluation.splits.folds import TrainTestSplit, require_count, shuffled_ranks, strata
+from bayes_pp.evaluation.splits.plan import ValidationPlan, make_plan
 from bayes_pp.evaluation.text import Section, TextTable, capitalised, count
 
 # The metrics that are displayed, by default and in full.
@@ -217,21 +217,21 @@ def learning_curve(
     rules = _rules(classifiers)
     if repeats is None:
         repeats = 4 if isinstance(cv, int) else 1
-    schedule = make_schedule(
+    plan = make_plan(
         X, y, test=None, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     )
-    unit = "rows" if schedule.training.groups is None else "groups"
-    orders = _training_orders(schedule)
-    chosen = _sizes(sizes, len(schedule.labels), min(map(len, orders)), unit)
+    unit = "rows" if plan.training.groups is None else "groups"
+    orders = _training_orders(plan)
+    chosen = _sizes(sizes, len(plan.labels), min(map(len, orders)), unit)
     runner = Runner(n_jobs, progress=False)
-    units = schedule.training.units
+    units = plan.training.units
     points = []
     for size in track(chosen, len(chosen), "Training sizes", progress):
         splits = [
-            Split(split.test, np.flatnonzero(np.isin(units, order[:size])))
-            for split, order in zip(schedule.splits, orders, strict=True)
+            TrainTestSplit(split.test, np.flatnonzero(np.isin(units, order[:size])))
+            for split, order in zip(plan.splits, orders, strict=True)
         ]
-        points.append(runner.compare(rules, replace(schedule, splits=splits), DEFAULT_ROPE))
+        points.append(runner.compare(rules, replace(plan, splits=splits), DEFAULT_ROPE))
     require_fitted(*points)
     return LearningCurve(chosen, unit, list(rules), points)
 
@@ -249,13 +249,13 @@ def _rules(classifiers: Any) -> dict[str, Any]:
     return {type(classifiers).__name__: classifiers}
 
 
-def _training_orders(schedule: Schedule) -> list[Integers]:
+def _training_orders(plan: ValidationPlan) -> list[Integers]:
     """Each split's training units, in an order whose every beginning is stratified."""
-    sample = schedule.training
-    rng = np.random.default_rng([schedule.seed, 1])
+    sample = plan.training
+    rng = np.random.default_rng([plan.seed, 1])
     every_stratum = strata(sample.codes, sample.units)
     orders = []
-    for split in schedule.splits:
+    for split in plan.splits:
         units = np.unique(sample.units[split.train(len(sample.codes))])
         stratum = every_stratum[units]
         ranks = shuffled_ranks(stratum, rng)

@@ -26,8 +26,8 @@ from bayes_pp.evaluation.simulation import (
     simulate,
 )
 from bayes_pp.evaluation.splits.folds import require_count
+from bayes_pp.evaluation.splits.plan import integer_seed
 from bayes_pp.evaluation.splits.sample import Sample
-from bayes_pp.evaluation.splits.schedule import integer_seed
 
 DRAWS = 400
 ROWS = 1_000

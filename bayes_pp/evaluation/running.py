@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from sklearn.utils import _safe_indexing
 
 from bayes_pp.classifier import BayesianDiscriminant
@@ -22,8 +21,7 @@ from bayes_pp.evaluation.results.comparison import (
     require_fitted,
 )
 from bayes_pp.evaluation.results.evaluation import Evaluation
-from bayes_pp.evaluation.splits.folds import Split
-from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
+from bayes_pp.evaluation.splits.plan import ValidationPlan, make_plan
 
 
 def evaluate(
@@ -111,41 +109,41 @@ def evaluate(
     >>> evaluate(fitted, X[1::2], y[1::2], refit=False).n_correct
     72
     """
-    design = {"test": test, "cv": cv, "repeats": repeats}
-    schedule = _schedule([classifier], X, y, design, refit, groups, random_state)
-    settings = DecisionSettings.of(schedule.labels, positive, threshold, costs, prevalence)
+    plan = _plan(
+        [classifier],
+        X,
+        y,
+        refit,
+        test=test,
+        cv=cv,
+        repeats=repeats,
+        groups=groups,
+        random_state=random_state,
+    )
+    settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)
     if check_model:
         require_posterior(classifier)
-        if len(schedule.splits) > 1:
+        if len(plan.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not `cv`.")
-    runner = Runner(n_jobs, progress, settings, refit in (None, True))
-    result = runner.evaluate(classifier, schedule)
-    return _with_model_check(result, schedule) if check_model else result
+    result = Runner(n_jobs, progress, settings).evaluate(classifier, plan)
+    return _with_model_check(result, plan) if check_model else result
 
 
-def _with_model_check(result: Evaluation, schedule: Schedule) -> Evaluation:
+def _with_model_check(result: Evaluation, plan: ValidationPlan) -> Evaluation:
     """The check is of the classifier's own decisions, not those of a threshold or costs."""
     try:
-        X_test = _safe_indexing(schedule.tested.X, schedule.rows)
+        X_test = _safe_indexing(plan.tested.X, plan.rows)
         own = decisions(result.classifier.predict(X_test), result.labels)
         held = replace(result.predictions, predicted=own)
-        return replace(
-            result, model_pcc=check_against(result.classifier, held, X_test, schedule.seed)
-        )
+        return replace(result, model_pcc=check_against(result.classifier, held, X_test, plan.seed))
     except Exception as error:  # The PCC stands without it.
         remark = f"The model check failed: {reason(error)}"
         return replace(result, remarks=(*result.remarks, remark))
 
 
-def _schedule(
-    classifiers: list[Any],
-    X: Any,
-    y: Any,
-    design: dict[str, Any],
-    refit: bool | None,
-    groups: Any,
-    random_state: Seed,
-) -> Schedule:
+def _plan(
+    classifiers: list[Any], X: Any, y: Any, refit: bool | None, **design: Any
+) -> ValidationPlan:
     """The splits that `design` asks for; without refitting, one that tests every row."""
     for classifier in classifiers:
         check_classifier(classifier)
@@ -156,33 +154,23 @@ def _schedule(
                 "these rows, or `refit=True` to discard it and train a fresh copy on some of them."
             )
     if refit in (None, True):
-        return make_schedule(X, y, **design, groups=groups, random_state=random_state)
-    if design["test"] is not None or design["cv"] is not None or design["repeats"] != 1:
-        raise InputError(
-            "`refit=False` tests on all the rows. Leave out `test`, `cv` and `repeats`."
-        )
-    found = make_schedule(X, y, **design, groups=groups, random_state=random_state)
-    tested = found.tested
-    for classifier in classifiers:
-        if not hasattr(classifier, "classes_"):
-            name = type(classifier).__name__
-            raise InputError(f"`refit=False` needs a fitted classifier, and this {name} is not.")
-        if set(tested.labels).isdisjoint(classifier.classes_):
+        return make_plan(X, y, **design)
+    if unfitted := [type(each).__name__ for each in classifiers if not hasattr(each, "classes_")]:
+        raise InputError(f"`refit=False` needs a fitted classifier, and this {unfitted[0]} is not.")
+    classes = [factorise(each.classes_, "classes_")[0] for each in classifiers]
+    plan = make_plan(X, y, given_classes=merge_labels(*classes), **design)
+    for known in classes:
+        if set(known).isdisjoint(plan.tested.labels):
             raise InputError(
-                f"y holds {listing(tested.labels)}, but the classifier knows "
-                f"{listing(classifier.classes_)}. Code the labels as in training."
+                f"y holds {listing(plan.tested.labels)}, but the classifier knows "
+                f"{listing(known)}. Code the labels as in training."
             )
-    known = merge_labels(*(factorise(each.classes_, "classes_")[0] for each in classifiers))
-    rows = np.arange(len(tested.codes))
-    training = replace(tested, labels=known)
-    name = "The given fit, not retrained"
-    return replace(found, training=training, splits=[Split(rows, rows[:0])], name=name)
+    return plan
 
 
 def named_rules[T](rules: Mapping[Any, T], least: int = 2) -> dict[str, T]:
-    if not isinstance(rules, Mapping) or len({str(name) for name in rules}) < max(
-        least, len(rules)
-    ):
+    names = set(map(str, rules)) if isinstance(rules, Mapping) else set()
+    if len(names) < least or len(names) < len(rules):
         raise InputError(f"Give a dict of {least} or more rules, each under a name of its own.")
     return {str(name): rule for name, rule in rules.items()}
 
@@ -239,11 +227,19 @@ def compare(
     """
     classifiers = named_rules(classifiers)
     check_rope(rope)
-    design = {"test": test, "cv": cv, "repeats": repeats}
-    schedule = _schedule([*classifiers.values()], X, y, design, refit, groups, random_state)
-    settings = DecisionSettings.of(schedule.labels, positive, threshold, costs, prevalence)
-    runner = Runner(n_jobs, progress, settings, refit in (None, True))
-    result = runner.compare(classifiers, schedule, rope)
+    plan = _plan(
+        [*classifiers.values()],
+        X,
+        y,
+        refit,
+        test=test,
+        cv=cv,
+        repeats=repeats,
+        groups=groups,
+        random_state=random_state,
+    )
+    settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)
+    result = Runner(n_jobs, progress, settings).compare(classifiers, plan, rope)
     require_fitted(result)
     return result
 

@@ -191,7 +191,7 @@ def _of_markers(
         own = replace(held, marker=marker.sign * marker.values[complete])
         result = _evaluation(own, "Given marker", direction=marker.direction, remarks=remarks)
         threshold: Any = marker.threshold
-        oriented = marker.sign * threshold if isinstance(threshold, Real) else threshold
+        oriented: Any = marker.sign * threshold if isinstance(threshold, Real) else threshold
         result = replace(settings, threshold=oriented).apply(result)
         if threshold is not None:
             result = replace(result, threshold=marker.as_given(result.threshold))

@@ -106,3 +106,11 @@ def test_compare_says_when_its_guard_is_why_it_cannot_tell():
         assert "On 177 of 178 rows sharp beats mild, but the interval guards" in result.headline
     noise = np.random.default_rng(0).uniform(0.3, 0.7, (2, 178))
     assert "guards" not in score(truth, dict(zip("ab", noise, strict=True))).text()
+
+
+def test_a_site_with_cases_alone_gives_the_sensitivity():
+    fitted = BayesianDiscriminant("lda").fit(*TRAINING)
+    cases = Y_NEW == 2
+    result = evaluate(fitted, X_NEW[cases], Y_NEW[cases], refit=False, positive=2)
+    assert result.sensitivity.estimate == fitted.score(X_NEW[cases], Y_NEW[cases])
+    assert "No test row is of class '1'" in result.notes[-1]

@@ -33,7 +33,7 @@ from bayes_pp.evaluation.metrics.predictions import (
 )
 from bayes_pp.evaluation.metrics.rates import pcc
 from bayes_pp.evaluation.results.comparison import DEFAULT_ROPE, check_rope
-from bayes_pp.evaluation.splits.schedule import Schedule, make_schedule
+from bayes_pp.evaluation.splits.plan import ValidationPlan, make_plan
 
 
 def importance(
@@ -90,36 +90,36 @@ def importance(
         )
     check_rope(rope)
     workers.check_jobs(n_jobs)
-    schedule = make_schedule(
+    plan = make_plan(
         X, y, test=None, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     ).for_rule(classifier)
-    sample = schedule.training
+    sample = plan.training
     rule = clone(classifier).set_params(abstain_below=None)
     rows = np.arange(len(sample.codes))
-    whole = Trial(rule, sample, rows, rows[:1], schedule.seed)
+    whole = Trial(rule, sample, rows, rows[:1], plan.seed)
     size = len(whole.fitted.used)
     if not size:
         raise InputError("No feature varies, so none can tell the classes apart.")
     lengths = [length for length in LENGTHS if length < size]
     require_room(
-        len(schedule.rows) * (len(sample.labels) + 2) * (min(size, MOST_RANKED) + len(LENGTHS)),
+        len(plan.rows) * (len(sample.labels) + 2) * (min(size, MOST_RANKED) + len(LENGTHS)),
         "The held-out probabilities without each feature",
         "Use fewer repeats or rows.",
     )
     jobs = [
         (rule, sample, split.train(len(rows)), split.test, lengths, rope, seed)
-        for split, seed in zip(schedule.splits, schedule.seeds, strict=True)
+        for split, seed in zip(plan.splits, plan.seeds, strict=True)
     ]
     folds = list(track(workers.run(try_fold, jobs, n_jobs), len(jobs), "Fitting", progress))
-    return _gathered(schedule, folds, whole, lengths, rope)
+    return _gathered(plan, folds, whole, lengths, rope)
 
 
 def _gathered(
-    schedule: Schedule, folds: list[Fold], whole: Trial, lengths: list[int], rope: float
+    plan: ValidationPlan, folds: list[Fold], whole: Trial, lengths: list[int], rope: float
 ) -> Importance:
     def pooled(by_fold: Any) -> Predictions:
         proba = np.concatenate(list(by_fold))
-        return held_out(schedule, decide(proba, whole.costs, None), proba)
+        return held_out(plan, decide(proba, whole.costs, None), proba)
 
     names = whole.fitted.features
     listed = {size: pooled(fold.by_length[size] for fold in folds) for size in [*lengths, None]}
@@ -148,10 +148,10 @@ def _gathered(
         },
         fold_shortlists=[fold.shortlist for fold in folds],
         classifier=whole.rule,
-        design=schedule.design,
+        design=plan.design,
         n_test=ranked.n_rows,
         diagnostics=[*(fold.diagnostics for fold in folds), whole.rule.diagnostics_],
-        remarks=schedule.remarks,
+        remarks=plan.remarks,
     )
 
 

@@ -141,4 +141,4 @@ def log_losses(held: Predictions) -> Floats:
 def has_few_errors(*rules: Predictions) -> bool:
     """Whether too few units are misjudged, by any of the rules, to show what an error costs."""
     wrong = np.any([held.probabilities.argmax(axis=1) != held.truth for held in rules], axis=0)
-    return bool(np.count_nonzero(rules[0].by_unit(wrong * 1.0)) < FEWEST_ERRORS)
+    return bool(np.count_nonzero(rules[0].by_unit(wrong.astype(float))) < FEWEST_ERRORS)

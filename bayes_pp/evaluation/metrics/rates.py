@@ -60,7 +60,7 @@ def pcc(held: Predictions) -> Estimate:
     >>> result.pcc
     0.840 [0.760, 0.903]
     """
-    return rate(held, held.correct, held.answered * 1.0)
+    return rate(held, held.correct, held.answered.astype(float))
 
 
 def pcc_at_prevalence(held: Predictions) -> Estimate:

@@ -410,7 +410,7 @@ class Evaluation(Result):
         >>> result.roc.band[0.1]
         0.750 [0.582, 0.908]
         """
-        return self._curves and self._curves.roc()
+        return self._curves.roc() if self._curves else None
 
     @cached_property
     def precision_recall(self) -> Curve | None:
@@ -425,7 +425,7 @@ class Evaluation(Result):
         >>> result.precision_recall.band[0.5]
         1.000 [0.691, 1.000]
         """
-        return self._curves and self._curves.precision_recall()
+        return self._curves.precision_recall() if self._curves else None
 
     @cached_property
     def net_benefit(self) -> Curve | None:

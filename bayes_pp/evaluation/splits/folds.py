@@ -15,7 +15,7 @@ from bayes_pp.core.types import Integers
 
 
 @dataclass(frozen=True)
-class Split:
+class TrainTestSplit:
     test: Integers
     chosen: Integers | None = None  # the training rows, unless they are simply all the others
 
@@ -49,10 +49,11 @@ def shuffled_ranks(stratum: Integers, rng: np.random.Generator) -> Integers:
     return ranks
 
 
-def holdout(y: Integers, units: Integers, test: Any, rng: np.random.Generator) -> Split:
+def holdout(y: Integers, units: Integers, test: Any, rng: np.random.Generator) -> TrainTestSplit:
     """`test` is a share or a number of the units. Every stratum keeps a unit for training."""
     stratum = strata(y, units)
-    total, sizes = len(stratum), np.bincount(stratum)
+    total = len(stratum)
+    sizes = np.bincount(stratum)
     if isinstance(test, Integral) and not isinstance(test, bool) and 0 < int(test) < total:
         wanted = int(test)
     elif isinstance(test, Real) and 0 < float(test) < 1:
@@ -71,17 +72,17 @@ def holdout(y: Integers, units: Integers, test: Any, rng: np.random.Generator) -
             "`y` holds classes, not a measurement."
         )
     tested = spare[np.argsort(place[spare])[:wanted]]
-    return Split(np.flatnonzero(np.isin(units, tested)))
+    return TrainTestSplit(np.flatnonzero(np.isin(units, tested)))
 
 
-def _by_fold(fold: Integers) -> list[Split]:
+def _by_fold(fold: Integers) -> list[TrainTestSplit]:
     order = np.argsort(fold, kind="stable")
     ends = np.cumsum(np.bincount(fold)).tolist()
-    return [Split(order[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+    return [TrainTestSplit(order[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def k_fold(y: Integers, units: Integers, k: int, rng: np.random.Generator) -> list[Split]:
-    """Deal the units into `k` folds, one stratum after another."""
+def k_fold(y: Integers, units: Integers, k: int, rng: np.random.Generator) -> list[TrainTestSplit]:
+    """Assign the units to `k` folds, one stratum after another."""
     stratum = strata(y, units)
     if k > len(stratum):
         raise InputError(
@@ -93,7 +94,7 @@ def k_fold(y: Integers, units: Integers, k: int, rng: np.random.Generator) -> li
     return _by_fold(fold[units])
 
 
-def leave_one_out(units: Integers) -> list[Split]:
+def leave_one_out(units: Integers) -> list[TrainTestSplit]:
     if not units.max():
         raise InputError("Leaving one out needs at least two rows or groups. Give more of them.")
     return _by_fold(units)
@@ -109,7 +110,7 @@ def seed_splitter(splitter: Any, seed: int) -> Any:
 
 def from_splitter(
     cv: Any, X: Any, y: Any, groups: Any, units: Integers, leader: Integers, seed: int
-) -> list[Split]:
+) -> list[TrainTestSplit]:
     """A scikit-learn splitter's splits, or a list of (train, test), checked for leaks.
 
     Each row goes where its `leader` goes, which keeps copies together.
@@ -120,7 +121,8 @@ def from_splitter(
         )
     pairs = seed_splitter(cv, seed).split(X, y, groups) if hasattr(cv, "split") else cv
     positions = np.arange(len(units))
-    has_copies, splits = not np.array_equal(leader, positions), []
+    has_copies = not np.array_equal(leader, positions)
+    splits = []
     for train, test in pairs:
         if not (len(train) and len(test)):
             raise InputError("A split of cv has no training or no test rows. Give it both.")
@@ -132,8 +134,10 @@ def from_splitter(
             )
         if has_copies:
             train, test = (np.flatnonzero(np.isin(leader, side)) for side in (train, test))
-        is_rest = np.array_equal(train, Split(test).train(len(units)))
-        splits += [Split(test, None if is_rest else train)] if len(train) and len(test) else []
+        is_rest = np.array_equal(train, TrainTestSplit(test).train(len(units)))
+        splits += (
+            [TrainTestSplit(test, None if is_rest else train)] if len(train) and len(test) else []
+        )
     if not splits:
         raise InputError("cv gave no splits. Give a number of folds, 'loo' or a fresh splitter.")
     return splits

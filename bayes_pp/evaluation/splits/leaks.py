@@ -9,7 +9,7 @@ from bayes_pp.core.codes import merge_labels, recode
 from bayes_pp.core.types import Integers
 from bayes_pp.evaluation.splits import folds
 from bayes_pp.evaluation.splits.copies import find_copies, joined
-from bayes_pp.evaluation.splits.folds import Split
+from bayes_pp.evaluation.splits.folds import TrainTestSplit
 from bayes_pp.evaluation.splits.sample import Sample, column_names, match_columns
 from bayes_pp.evaluation.text import count
 
@@ -33,16 +33,21 @@ def with_copies(sample: Sample, copies: Integers) -> tuple[Sample, Remarks]:
 
 def apart(
     training: Sample, tested: Sample, seed: int, features: Any
-) -> tuple[Sample, Sample, Split, Remarks]:
+) -> tuple[Sample, Sample, TrainTestSplit, Remarks]:
     """The one split of a given test set, with no row on one side that has a copy on the other."""
-    labels, n_train = merge_labels(training.labels, tested.labels), len(training.codes)
+    labels = merge_labels(training.labels, tested.labels)
+    n_train = len(training.codes)
     y = np.concatenate([recode(each.codes, each.labels, labels) for each in (training, tested)])
-    train, test, remarks = np.arange(n_train), np.arange(len(tested.codes)), []
+    train = np.arange(n_train)
+    test = np.arange(len(tested.codes))
+    remarks: list[str] = []
     tables = [features, match_columns(tested.X, column_names(features))]
     if (copies := find_copies(tables, y)) is not None:
-        known, new = copies[:n_train], copies[n_train:]
-        training, (tested, said) = with_copies(training, known)[0], with_copies(tested, new)
-        shared, remarks = np.intersect1d(known, new), [*said]
+        known, new = np.split(copies, [n_train])
+        training, _ = with_copies(training, known)
+        tested, said = with_copies(tested, new)
+        remarks += said
+        shared = np.intersect1d(known, new)
         if np.isin(new, known).all():
             remarks.append("Every test row is a training row, so the result flatters the rule.")
         elif len(shared):
@@ -62,4 +67,4 @@ def apart(
                 f"them apart, {count(n_train - len(train), 'training row')} and "
                 f"{count(len(new) - len(test), 'test row')} were left out."
             )
-    return training, tested, Split(test, train), (*remarks,)
+    return training, tested, TrainTestSplit(test, train), (*remarks,)

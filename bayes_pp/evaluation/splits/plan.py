@@ -20,7 +20,7 @@ from bayes_pp.evaluation.signals import label_signals
 from bayes_pp.evaluation.splits import folds
 from bayes_pp.evaluation.splits.copies import find_copies, leaders
 from bayes_pp.evaluation.splits.design import Design
-from bayes_pp.evaluation.splits.folds import Split
+from bayes_pp.evaluation.splits.folds import TrainTestSplit
 from bayes_pp.evaluation.splits.leaks import Remarks, apart, with_copies
 from bayes_pp.evaluation.splits.sample import Sample, column_names, feature_names, match_columns
 
@@ -41,19 +41,20 @@ def integer_seed(random_state: Seed) -> int:
 
 
 @dataclass(frozen=True)
-class Schedule:
+class ValidationPlan:
     """Which rows train and test each fit. `tested` is `training` unless a test set was given."""
 
     training: Sample
     tested: Sample
-    splits: list[Split]
+    splits: list[TrainTestSplit]
     name: str
     seed: int
     remarks: Remarks = ()
     given_groups: Any = None  # the user's argument
     roles: "Roles | None" = None  # of a data frame's columns
+    given_classes: list[Any] | None = None  # of fits that are tested as they are, on every row
 
-    def for_rule(self, rule: Any) -> "Schedule":
+    def for_rule(self, rule: Any) -> "ValidationPlan":
         """Our own classifier takes the features that the door chose, the same in every fold.
 
         Any other rule gets every column, which a pipeline may need, and a remark.
@@ -80,13 +81,14 @@ class Schedule:
         found = replace(self, training=training, tested=tested, roles=None)
         return found._with_signals(training, rule)
 
-    def _with_signals(self, features: Sample, rule: Any) -> "Schedule":
+    def _with_signals(self, features: Sample, rule: Any) -> "ValidationPlan":
         remarks = dict.fromkeys([*label_signals(features, rule), *self.remarks])
         return replace(self, remarks=tuple(remarks))
 
     @cached_property
     def labels(self) -> list[Any]:
-        return in_order(merge_labels(self.training.labels, self.tested.labels), self.training.order)
+        known = self.given_classes or self.training.labels
+        return in_order(merge_labels(known, self.tested.labels), self.training.order)
 
     @property
     def seeds(self) -> list[int]:
@@ -104,20 +106,24 @@ class Schedule:
         return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
 
     @cached_property
-    def merged(self) -> "Schedule | None":
+    def merged(self) -> "ValidationPlan | None":
         """Wider folds made of these, if these are too thin to rank one class against another.
 
         Leaving a row out tilts the fit against its class, so the scores of thin folds cannot be
         pooled. Only folds that part the rows are merged: others may stand for time or place.
         """
-        codes, n_rows = self.training.codes, len(self.training.codes)
-        rows, fits = self.rows[:n_rows], self.fits[:n_rows]
+        codes = self.training.codes
+        n_rows = len(codes)
+        rows = self.rows[:n_rows]
+        fits = self.fits[:n_rows]
         parts_rows = len(np.unique(rows)) == n_rows and len(self.splits) > 2
         if not parts_rows or any(split.chosen is not None for split in self.splits):
             return None
-        fold, n_folds = fits[np.argsort(rows)], fits[-1] + 1
+        fold = fits[np.argsort(rows)]
+        n_folds = fits[-1] + 1
         rarity = np.bincount(codes).argsort().argsort()[codes]
-        rarest, commonest = np.full(n_folds, rarity.max()), np.zeros(n_folds, dtype=int)
+        rarest = np.full(n_folds, rarity.max())
+        commonest = np.zeros(n_folds, dtype=int)
         np.minimum.at(rarest, fold, rarity)
         np.maximum.at(commonest, fold, rarity)
         is_thin = n_folds > THIN and self.training.units.max() < THIN * n_folds
@@ -136,19 +142,20 @@ class Schedule:
 
     @cached_property
     def design(self) -> Design:
-        n_rows, groups = len(self.training.codes), self.tested.groups
+        groups = self.tested.groups
+        sizes = [split.n_train(len(self.training.codes)) for split in self.splits]
         return Design(
             kind="holdout" if len(self.splits) == 1 else "cross-validation",
             name=self.name,
             features=feature_names(self.training.X),
-            n_train=round(sum(split.n_train(n_rows) for split in self.splits) / len(self.splits)),
-            n_fits=len(self.splits),
+            n_train=round(sum(sizes) / len(sizes)) or None,
+            n_fits=0 if self.given_classes else len(sizes),
             n_groups=None if groups is None else len(np.unique(groups[self.rows])),
             seed=self.seed,
         )
 
     @property
-    def reuse(self) -> float:
+    def test_to_train(self) -> float:
         """Rows tested over rows available to train each fit; 0 on a holdout."""
         if len(self.splits) == 1:
             return 0.0
@@ -173,12 +180,23 @@ def _features(sample: Sample, cells: Any, roles: "Roles") -> Sample:
     return replace(sample, X=X)
 
 
-def make_schedule(
-    X: Any, y: Any, *, test: Any, cv: Any, repeats: int, groups: Any, random_state: Seed
-) -> Schedule:
+def make_plan(
+    X: Any,
+    y: Any,
+    *,
+    test: Any,
+    cv: Any,
+    repeats: int,
+    groups: Any,
+    random_state: Seed,
+    given_classes: list[Any] | None = None,
+) -> ValidationPlan:
+    """The arguments are those of `evaluate`; `given_classes` stands for `refit=False`."""
     sample = Sample.of(X, y)
     seed = integer_seed(random_state)
-    if len(sample.labels) < 2:
+    if given_classes and (test is not None or cv is not None):
+        raise InputError("`refit=False` tests on all the rows. Leave out `test` and `cv`.")
+    if len(sample.labels) < 2 and not given_classes:
         raise InputError(f"There is one class only, {listing(sample.labels)}. Give two or more.")
     if test is not None and cv is not None:
         raise InputError("Both test and cv are given. Choose a holdout or cross-validation.")
@@ -208,16 +226,22 @@ def make_schedule(
     sample = sample.with_groups(groups)
     if isinstance(test, tuple | list):
         return replace(_given_test_set(sample, test, seed, remarks, features), **door)
-    given_units, rng = sample.units, np.random.default_rng(seed)
+    given_units = sample.units
+    rng = np.random.default_rng(seed)
     copied: Remarks = ()
     if (copies := find_copies([features], sample.codes)) is not None:
         sample, copied = with_copies(sample, copies)
         if copied and sample.units.max() < len(sample.labels):
             raise InputError(f"{copied[0]} That leaves none to test on. Give rows that differ.")
-    codes, units = sample.codes, sample.units
-    if cv is None:
+    codes = sample.codes
+    units = sample.units
+    if given_classes:
+        name = "The given fit, not retrained"
+        found = [TrainTestSplit(np.arange(len(codes)))]
+    elif cv is None:
         share = DEFAULT_TEST_SHARE if test is None else test
-        name, found = "Stratified holdout", [folds.holdout(codes, units, share, rng)]
+        name = "Stratified holdout"
+        found = [folds.holdout(codes, units, share, rng)]
     elif isinstance(cv, Integral):
         folds.require_count(cv, "cv", 2)
         name = f"{cv}-fold cross-validation" + (f", {repeats} repeats" if repeats > 1 else "")
@@ -230,7 +254,9 @@ def make_schedule(
         leader = leaders(units, rng) if copied else np.arange(len(units))
         found = folds.from_splitter(cv, X, sample.y, groups, given_units, leader, seed % 2**32)
     sample = sample.ordered()
-    return Schedule(sample, sample, found, name, seed, remarks + copied, **door)
+    return ValidationPlan(
+        sample, sample, found, name, seed, remarks + copied, given_classes=given_classes, **door
+    )
 
 
 def _subjects_of_both(training: "Cells", X_test: Any, name: str) -> tuple[Integers, Integers]:
@@ -255,7 +281,7 @@ def _subjects_of_both(training: "Cells", X_test: Any, name: str) -> tuple[Intege
 
 def _given_test_set(
     training: Sample, test: Any, seed: int, remarks: Remarks, features: Any
-) -> Schedule:
+) -> ValidationPlan:
     if len(test) not in (2, 3):
         raise InputError("Give a test set as (X_test, y_test) or (X_test, y_test, groups_test).")
     X_test, y_test, groups = (*test, None)[:3]
@@ -283,4 +309,4 @@ def _given_test_set(
             "Keep each group on one side."
         )
     training, tested, split, copied = apart(training, tested, seed, features)
-    return Schedule(training, tested, [split], "Given test set", seed, remarks + copied)
+    return ValidationPlan(training, tested, [split], "Given test set", seed, remarks + copied)
