@@ -5,7 +5,7 @@ from bayes_pp.evaluation.metrics.calibration import Calibration
 from bayes_pp.evaluation.metrics.curves import Curve
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.predictions import Predictions
-from bayes_pp.evaluation.metrics.sample_size import rows_needed
+from bayes_pp.evaluation.metrics.rates import rows_needed
 from bayes_pp.evaluation.model_check import ModelPCC, model_pcc
 from bayes_pp.evaluation.results.comparison import Comparison, Difference
 from bayes_pp.evaluation.results.evaluation import Evaluation

@@ -15,8 +15,7 @@ from bayes_pp.evaluation.jobs import Runner
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results.comparison import DEFAULT_ROPE, Comparison, require_fitted
-from bayes_pp.evaluation.results.draws import Variable
-from bayes_pp.evaluation.results.result import Result
+from bayes_pp.evaluation.results.result import Result, Variable
 from bayes_pp.evaluation.results.wording import reasons
 from bayes_pp.evaluation.running import named_rules
 from bayes_pp.evaluation.splits.folds import TrainTestSplit, require_count, shuffled_ranks, strata

@@ -8,8 +8,7 @@ from bayes_pp.core.errors import listing
 from bayes_pp.core.wording import counted
 from bayes_pp.evaluation.features.trials import MOST_RANKED
 from bayes_pp.evaluation.metrics.estimates import Estimate
-from bayes_pp.evaluation.results.draws import Variable
-from bayes_pp.evaluation.results.result import Result
+from bayes_pp.evaluation.results.result import Result, Variable
 from bayes_pp.evaluation.results.wording import unconverged, with_interval
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.text import Section, TextTable

@@ -1,10 +1,13 @@
 """Shares of rows: PCC and its relatives. Each has a Beta posterior on an effective sample size."""
 
+from bisect import bisect_left
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Mask
 from bayes_pp.evaluation.metrics.combining import combine
 from bayes_pp.evaluation.metrics.estimates import Estimate, beta_rate
@@ -23,6 +26,7 @@ NO_ROW = Estimate(None, withheld="no answered test row is of this class")
 NO_OTHER_ROW = Estimate(None, withheld="no answered test row is of another class")
 NEVER_PREDICTED = Estimate(None, withheld="this class was never predicted")
 NEVER_SEEN = Estimate(None, withheld="this class is neither in the answered rows nor predicted")
+NARROWEST = 1e-4
 
 
 def rate(
@@ -311,3 +315,39 @@ def _dice(jaccard: Any) -> Any:
 
 def _f1_quantile(jaccard: Any, mass: Floats) -> Floats:
     return _dice(jaccard(mass))
+
+
+def rows_needed(width: float, pcc: float = 0.5) -> int:
+    """The fewest independent test rows for a 95% PCC interval no wider than `width`.
+
+    Parameters
+    ----------
+    width : float
+        The upper end less the lower.
+    pcc : float
+        The share that you expect to be right. The default needs the most rows, so it is enough
+        whatever the result.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from bayes_pp import rows_needed
+    >>> rows_needed(0.1), rows_needed(0.1, pcc=0.9)
+    (381, 138)
+    """
+    if not (isinstance(width, Real) and NARROWEST <= width < 1):
+        raise InputError(
+            f"`width` is {width!r}. Give a number from {NARROWEST} up to 1, such as 0.1."
+        )
+    if not (isinstance(pcc, Real) and 0 <= pcc <= 1):
+        raise InputError(f"pcc is {pcc!r}. Give the expected share right, from 0 to 1.")
+
+    def is_enough(n: int) -> bool:
+        found = beta_rate(pcc, n)
+        return found.upper - found.lower <= width
+
+    # The normal approximation at 0.5, 3.84 / width^2, is never too few.
+    return bisect_left(range(int(4 / width**2) + 1), True, lo=1, key=is_enough)

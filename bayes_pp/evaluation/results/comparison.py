@@ -14,9 +14,8 @@ from bayes_pp.evaluation.metrics import paired
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results import tables, wording
-from bayes_pp.evaluation.results.draws import Variable
 from bayes_pp.evaluation.results.evaluation import Evaluation
-from bayes_pp.evaluation.results.result import Result
+from bayes_pp.evaluation.results.result import Result, Variable
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.text import Section
 

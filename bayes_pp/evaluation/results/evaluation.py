@@ -19,8 +19,7 @@ from bayes_pp.evaluation.metrics.metric import METRICS, Metric
 from bayes_pp.evaluation.metrics.predictions import CLASS_CORRECTION, SCORE_CORRECTION, Predictions
 from bayes_pp.evaluation.metrics.ranking import auc
 from bayes_pp.evaluation.results import tables, wording
-from bayes_pp.evaluation.results.draws import Variable
-from bayes_pp.evaluation.results.result import Result
+from bayes_pp.evaluation.results.result import Result, Variable
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.text import Section
 
