@@ -29,7 +29,9 @@ def table(rng, kind):
     return frame, y, groups if "groups" in kind else None
 
 
-@pytest.mark.parametrize("kind", ["coarse", "binary", "categories", "groups", "crossed groups"])
+@pytest.mark.parametrize(
+    "kind", ["coarse", "binary", "categories", "limits", "groups", "crossed groups"]
+)
 @settings(max_examples=5, deadline=None)
 @given(SEEDS)
 def test_class_names_and_the_order_of_rows_and_columns_change_nothing(kind, seed):

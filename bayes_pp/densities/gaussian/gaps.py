@@ -60,11 +60,18 @@ def condition_on_ranges(
     """The log probability of (2, value, ...) censoring `bounds`, and the truncated moments.
 
     `mean` is (value, ...) and `scale` (value, value, ...). One bound is exact. With several, each
-    in turn updates the others' moments as if they stayed Gaussian (Mendell and Elston, 1974).
+    in turn updates the others' moments as if they stayed Gaussian (Mendell and Elston, 1974). The
+    least probable goes first, so the order of the features does not matter.
     """
     thresholds, sides = limits_of(bounds)
     total = np.zeros(mean.shape[1:])
-    for j in np.flatnonzero(sides.reshape(len(sides), -1).any(axis=1)):
+    deviations = np.sqrt(np.einsum("ii...->i...", scale))
+    order = np.where(sides != 0, sides * (thresholds - mean) / deviations, np.inf).argsort(axis=0)
+    sides, thresholds, mean = (
+        np.take_along_axis(one, order, 0) for one in (sides, thresholds, mean)
+    )
+    scale = _permuted(scale, order)
+    for j in range(np.count_nonzero(sides, axis=0).max(initial=0)):
         deviation = np.sqrt(scale[j, j])
         bounded = sides[j] != 0
         z = sides[j] * (thresholds[j] - mean[j]) / deviation
@@ -74,7 +81,15 @@ def condition_on_ranges(
         slopes = scale[j] / deviation
         mean = mean - sides[j] * hazard * slopes
         scale = scale - (hazard * (hazard + z)).clip(0, 1 - 1e-6) * slopes * slopes[:, None]
-    return total, mean, scale
+    order = order.argsort(axis=0)
+    return total, np.take_along_axis(mean, order, 0), _permuted(scale, order)
+
+
+def _permuted(scale: Floats, order: Integers) -> Floats:
+    """(value, value, ...) matrices, each with rows and columns in its own (value, ...) order."""
+    matrices = np.arange(scale[0, 0].size).reshape(scale.shape[2:])
+    columns = order * matrices.size
+    return scale.take(len(order) * columns[:, None] + (columns + matrices))
 
 
 def limits_of(bounds: Floats) -> tuple[Floats, Floats]:
