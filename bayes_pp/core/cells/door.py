@@ -19,6 +19,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 
 _MISSING_CODES = (-999, -9999, -99999)
 _ENDS = 50  # columns at each end of a wide table, where alone unnamed codes are looked for
+_UNSEEN = "no column to its user"  # a frame's index, or what a stray separator leaves
 _MOST_COMPARED = 20  # measurements, by which rows are seen to be replicates
 
 
@@ -115,11 +116,7 @@ def refuse_split_records(cells: Cells, names: Sequence[str], labelled: Mask) -> 
 def shortlist(coded: Sequence[str], texts: Collection[str]) -> list[str]:
     """Of a wide table's whole numbers, only those at its ends or with a telling name."""
     ends = {*coded[:_ENDS], *coded[-_ENDS:], *texts}
-    patterns = kinds.LABEL_NAME, kinds.IDENTIFIER_NAME
-    return [n for n in coded if n in ends or any(kinds.is_named(each, n) for each in patterns)]
-
-
-_UNSEEN = "no column to its user"  # a frame's index, or what a stray separator leaves
+    return [name for name in coded if name in ends or kinds.is_named(kinds.TELLING_NAME, name)]
 
 
 class _Door:
@@ -135,6 +132,7 @@ class _Door:
         self.numeric = [name for name in names if name not in cells.texts]
         self.sampled = kinds.sampled(len(cells))
         self.sample = cells.keep(self.sampled)
+        self.numbering: set[str] = set()  # whole numbers that repeat as subjects' numbers do
 
     def suspects(self, free: Sequence[str]) -> list[str]:
         """The columns that may be more than measurements. The others need no closer look."""
@@ -150,11 +148,14 @@ class _Door:
         X = self.sample.matrix(coded)
         rises = np.abs(np.nansum(np.sign(np.diff(X, axis=0)), axis=0)) > 0.4 * len(X)
         constant = ~(np.fmin.reduce(X) < np.fmax.reduce(X))
-        odd = rises | constant | subjects.determines(X, classes) | subjects.could_number_subjects(X)
-        named = (name for name in [*coded, *free[:2], *free[-2:]] if kinds.has_telling_name(name))
+        self.numbering = set(compress(coded, subjects.could_number_subjects(X)))
+        odd = compress(coded, rises | constant | subjects.determines(X, classes))
+        named = [
+            n for n in [*coded, *free[:2], *free[-2:]] if kinds.is_named(kinds.TELLING_NAME, n)
+        ]
         declared = (*self.cells.texts, *self.grid.dates, *self.grid.index, self.first)
         unnamed = self.grid.unnamed.intersection(coded)
-        return list(filter({*compress(coded, odd), *named, *declared, *unnamed}.__contains__, free))
+        return list(filter({*odd, *self.numbering, *named, *declared, *unnamed}.__contains__, free))
 
     def take_groups(self, groups: Integers, names: Sequence[str]) -> None:
         """The column from which the user took the groups is no feature."""
@@ -274,7 +275,7 @@ class _Door:
 
     def _why_subjects(self, name: str) -> str | None:
         is_text = name in self.cells.categories
-        if is_text and len(self._levels(name).counts) <= subjects.FEW:
+        if is_text and len(self.sample.levels(name).counts) <= subjects.FEW:
             return None
         values = self._as_numbers(name)
         rows = ~np.isnan(values)
@@ -282,13 +283,15 @@ class _Door:
             rows &= np.isin(np.arange(len(rows)), np.unique(groups, return_index=True)[1])
         if not kinds.are_whole(values[self.sampled]):
             return None
-        if subjects.is_nested(values[rows], self.classes[rows]):
+        glance = rows & self.sampled
+        if subjects.determines(values[glance], self.classes[glance]) and subjects.is_nested(
+            values[rows], self.classes[rows]
+        ):
             return f"the many values of {name!r} each lie within one class"
-        rows &= self.sampled
-        if groups is None and (is_text or subjects.could_number_subjects(values[rows, None])):
+        if groups is None and (is_text or name in self.numbering):
             compared = self.numeric[:: len(self.numeric) // _MOST_COMPARED + 1]
             X = self.sample.matrix(compared)[rows[self.sampled]]
-            if subjects.rows_resemble(values[rows], self.classes[rows], X):
+            if subjects.rows_resemble(values[glance], self.classes[glance], X):
                 return f"rows with the same value of {name!r} are far more alike than others"
         return None
 

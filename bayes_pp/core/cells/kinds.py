@@ -31,7 +31,9 @@ IDENTIFIER_NAME = re.compile(
 )
 DATE_NAME = re.compile(r"year|yr|(.+_)?(date|datetime|timestamp)|.+ed_at")
 TIME_NAME = re.compile(r"(.+_)?(time|ts|epoch)")  # of a measurement too, unless it is huge
-_TELLING_NAME = re.compile(f"{IDENTIFIER_NAME.pattern}|{DATE_NAME.pattern}|{TIME_NAME.pattern}")
+TELLING_NAME = re.compile(
+    "|".join(each.pattern for each in (LABEL_NAME, IDENTIFIER_NAME, DATE_NAME, TIME_NAME))
+)
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{2,4})([T ].*)?|(19|20)\d\d-[01]\d"
     r"|[012]?\d:[0-5]\d( ?[AP]M)?|-?(\d+ days?,? \+?)?\d+:\d\d:.*"
@@ -50,10 +52,6 @@ _EPOCH_SECONDS = 1e9  # from which a number may be a time stamp
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
     words = name if name.isalnum() and name.islower() else _WORD_BREAK.sub("_", name).lower()
     return name != "NO" and pattern.fullmatch(words.strip("_")) is not None  # NO is a gas
-
-
-def has_telling_name(name: str) -> bool:
-    return is_named(_TELLING_NAME, name)
 
 
 def sampled(rows: int) -> Mask:
@@ -82,8 +80,7 @@ def holds_measurements(text: pa.ChunkedArray, notation: Notation) -> bool:
     parsed = notation.parse(text)
     numbers = parsed.values[~np.isnan(parsed.values) & ~parsed.censored]
     if not parsed.words.any():  # <30 and >30 alone are answers
-        if len(numbers) and np.any(parsed.censored & ~np.isnan(parsed.values)):
-            # So are <10 and 10, which have no scale.
+        if len(numbers) and parsed.censored.any():  # and so are <10 and 10, with no scale
             return bool(np.nanmin(parsed.values) < np.nanmax(parsed.values))
         return bool(len(numbers)) or not (parsed.below.any() and parsed.above.any())
     words = pc.value_counts(text.filter(parsed.words)).field("counts").to_numpy()

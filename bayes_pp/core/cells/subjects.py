@@ -10,6 +10,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 
 FEW = 5  # so few values are a category, whatever their rows share
 _SIGNIFICANCE = 1e-3
+_MOST_PAIRS = 300
 _WITHIN_SHARE = 0.4  # of the variance: an intraclass correlation of 0.6
 
 
@@ -82,15 +83,16 @@ def rows_resemble(values: Floats, classes: Integers, X: Floats) -> bool:
     same_value = np.diff(values[by_value]) == 0
 
     def mean_square(order: Integers, pairs: Mask) -> tuple[Floats, Integers]:
-        squares = np.diff(X[order], axis=0)[pairs] ** 2
+        at = np.flatnonzero(pairs)[:: pairs.sum() // _MOST_PAIRS + 1]
+        squares = (X[order[at]] - X[order[at + 1]]) ** 2
         counts = np.sum(~np.isnan(squares), axis=0)
         return np.nansum(squares, axis=0) / counts, counts
 
     with np.errstate(all="ignore"):
-        total, _ = mean_square(by_class, same_class)
+        total, total_df = mean_square(by_class, same_class)
         within, within_df = mean_square(by_value, same_class & same_value)
         between, _ = mean_square(by_value, same_class & ~same_value)
-        significant = fdtrc(len(X), within_df, total / within) < _SIGNIFICANCE
+        significant = fdtrc(total_df, within_df, total / within) < _SIGNIFICANCE
     varies = within > 0  # what the value fixes, as a town does its size, is no evidence
     alike = varies & significant & (within < _WITHIN_SHARE * total) & (between > total / 2)
     return bool(alike.sum() >= max(2, varies.sum() / 2))
