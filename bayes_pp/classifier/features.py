@@ -114,7 +114,7 @@ def read_rows(
                     "rows had, so that counts as missing.",
                     stacklevel=2,
                 )
-            X[:, at] = levels.numbered(known)
+            X[:, at] = levels.positions(known, np.nan)
             continue
         parsed = cells.checked(columns[at])
         X[:, at] = np.where(parsed.censored, np.nan, parsed.values)

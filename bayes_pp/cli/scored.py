@@ -27,7 +27,7 @@ from bayes_pp.tables.labels import (
     labelled_rows,
     read_groups,
     row_index,
-    without_gaps,
+    without_non_answers,
 )
 from bayes_pp.tables.names import loose, split
 from bayes_pp.tables.sources import open_grid
@@ -100,7 +100,7 @@ def _rules(cells: Cells, columns: list[str], classes: list[str], run: Score) -> 
 def _decisions(cells: Cells, name: str, classes: list[str], spellings: str | None) -> pd.Series:
     labels = cells.settled(cells.levels(name), spellings, classes)
     if spellings != "keep":
-        labels = without_gaps(labels, cells, classes)
+        labels = without_non_answers(labels, cells, classes)
     if labels.counts and labels.counts.keys().isdisjoint(classes):
         raise InputError(
             f"{name!r} holds {listing(labels.counts, 4)}, but the true labels are "

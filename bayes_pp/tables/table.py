@@ -16,29 +16,55 @@ from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Grid, Hints, Source
-from bayes_pp.tables.labels import as_labels, labelled_rows, read_groups, row_index
+from bayes_pp.tables.labels import as_labels, choose_label, labelled_rows, read_groups, row_index
 from bayes_pp.tables.names import Names, loose, split
-from bayes_pp.tables.roles import choose_label
 from bayes_pp.tables.sources import open_grid
 
 
 @dataclass(frozen=True, repr=False)
 class Table:
-    """Labelled rows, ready for `fit` and `evaluate`. Printing it says what was read."""
+    """Labelled rows, ready for `fit` and `evaluate`. Printing it says what was read.
+
+    Attributes
+    ----------
+    source : str
+        The file's name.
+    X : pandas.DataFrame of shape (row, feature)
+        Floats, categories, and text such as "<0.5" among a column's numbers. NaN is missing. The
+        index counts the file's data rows from 1. A fit uses all these columns, whatever they look
+        like in its rows.
+    y : pandas.Series of shape (row,)
+        The labels as text; an ordered category if the file declares an order.
+    groups : pandas.Series of shape (row,), or None
+        Each row's subject, for the `groups` of `fit` and `evaluate`.
+    weights : ndarray of shape (row,), or None
+        Each row's frequency, for `sample_weight`.
+    notices : tuple of str
+        A sentence for each thing that was left out or assumed.
+
+    Examples
+    --------
+    >>> from bayes_pp import read_table
+    >>> table = read_table("iris")
+    >>> table.X.shape, table.classes
+    ((150, 4), ['setosa', 'versicolor', 'virginica'])
+    """
 
     source: str
-    X: pd.DataFrame  # with NaN in the gaps; the index counts the file's data rows from 1
-    y: pd.Series  # labels as text
+    X: pd.DataFrame
+    y: pd.Series
     groups: pd.Series | None
     weights: Floats | None
     notices: tuple[str, ...]
 
     @property
     def features(self) -> list[str]:
+        """The names of the columns of `X`."""
         return list(self.X.columns)
 
     @property
     def classes(self) -> list[str]:
+        """The distinct labels: sorted, or in their declared order."""
         return in_order(sorted(self.y.unique()), declared_order(self.y))
 
     @property
@@ -48,10 +74,10 @@ class Table:
 
     def __repr__(self) -> str:
         sizes = [f"{name!r} ({size:,})" for name, size in sorted(self.y.value_counts().items())]
-        gaps = int(self.X.size - self.X.count().sum())
+        missing = int(self.X.size - self.X.count().sum())
         lines = [
             f"Read {counted(len(self.y), 'row')} from {self.source}"
-            + (f", with {counted(gaps, 'cell')} missing." if gaps else "."),
+            + (f", with {counted(missing, 'cell')} missing." if missing else "."),
             f"{counted(len(self.features), 'feature')}: {listing(self.features, 6)}.",
             f"{counted(len(sizes), 'class')} in {self.y.name!r}: {', '.join(sizes[:6])}"
             + (f" and {len(sizes) - 6} more." if len(sizes) > 6 else "."),
@@ -87,31 +113,64 @@ def read_table(
 
     Parameters
     ----------
-    source : a path, "-" for standard input, or "iris", "wine" or "breast-cancer".
-    label : the column of classes. Needed unless one column alone is named as one, or can be one.
-    features : exactly these columns. By default all but counters, IDs, dates and free text.
-    include, exclude : columns to add to that default, or to take from it.
-    categorical : features whose numbers are codes.
-    classes : keep only the rows with these labels.
-    groups : the column of subjects. By default an identifier that repeats; False for none.
-    weights : the column of frequencies.
-    like : a training table, whose label, features and spellings this one must share.
-    sheet, header, decimal : the sheet, whether there is a header, and the decimal mark.
-    missing : further spellings of a gap, such as "-999", in features and labels.
-    spellings : "merge" values that differ only in case or the like, or "keep" them as typed.
-    encoding : of a text file that is neither Unicode nor Western European, such as "cp1251".
+    source : str or path
+        A file, "-" for standard input, or "iris", "wine" or "breast-cancer".
+    label : str, optional
+        The column of classes. Needed unless one column alone is named as one, or can be one.
+    features : str or list of str, optional
+        Exactly these columns, as a list or as "a,b". By default all but counters, identifiers,
+        dates, free text and copies of the label.
+    include, exclude : str or list of str, optional
+        Columns to add to that default, or to take from it.
+    categorical : str or list of str, optional
+        Features whose numbers are codes.
+    classes : str or list of str, optional
+        Keep only the rows with these labels.
+    groups : str or False, optional
+        The column of subjects. By default an identifier that repeats; False for none.
+    weights : str, optional
+        The column of frequencies. By default the one that the file declares.
+    like : Table, optional
+        A training table, whose label, features and spellings this one must share.
+    sheet : str, optional
+        The sheet of a workbook that has several tables.
+    header : bool, optional
+        Whether the first row holds names.
+    decimal : {".", ","}, optional
+        The decimal mark, where the file does not show it.
+    missing : str or list of str, optional
+        Further spellings of a missing value, such as "-999", in features and labels.
+    spellings : {"merge", "keep"}, optional
+        What to do with values that differ only in case or the like. By default they are an error.
+    encoding : str, optional
+        Of a text file that is neither Unicode nor Western European, such as "cp1251".
+    transpose : bool
+        Whether each column, and not each row, is a sample.
+    non_detect : str or list of str, optional
+        Further words for a value below the detection limit.
+
+    Returns
+    -------
+    Table
+        `X` of shape (row, feature), `y` of shape (row,), any groups and weights, and notices.
+
+    Raises
+    ------
+    InputError
+        If the file can be read in two ways. The message names the argument that settles it.
+
+    Examples
+    --------
+    >>> from bayes_pp import read_table
+    >>> table = read_table("iris", classes="setosa,virginica", exclude="sepal width")
+    >>> table.features
+    ['sepal_length', 'petal_length', 'petal_width']
+    >>> len(table.y)
+    100
     """
     expected = like.features if like else split(features)
     hints = Hints(
-        sheet,
-        header,
-        decimal,
-        missing,
-        spellings,
-        encoding,
-        expected=expected,
-        transpose=transpose,
-        non_detect=non_detect,
+        sheet, header, decimal, missing, spellings, encoding, expected, transpose, non_detect
     )
     with open_grid(source, hints) as grid:
         if len(grid.names) == 1:
@@ -124,7 +183,8 @@ def read_table(
         if grid.weights not in grid.find(features) + grid.find(include) + grid.find(exclude):
             weights = weights or grid.weights
         if like:
-            label, features = str(like.y.name), grid.match(like.features)
+            label = str(like.y.name)
+            features = grid.match(like.features)
             groups = _groups_like(grid, like) if groups is None else groups
         label, subject, weights = (grid.find([n])[0] if n else "" for n in (label, groups, weights))
         chosen, added, dropped, coded = map(grid.find, (features, include, exclude, categorical))

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.core.types import Integers, Mask
 
 # Na, None and - are likelier to be answers.
 NO_ANSWER = re.compile(r"NA|N/A|n/a|<NA>|NaN|nan|NULL|\?|#(N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)")
@@ -43,7 +43,7 @@ def _gist(value: str) -> str:
 
 @dataclass(frozen=True)
 class Levels:
-    """A column of text, as its distinct values. The empty one is a gap."""
+    """A column of text, as its distinct values. The empty one means missing."""
 
     column: str
     values: list[str]
@@ -51,19 +51,16 @@ class Levels:
 
     @classmethod
     def of(cls, column: str, text: pa.ChunkedArray, missing: Iterable[str] = ()) -> Self:
+        """Without outer spaces and formula guards, and with the `missing` spellings empty."""
         encoded = pc.dictionary_encode(text).combine_chunks()
-        return cls(column, encoded.dictionary.to_pylist(), encoded.indices.to_numpy()).tidied(
-            missing
-        )
-
-    def tidied(self, missing: Iterable[str]) -> Self:
-        gaps = set(map(plain, missing))
-        tidy = {value: _FORMULA_GUARD.sub("", clean(value)) for value in self.values}
-        return self.renamed(tidy | {v: "" for v in self.values if gaps and plain(tidy[v]) in gaps})
+        typed = encoded.dictionary.to_pylist()
+        markers = set(map(plain, missing))
+        tidy = {value: _FORMULA_GUARD.sub("", clean(value)) for value in typed}
+        tidy |= {value: "" for value in typed if markers and plain(tidy[value]) in markers}
+        return cls(column, typed, encoded.indices.to_numpy()).renamed(tidy)
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        unique = len(set(self.values)) == len(self.values)
-        if unique and all(name == value for value, name in names.items()):
+        if all(name == value for value, name in names.items()):
             return self
         positions: dict[str, int] = {}
         moved = [positions.setdefault(names.get(v, v), len(positions)) for v in self.values]
@@ -71,8 +68,10 @@ class Levels:
 
     def as_category(self, keep: bool = False, known: Sequence[str] = ()) -> Self:
         """With one spelling for what programs write in several. NA is missing, unless kept."""
-        gaps = [] if keep else [v for v in self.values if NO_ANSWER.fullmatch(v) and v not in known]
-        levels = self.renamed({v: plain(v) for v in self.values} | dict.fromkeys(gaps, ""))
+        absent = (
+            [] if keep else [v for v in self.values if NO_ANSWER.fullmatch(v) and v not in known]
+        )
+        levels = self.renamed({v: plain(v) for v in self.values} | dict.fromkeys(absent, ""))
         return levels.with_blank() if BLANK in known else levels
 
     @property
@@ -98,15 +97,10 @@ class Levels:
         sizes = np.bincount(self.codes, minlength=len(self.values)).tolist()
         return Counter({v: size for v, size in zip(self.values, sizes, strict=True) if v and size})
 
-    def positions(self, known: Sequence[str]) -> Integers:
-        """Where each row's value stands in `known`, or -1."""
+    def positions(self, known: Sequence[str], otherwise: float = -1) -> np.ndarray:
+        """(row,) where each row's value stands in `known`."""
         places = {value: place for place, value in enumerate(known)}
-        return np.array([places.get(value, -1) for value in self.values], np.intp)[self.codes]
-
-    def numbered(self, known: Sequence[str]) -> Floats:
-        """The same as floats, with NaN for any other value."""
-        positions = self.positions(known)
-        return np.where(positions < 0, np.nan, positions)
+        return np.array([places.get(value, otherwise) for value in self.values])[self.codes]
 
     def among(self, wanted: Sequence[str]) -> Mask:
         return np.array([value in wanted for value in self.values], bool)[self.codes]
