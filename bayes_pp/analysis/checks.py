@@ -6,6 +6,7 @@ from scipy.special import logsumexp
 from xarray import DataArray, Dataset, DataTree
 
 from bayes_pp.analysis.posterior import with_member_shown
+from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Rows
@@ -14,7 +15,6 @@ from bayes_pp.densities.categorical import drawn_levels, level_positions
 from bayes_pp.densities.draws import coordinates, flattened, label_paths
 from bayes_pp.densities.posterior import Posterior
 
-BLOCK_NUMBERS = 3_000_000
 FEWER = "Ask for fewer draws, or pass fewer rows."
 
 
@@ -76,9 +76,7 @@ def pointwise_log_likelihood(
     draws = log_paths.shape[2]
     require_room(draws * len(rows), "These log-likelihoods", FEWER)
     result = np.empty((len(rows), draws))
-    step = BLOCK_NUMBERS // log_prior.size + 1
-    for start in range(0, len(rows), step):
-        block = slice(start, start + step)
+    for block in row_blocks(len(rows), log_prior.size // 4):
         densities = _log_densities(variables, rows.take(block), posterior)
         result[block] = logsumexp(densities + log_paths[rows.y[block]], axis=1)
         if not joint:

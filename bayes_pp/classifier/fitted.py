@@ -13,7 +13,7 @@ from bayes_pp.analysis.posterior import posterior_tree
 from bayes_pp.classifier.features import observations
 from bayes_pp.classifier.missingness import MissingIndicators
 from bayes_pp.classifier.training import checked_training
-from bayes_pp.core.blocks import fill_blocks, row_blocks
+from bayes_pp.core.blocks import BLOCK_NUMBERS, fill_blocks, row_blocks
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import LevelNames, Observations, Rows, Schema
 from bayes_pp.core.types import Floats, Integers
@@ -25,7 +25,6 @@ from bayes_pp.stacking.stack import Stack
 if TYPE_CHECKING:
     from xarray import DataTree
 
-_FRAME_NUMBERS = 4_000_000  # a data frame becomes an array this many cells at a time
 
 type Answer = Callable[[Observations], np.ndarray]  # with the rows on its first axis
 
@@ -114,7 +113,7 @@ class Fitted:
     ) -> np.ndarray:
         """`answer` for every row of a table, in blocks that fit the cache."""
         numbers_per_row = numbers_per_row or self.stack.density.numbers_per_row
-        step, results = _FRAME_NUMBERS // len(self.schema.names) + 1, None
+        step, results = 5 * BLOCK_NUMBERS // len(self.schema.names) + 1, None
         sliced = hasattr(X, "columns") and getattr(X, "shape", (0,))[0] > step
         for start in range(0, len(X), step) if sliced else [0]:
             part = getattr(X, "iloc", X)[start : start + step] if sliced else X

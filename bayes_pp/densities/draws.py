@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import DIMS, feature_coordinates
 from bayes_pp.core.observations import Observations, Rows, by_pattern
 from bayes_pp.core.state import Saved
@@ -14,8 +15,6 @@ from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.gaps import condition_on_ranges, given_observed
 from bayes_pp.densities.gaussian.student import Certainty
 
-TILE_NUMBERS = 300_000  # small enough to stay in cache
-MATRIX_NUMBERS = 2_000_000
 FARTHEST = 1e100  # in standard deviations; its square is still a float
 
 
@@ -103,9 +102,7 @@ class ClassDraws(Draws, Saved, kind="class_draws"):
         draw, label = np.broadcast_arrays(draw, label)
         rows = rng.standard_normal((draw.size, self.mu.shape[2]))
         pairs = np.ravel_multi_index((draw.ravel(), label.ravel()), self.class_prior.shape)
-        step = max(1, MATRIX_NUMBERS // rows.shape[1] ** 2)
-        for start in range(0, len(rows), step):
-            block = slice(start, start + step)
+        for block in row_blocks(len(rows), rows.shape[1] ** 2):
             distinct, which = np.unique(pairs[block], return_inverse=True)
             roots = np.linalg.cholesky(self.cov[np.unravel_index(distinct, self.class_prior.shape)])
             rows[block] = np.matvec(roots[which], rows[block])
@@ -118,10 +115,8 @@ class ClassDraws(Draws, Saved, kind="class_draws"):
         shown = np.flatnonzero(~np.isnan(rows.at_limits).all(axis=0))
         shown = shown if len(shown) else np.zeros(1, dtype=int)
         rows = rows.select(shown)
-        step = max(1, MATRIX_NUMBERS // len(shown) ** 2)
         for k in range(self.mu.shape[1]):
-            for start in range(0, len(self), step):
-                draws = slice(start, start + step)
+            for draws in row_blocks(len(self), len(shown) ** 2 // 2):
                 mu = self.mu[draws, k][:, shown]
                 cov = self.cov[draws, k][:, shown[:, None], shown]
                 nu = None if self.nu is None else np.minimum(self.nu[draws, k], 1e8)
@@ -170,9 +165,8 @@ class _OneClass:
         pull = np.matvec(self.precision, self.mu)
         squares = self.precision[:, first, second] * (1 + (first != second))
         coefficients = np.column_stack([squares, -2 * pull, np.vecdot(pull, self.mu)]).T
-        step = max(16, TILE_NUMBERS // max(coefficients.shape))
-        for start in range(0, len(rows), step):
-            own = rows[start : start + step]
+        for block in row_blocks(len(rows), 3 * max(coefficients.shape), at_least=16):
+            own = rows[block]
             z = Z[own]
             terms = np.column_stack([z[:, first] * z[:, second], z, np.ones(len(z))])
             distance = terms @ coefficients

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 from scipy.special import logsumexp
 
+from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import Density, Description, Parameters, reference_sample, simulated_tail
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
@@ -16,7 +17,7 @@ from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.categorical import Categorical
 from bayes_pp.densities.diagnostics import Diagnostics
-from bayes_pp.densities.draws import MATRIX_NUMBERS, Draws, Tile, flattened
+from bayes_pp.densities.draws import Draws, Tile, flattened
 from bayes_pp.densities.product import Factorised
 from bayes_pp.densities.sampled import FromDraws
 
@@ -87,9 +88,9 @@ class OwnDraws(Draws):
 
     def tiles(self, rows: Observations) -> Iterator[Tile]:
         classes = self.layout.classes
-        step = 4 * MATRIX_NUMBERS // self.class_prior.size + 1
-        for start in range(0, len(rows), step):
-            own = np.arange(start, min(start + step, len(rows)))
+        # The blocks are large, since each builds the user's function anew.
+        for block in row_blocks(len(rows), self.class_prior.size // 10):
+            own = np.arange(len(rows))[block]
             y = np.tile(range(classes), len(own))
             found = self.of_classes(rows.take(own.repeat(classes)), y)
             if not (found < np.inf).all():

@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayes_pp.core.blocks import BLOCK_NUMBERS
 from bayes_pp.core.cells.arrow import as_text, is_numeric
 from bayes_pp.core.cells.numbers import Notation
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Integers
 from bayes_pp.tables.grid import Block, Grid, Hints
-
-_CELLS_PER_BLOCK = 500_000
 
 
 def damaged(source: str, kind: str, error: BaseException) -> InputError:
@@ -58,7 +57,7 @@ def open_parquet(path: Path, source: str, hints: Hints) -> Grid:
 
     def batches() -> Iterator[pa.RecordBatch]:
         try:
-            for batch in file.iter_batches(max(_CELLS_PER_BLOCK // len(schema), 1000)):
+            for batch in file.iter_batches(max(BLOCK_NUMBERS // len(schema), 1000)):
                 batch.validate(full=True)
                 yield batch
         except (pa.ArrowException, OSError) as error:

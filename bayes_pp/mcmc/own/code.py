@@ -16,6 +16,7 @@ from pytensor.graph.traversal import graph_inputs
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.random.type import RandomType
 
+from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import Parameters
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
@@ -25,8 +26,6 @@ from bayes_pp.densities.own import FeatureLayout
 from bayes_pp.mcmc.backends.interpreted import INTERPRETED, interpreted
 from bayes_pp.mcmc.density import Classes, Tensor
 from bayes_pp.mcmc.own.rows import ClassRows
-
-NUMBERS = 300_000  # draws x rows x features in one evaluation
 
 # PyTensor has no NumPy function for these, and would run them a number at a time.
 _SPELLED_OUT: dict[str, Callable[..., Tensor]] = {
@@ -60,16 +59,15 @@ class UserCode:
     ) -> Floats:
         function = self._function(ClassRows.of(layout, rows, y, _in_prediction), draws)
         count = len(next(iter(draws.values())))
-        step = max(1, NUMBERS // max(rows.X.size, 1))
         result = np.empty((len(rows), count))
-        for start in range(0, count, step):
+        for block in row_blocks(count, 3 * rows.X.size):
             with np.errstate(all="ignore"):
-                found = function(*(values[start : start + step] for values in draws.values()))
+                found = function(*(values[block] for values in draws.values()))
             if found.shape[-1] != len(rows):
                 raise InputError(
                     f"log_density gave {found.shape[-1]} numbers for {len(rows)} rows."
                 )
-            result[:, start : start + step] = np.atleast_2d(found).T
+            result[:, block] = np.atleast_2d(found).T
         return result
 
     def simulated(
