@@ -46,7 +46,19 @@ class TextTable:
         self.rows = [[printable(cell) for cell in row] for row in rows]
 
     def text(self) -> str:
-        """As plain text."""
+        """As plain text.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.sections()[-1].table.text().split()[-3:]
+        ['1', '13', '37']
+        """
         lines = [self.header, *self.rows]
         first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
         return "\n".join(
@@ -55,7 +67,19 @@ class TextTable:
         )
 
     def html(self) -> str:
-        """As HTML, with every string escaped."""
+        """As HTML, with every string escaped.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> "<td>37</td>" in result.sections()[-1].table.html()
+        True
+        """
 
         def line(cells: list[str], tag: str) -> str:
             return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
@@ -90,13 +114,37 @@ class Section:
         self.kind = kind
 
     def text(self) -> str:
-        """As plain text."""
+        """As plain text.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.sections()[-1].text().split()[-3:]
+        ['1', '13', '37']
+        """
         parts = [self.title, self.table.text() if self.table else ""]
         parts += [textwrap.fill(line, TEXT_WIDTH, break_on_hyphens=False) for line in self.lines]
         return "\n".join(filter(None, parts))
 
     def html(self) -> str:
-        """As HTML, with every string escaped."""
+        """As HTML, with every string escaped.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> "<td>37</td>" in result.sections()[-1].html()
+        True
+        """
         lines = [html.escape(line) for line in self.lines]
         if self.kind == "headline":
             lines[0] = f"<strong>{lines[0]}</strong>"

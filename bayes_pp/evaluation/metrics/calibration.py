@@ -43,7 +43,21 @@ class Calibration:
     counts: list[float]
 
     def to_dict(self) -> dict[str, Any]:
-        """The attributes as JSON values."""
+        """The attributes as JSON values.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> risk = [0.8] * 30 + [0.3] * 20 + [0.1] * 44 + [0.6] * 6
+        >>> result = score(truth, risk, positive=1)
+        >>> list(result.calibration.to_dict())
+        ['event', 'predicted', 'observed', 'counts']
+        """
         return vars(self) | {"observed": [rate.to_dict() for rate in self.observed]}
 
 

@@ -50,7 +50,21 @@ class Curve:
     band: dict[float, Estimate]
 
     def to_dict(self) -> dict[str, Any]:
-        """The axes' names and the band, as JSON values."""
+        """The axes' names and the band, as JSON values.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> risk = [0.8] * 30 + [0.3] * 20 + [0.1] * 44 + [0.6] * 6
+        >>> result = score(truth, risk, positive=1)
+        >>> result.roc.to_dict()["y"]
+        'sensitivity'
+        """
         band = [{"at": at} | value.to_dict() for at, value in self.band.items()]
         return {"x": self.x_name, "y": self.y_name, "band": band}
 

@@ -102,6 +102,10 @@ class Estimate:
     def to_dict(self) -> dict[str, Any]:
         """The value and the interval as strict JSON values, in which infinity is "inf".
 
+        Returns
+        -------
+        dict
+
         Examples
         --------
         >>> from bayes_pp import score
@@ -120,6 +124,10 @@ class Estimate:
         ----------
         sign : str
             "+" shows the sign of positive numbers too.
+
+        Returns
+        -------
+        tuple of two str
 
         Examples
         --------

@@ -142,16 +142,25 @@ class Predictions:
 
     @property
     def probabilities(self) -> Floats:
-        """`proba`, for a metric that needs it."""
+        """`proba`, for a metric that needs it.
+
+        :meta private:
+        """
         assert self.proba is not None
         return self.proba
 
     def scores(self, label: Any) -> Any:
-        """(entry,) what ranks the rows for the class at this position, or None."""
+        """(entry,) what ranks the rows for the class at this position, or None.
+
+        :meta private:
+        """
         return self.marker if self.proba is None else self.proba[:, label]
 
     def of_truth(self, values: Floats) -> Floats:
-        """(entry,) the true class's column of (entry, label) `values`."""
+        """(entry,) the true class's column of (entry, label) `values`.
+
+        :meta private:
+        """
         return values[np.arange(len(values)), self.truth]
 
     @cached_property
@@ -170,24 +179,40 @@ class Predictions:
         return None
 
     def per_repeat(self, entries: Mask) -> float:
-        """How many of `entries` hold, averaged over repeats; an int wherever it is whole."""
+        """How many of `entries` hold, averaged over repeats; an int wherever it is whole.
+
+        :meta private:
+        """
         average = int(np.count_nonzero(entries)) * self.n_rows / len(self.rows)
         return int(average) if average.is_integer() else average
 
     def label_at(self, code: int) -> Any:
+        """The label at a position; None for a declined row.
+
+        :meta private:
+        """
         return None if code == MISSING else self.labels[code]
 
     def row_name(self, entry: int) -> Any:
-        """What the user calls the entry's row."""
+        """What the user calls the entry's row.
+
+        :meta private:
+        """
         row = int(self.rows[entry])
         return row if self.index is None else self.index[row : row + 1].tolist()[0]
 
     def efficiency(self, correction: float = SCORE_CORRECTION) -> float:
-        """What one unit is worth in independent test rows: the inverse variance inflation."""
+        """What one unit is worth in independent test rows: the inverse variance inflation.
+
+        :meta private:
+        """
         return 1 / (1 + correction * self.test_to_train)
 
     def by_unit(self, values: Floats, entries: Entries = ALL) -> Floats:
-        """(unit,) sums of `values`, which belong to `entries`."""
+        """(unit,) sums of `values`, which belong to `entries`.
+
+        :meta private:
+        """
         if self.units is not None:
             return np.bincount(self.units[entries], values, self.n_units)
         if isinstance(entries, slice):
@@ -196,6 +221,10 @@ class Predictions:
 
     @cached_property
     def n_units(self) -> int:
+        """The number of units.
+
+        :meta private:
+        """
         return len(self.truth) if self.units is None else int(self.units.max()) + 1
 
     def effective_size(
@@ -210,6 +239,8 @@ class Predictions:
         This is Kish's size, (sum w)^2 / sum w^2, with each unit's weights added up first. Given
         the `values`, from -1 to 1, it grows by the ratio of their total variance to their
         variance between groups.
+
+        :meta private:
         """
         totals = weights if self.units is None else self.by_unit(weights, entries)
         size = float(totals.sum() ** 2 / (totals @ totals))
@@ -228,7 +259,10 @@ class Predictions:
         )
 
     def unit_means(self, values: Floats, among: Mask | None = None) -> tuple[Floats, Floats]:
-        """Each unit's mean of `values`, and its weight; weights sum to the effective size."""
+        """Each unit's mean of `values`, and its weight; weights sum to the effective size.
+
+        :meta private:
+        """
         weights = np.ones(len(values)) if among is None else among.astype(float)
         sizes = self.by_unit(weights)
         sums = self.by_unit(weights * values)[sizes > 0]

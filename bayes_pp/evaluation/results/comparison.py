@@ -172,6 +172,21 @@ class Difference(Estimate):
         return wording.pair_verdict(self)
 
     def to_dict(self) -> dict[str, Any]:
+        """The difference, its probabilities and its verdict, as strict JSON values.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
+        >>> pair = result.difference("new", "old")
+        >>> pair.to_dict()["winner"]
+        'new'
+        """
         names = "metric", "first", "second", "p_better", "p_equivalent", "rope", "winner", "verdict"
         label = {} if self.label is None else {"class_label": json_label(self.label)}
         return {name: getattr(self, name) for name in names} | label | super().to_dict()
@@ -485,6 +500,15 @@ class Comparison(Result):
 
     def beaten(self, metric: str) -> dict[str, list[str]]:
         """For each rule, those that it beats on a metric with a probability of 97.5%.
+
+        Parameters
+        ----------
+        metric : str
+            An overall metric of `Evaluation`.
+
+        Returns
+        -------
+        dict of {name: list of names}
 
         Examples
         --------

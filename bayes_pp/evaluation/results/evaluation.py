@@ -572,6 +572,15 @@ class Evaluation(Result):
     def with_predictions(self, **changes: Any) -> Self:
         """A copy in which these fields of `predictions` are changed.
 
+        Parameters
+        ----------
+        **changes
+            Fields of `Predictions`. The decisions are not made again.
+
+        Returns
+        -------
+        Evaluation
+
         Examples
         --------
         >>> from bayes_pp import score

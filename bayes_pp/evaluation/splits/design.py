@@ -52,7 +52,10 @@ class Design:
         return "method" if self.kind == "cross-validation" else "fitted rule"
 
     def describe(self, n_test: int) -> str:
-        """The design in a sentence, for so many test rows."""
+        """The design in a sentence, for so many test rows.
+
+        :meta private:
+        """
         tested = count(n_test, "row")
         if self.n_groups is not None:
             tested += f" in {count(self.n_groups, 'group')}"
@@ -64,5 +67,17 @@ class Design:
         return f"{self.name}: trained on {trained}, tested on {tested}."
 
     def to_dict(self) -> dict[str, Any]:
-        """The attributes but `features`, as JSON values."""
+        """The attributes but `features`, as JSON values.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> result = score([1] * 50, [1] * 37 + [0] * 13)
+        >>> result.design.to_dict()["kind"]
+        'predictions'
+        """
         return {key: value for key, value in asdict(self).items() if key != "features"}
