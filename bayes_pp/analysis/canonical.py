@@ -11,7 +11,7 @@ from bayes_pp.core.limits import MAX_EXPLAINED
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.core.wording import printable
-from bayes_pp.densities.gaussian.gaps import condition_on_ranges, given_observed
+from bayes_pp.densities.gaussian.conditional import condition_on_ranges, given_observed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -73,11 +73,11 @@ class Variates:
         if coded.has_gaps:
             for given in given_observed(coded.X, self.centre[None], self._precision[None, None]):
                 expected = given.mean
-                cells = given.rows, given.gaps
+                cells = given.rows, given.missing
                 if coded.bounds is not None:
                     bounds = coded.bounds[:, *cells][:, :, None, None]
                     expected = condition_on_ranges(expected, given.scale, bounds)[1]
-                X[cells] = expected[:, 0, 0] - self.centre[given.gaps]
+                X[cells] = expected[:, 0, 0] - self.centre[given.missing]
         return X @ self.loadings
 
     def contributions(self) -> Floats:

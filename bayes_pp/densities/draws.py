@@ -12,8 +12,8 @@ from bayes_pp.core.density import DIMS, feature_coordinates
 from bayes_pp.core.observations import Observations, Rows, by_pattern
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.densities.gaussian.gaps import condition_on_ranges, given_observed
-from bayes_pp.densities.gaussian.student import Certainty
+from bayes_pp.densities.gaussian.conditional import condition_on_ranges, given_observed
+from bayes_pp.densities.gaussian.student import StudentT
 
 FARTHEST = 1e100  # in standard deviations; its square is still a float
 
@@ -145,12 +145,12 @@ class _OneClass:
             yield own, self._log_density(distance, log_units[own[0]], Z.shape[1])
         for given in given_observed(Z, self.mu, self.precision[None]):  # each draw as a class
             own = given.rows
-            size = Z.shape[1] - len(given.gaps)
+            size = Z.shape[1] - len(given.missing)
             distance = given.distance[0]
             found = self._log_density(distance.T, log_units[own] + given.log_det[0].T, size)
             if rows.bounds is not None:
                 bounds = (rows.bounds[:, own] - self.centre) / self.scale
-                bounds = bounds[:, np.arange(len(own)), given.gaps][:, :, None, None]
+                bounds = bounds[:, np.arange(len(own)), given.missing][:, :, None, None]
                 df = None if self.nu is None else self.nu[:, None] + size
                 scale = given.scale * (1 if df is None else (df - size + distance) / df)
                 found += condition_on_ranges(given.mean, scale, bounds, df)[0][0].T
@@ -175,7 +175,7 @@ class _OneClass:
     def _log_density(self, distance: Floats, more_log_det: Floats, size: int) -> Floats:
         """A Student-t with known mean is the predictive whose scale matrix is nu times its own."""
         df = np.ones(1) if self.nu is None else self.nu
-        known = Certainty(df, mean_weight=np.array(1e300), divisor=df)
+        known = StudentT(df, mean_weight=np.array(1e300), divisor=df)
         log_det = self.log_det + size * np.log(df) + more_log_det
         return known.log_density(distance / df, log_det, size, plug_in=self.nu is None)
 

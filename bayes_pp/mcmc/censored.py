@@ -10,7 +10,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayes_pp.core.observations import Rows
-from bayes_pp.densities.gaussian.gaps import limits_of
+from bayes_pp.densities.gaussian.conditional import bounds_and_sides
 from bayes_pp.mcmc.density import UNREPORTED, Classes, Covariance, Tensor, held
 
 BEYOND_LIMIT = "_beyond_limit"
@@ -27,7 +27,7 @@ def add_depths_that_follow(rows: Rows, classes: Classes) -> None:
     """
     assert rows.bounds is not None
     row, feature = np.nonzero(rows.censored)
-    limit, side = map(held, limits_of(rows.bounds[:, row, feature]))
+    limit, side = map(held, bounds_and_sides(rows.bounds[:, row, feature]))
     own = held(rows.y[row]), held(feature)
     variances = pt.diagonal(classes.spread.cov, axis1=-2, axis2=-1) * np.ones((classes.count, 1))
     spread = pt.sqrt(variances)[own]
@@ -52,7 +52,7 @@ def log_probability_of_ranges(
     most = rows.censored.sum(axis=1).max()
     chosen = np.argsort(~rows.censored, axis=1, kind="stable")[:, :most]
     row = np.arange(len(rows))[:, None]
-    sides = limits_of(rows.bounds)[1][row, chosen]
+    sides = bounds_and_sides(rows.bounds)[1][row, chosen]
     observed = ~np.isnan(rows.X)
 
     # The Gaussian of the censored values, given the observed ones.

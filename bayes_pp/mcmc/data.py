@@ -15,7 +15,7 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.draws import coordinates
-from bayes_pp.densities.gaussian.gaps import limits_of
+from bayes_pp.densities.gaussian.conditional import bounds_and_sides
 from bayes_pp.densities.own import FeatureLayout
 from bayes_pp.mcmc.censored import BEYOND_LIMIT, add_depths, add_depths_that_follow
 from bayes_pp.mcmc.density import Classes, Tensor, held
@@ -320,7 +320,7 @@ class TrainingData:
         self.usage.used.add("limits")
         if not self.latent_censored:
             return None
-        sides = limits_of(self.standardised.bounds)[1]
+        sides = bounds_and_sides(self.standardised.bounds)[1]
         model = pm.modelcontext(None)
         if BEYOND_LIMIT not in model.named_vars:
             if following is None:

@@ -8,9 +8,9 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Mask
 from bayes_pp.densities.draws import patterns
-from bayes_pp.densities.gaussian.gaps import limits_of
+from bayes_pp.densities.gaussian.conditional import bounds_and_sides
 from bayes_pp.densities.gaussian.missing import available_statistics
-from bayes_pp.densities.gaussian.shrinkage import Spread
+from bayes_pp.densities.gaussian.shrinkage import PooledScale
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics, rows_by_class
 from bayes_pp.mcmc.settings import MAX_PARAMETERS
 
@@ -63,7 +63,7 @@ def _moments(rows: Rows) -> tuple[Floats, Floats, Floats]:
     """Class means, grand mean and the `auto` prior's variances, from the observed cells."""
     statistics = available_statistics(rows)
     with np.errstate(invalid="ignore"):  # leaving rows out can make a feature constant
-        spread = Spread.of(statistics)
+        spread = PooledScale.of(statistics)
     return statistics.means, spread.centre, spread.variances
 
 
@@ -74,7 +74,7 @@ def rough_statistics(rows: Rows) -> ClassStatistics:
     likelihood never sees an imputed value.
     """
     if rows.bounds is not None:
-        rows = replace(rows, X=rows.at_limits - limits_of(rows.bounds)[1] / 2, bounds=None)
+        rows = replace(rows, X=rows.at_limits - bounds_and_sides(rows.bounds)[1] / 2, bounds=None)
     rows = rows.take(~np.isnan(rows.X).all(axis=1))
     incomplete = [(seen, own) for seen, own in patterns(rows.X) if not seen.all()]
     filled = np.nan_to_num(rows.X)

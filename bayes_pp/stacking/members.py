@@ -15,7 +15,7 @@ from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.density import Gaussians
 from bayes_pp.densities.gaussian.fitting import shared_completion, shared_statistics
 from bayes_pp.densities.gaussian.missing import Completed
-from bayes_pp.densities.gaussian.shrinkage import ODDS, Setting, Shrinkage, Spread
+from bayes_pp.densities.gaussian.shrinkage import ODDS, PooledScale, Setting, Shrinkage
 from bayes_pp.densities.gaussian.statistics import ClassStatistics
 from bayes_pp.densities.gaussian.usable import features_that_vary
 from bayes_pp.densities.gaussian.wide import Statistics
@@ -47,7 +47,7 @@ def gaussians(
     statistics: Statistics, settings: list[Setting], floors: Floats | float = 0
 ) -> Gaussians:
     """Strengths are per row for `lda`. Other strong ones grow past 50 rows in every class."""
-    spread = Spread.of(statistics, floors)
+    spread = PooledScale.of(statistics, floors)
     prior = Shrinkage.of(spread, settings)
     growth = np.where(prior.strengths > 10, max(statistics.counts.min() / 50, 1), 1)
     growth = np.where(prior.structures == "lda", spread.residual_rows, growth)

@@ -13,9 +13,13 @@ from scipy.special import chdtrc, chdtri
 
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Mask
+from bayes_pp.densities.gaussian.conditional import (
+    bounds_and_sides,
+    condition_on_ranges,
+    given_observed,
+)
 from bayes_pp.densities.gaussian.conjugate import NormalWishart
-from bayes_pp.densities.gaussian.gaps import condition_on_ranges, given_observed, limits_of
-from bayes_pp.densities.gaussian.student import Certainty, log_cdf
+from bayes_pp.densities.gaussian.student import StudentT, log_cdf
 
 # Beyond this squared distance between classes, expanding the square would lose six digits.
 _WELL_CENTRED = 1e6
@@ -32,7 +36,7 @@ class FullFamily:
     whitening: Floats  # (class or 1, coordinate, coordinate); lower triangular for one member
     precisions: Floats  # (member, class or 1, coordinate), in whitened coordinates
     log_det: Floats  # (member, class or 1, 1)
-    certainty: Certainty
+    student: StudentT
     features: int  # more than the coordinates, in a span
 
     @property
@@ -46,21 +50,21 @@ class FullFamily:
 
     def log_density(self, rows: Observations, plug_in: bool) -> Floats:
         distance, log_det, size, in_ranges = self._measured(rows, plug_in)
-        log_density = self.certainty.log_density(distance, log_det, size, plug_in)
+        log_density = self.student.log_density(distance, log_det, size, plug_in)
         return log_density if rows.bounds is None else log_density + in_ranges
 
     def tail(self, rows: Observations) -> Floats:
         distance, _, size, _ = self._measured(rows)
-        return self.certainty.tail(distance, size)
+        return self.student.tail(distance, size)
 
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
         distance, _, size, _ = self._measured(rows)
         sizes, which = np.unique(size, return_inverse=True)
-        return (distance > self.certainty.reach(tail, sizes)[..., which.ravel()]) & (size > 0)
+        return (distance > self.student.reach(tail, sizes)[..., which.ravel()]) & (size > 0)
 
     def variance(self, rows: Observations) -> Floats:
         distance, _, size, _ = self._measured(rows)
-        variance = self.certainty.variance(distance, size, self.shared)
+        variance = self.student.variance(distance, size, self.shared)
         if not self.shared:
             return variance
         # Against the nearest class, the log odds are the bilinear form u' precision v, where u is
@@ -72,7 +76,7 @@ class FullFamily:
         separation = separation * (size / max(self.features, 1))
         to_midpoint = np.maximum((distance + closest) / 2 - separation / 4, 0)
         bilinear = separation * to_midpoint + (distance - closest) ** 2 / 4
-        return variance + (self.certainty.df + size) * bilinear / (1 + closest) ** 2
+        return variance + (self.student.df + size) * bilinear / (1 + closest) ** 2
 
     def whitened(self, X: Floats) -> Floats:
         """(class, coordinate, row) residuals from each class mean."""
@@ -122,8 +126,8 @@ class FullFamily:
             distance[..., given.rows] = given.distance
             log_det[..., given.rows] = given.log_det
             if rows.bounds is not None and plug_in is not None:
-                multiple, df = self.certainty.given(given.distance, size[given.rows], plug_in)
-                bounds = rows.bounds[:, given.rows, given.gaps][:, :, None, None]
+                multiple, df = self.student.given(given.distance, size[given.rows], plug_in)
+                bounds = rows.bounds[:, given.rows, given.missing][:, :, None, None]
                 ranges = condition_on_ranges(given.mean, given.scale * multiple, bounds, df)
                 in_ranges[..., given.rows] = ranges[0]
         return distance, self.log_det + log_det, size, in_ranges
@@ -190,7 +194,7 @@ class NaiveFamily:
 
     means: Floats  # (class, feature)
     precisions: Floats  # (member, class, feature)
-    certainty: Certainty
+    student: StudentT
 
     @property
     def numbers_per_row(self) -> int:
@@ -206,17 +210,17 @@ class NaiveFamily:
             size = observed.sum(axis=1)
         if plug_in:
             distance = np.einsum("mkd,kdn->mkn", self.precisions, self.squares(X))
-            log_density = self.certainty.log_density(distance, log_det, size, plug_in)
+            log_density = self.student.log_density(distance, log_det, size, plug_in)
         else:
-            log_density = self.certainty.student_t(self._log_growth(X), log_det, 1, factors=size)
+            log_density = self.student.student_t(self._log_growth(X), log_det, 1, factors=size)
         return log_density if rows.bounds is None else log_density + self.in_ranges(rows, plug_in)
 
     def in_ranges(self, rows: Observations, plug_in: bool) -> Floats:
         """(member, class, row) log probability of the censored values' ranges."""
         assert rows.bounds is not None
         row, feature = np.nonzero(rows.censored)
-        bound, side = limits_of(rows.bounds[:, row, feature])
-        multiple, df = self.certainty.given(0.0, 0, plug_in)
+        bound, side = bounds_and_sides(rows.bounds[:, row, feature])
+        multiple, df = self.student.given(0.0, 0, plug_in)
         inverse_deviations = (self.precisions[..., feature] / multiple) ** 0.5
         t = side * (bound - self.means[:, feature]) * inverse_deviations
         total = np.zeros((len(rows), *t.shape[:2]))
@@ -238,11 +242,11 @@ class NaiveFamily:
 
     def _scores(self, rows: Observations) -> tuple[Floats, np.ndarray]:
         sizes = np.maximum((~np.isnan(rows.X)).sum(axis=1), 1)
-        return (self.certainty.df - 0.5) * self._log_growth(rows.X), sizes
+        return (self.student.df - 0.5) * self._log_growth(rows.X), sizes
 
     def variance(self, rows: Observations) -> Floats:
-        student = self.certainty
-        by_feature = Certainty(
+        student = self.student
+        by_feature = StudentT(
             student.df[..., None], student.mean_weight[..., None], student.divisor
         )
         distances = self.precisions[..., None] * self.squares(rows.X)
@@ -259,7 +263,7 @@ class NaiveFamily:
     def _log_growth(self, X: Floats) -> Floats:
         """The sum over the features of log(1 + discount * distance)."""
         squares = self.squares(X)[None]
-        factors = (self.precisions * self.certainty.discount)[..., None]
+        factors = (self.precisions * self.student.discount)[..., None]
         growth = np.multiply(squares, factors, out=squares if len(factors) == 1 else None)
         growth += 1
         with np.errstate(over="ignore"):
@@ -279,32 +283,30 @@ def explicit_family(posterior: NormalWishart, reference: bool) -> Family:
     dof = posterior.dof[None, :, None]
     size = posterior.matrix_size
     divisor = dof if reference else dof - size - 1
-    certainty = Certainty(dof - size + 1, posterior.mean_weight[None, :, None], divisor)
-    return single_family(posterior.mean, posterior.scale, certainty)
+    student = StudentT(dof - size + 1, posterior.mean_weight[None, :, None], divisor)
+    return single_family(posterior.mean, posterior.scale, student)
 
 
-def single_family(means: Floats, scale: Floats, certainty: Certainty) -> Family:
+def single_family(means: Floats, scale: Floats, student: StudentT) -> Family:
     if scale.ndim == 2:
-        return NaiveFamily(means, 1 / scale[None], certainty)
+        return NaiveFamily(means, 1 / scale[None], student)
     whitening, log_det = _inverse_roots(scale)
     precisions = np.ones((1, *scale.shape[:2]))
-    return FullFamily(
-        means, whitening, precisions, log_det[None, :, None], certainty, means.shape[1]
-    )
+    return FullFamily(means, whitening, precisions, log_det[None, :, None], student, means.shape[1])
 
 
 def ridge_family(
-    means: Floats, base: Floats, target: Floats, ridges: Floats, certainty: Certainty
+    means: Floats, base: Floats, target: Floats, ridges: Floats, student: StudentT
 ) -> Family:
     """Members whose scale is base + ridge * target, for (member, class or 1) `ridges`.
 
     One eigendecomposition a class serves every member. `target` may be its diagonal alone.
     """
     if base.ndim == 2:
-        return NaiveFamily(means, 1 / (base + ridges[..., None] * target), certainty)
+        return NaiveFamily(means, 1 / (base + ridges[..., None] * target), student)
     if len(ridges) == 1:
         ridge = ridges[0, :, None, None] * (np.diag(target) if target.ndim == 1 else target)
-        return single_family(means, base + ridge, certainty)
+        return single_family(means, base + ridge, student)
     if target.ndim == 1:
         inverse = target**-0.5
         log_det = np.log(target).sum()
@@ -316,7 +318,7 @@ def ridge_family(
         whitening = axes.mT @ inverse
     scales = np.maximum(spectrum, 0) + ridges[..., None]
     log_det = np.log(scales).sum(axis=2, keepdims=True) + log_det
-    return FullFamily(means, whitening, 1 / scales, log_det, certainty, len(target))
+    return FullFamily(means, whitening, 1 / scales, log_det, student, len(target))
 
 
 def _inverse_roots(matrices: Floats) -> tuple[Floats, Floats]:

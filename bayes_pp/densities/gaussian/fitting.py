@@ -24,7 +24,7 @@ from bayes_pp.densities.gaussian.missing import (
     expected_wide_statistics,
     observed_counts,
 )
-from bayes_pp.densities.gaussian.shrinkage import Spread, auto_prior, filling_prior
+from bayes_pp.densities.gaussian.shrinkage import PooledScale, auto_prior, filling_prior
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics
 from bayes_pp.densities.gaussian.usable import require_usable_values, varying
 from bayes_pp.densities.gaussian.wide import Statistics, is_wide, require_matrices, wide_statistics
@@ -77,7 +77,7 @@ class GaussianModel:
         used = self._used(available_statistics(rows), rows)
         rows = merged_copies(rows.select(used))
         with np.errstate(divide="ignore", invalid="ignore"):  # a user's prior needs no spread
-            spread = Spread.of(available_statistics(rows))
+            spread = PooledScale.of(available_statistics(rows))
 
         def imputer(found: ClassStatistics) -> Family:
             if self.prior == "auto":
@@ -107,7 +107,7 @@ class GaussianModel:
         if isinstance(self.prior, NormalWishart):
             return Gaussians(statistics, self.prior.select(used))
         if self.prior == "auto":
-            prior = auto_prior(self.structure, statistics, Spread.of(statistics))
+            prior = auto_prior(self.structure, statistics, PooledScale.of(statistics))
             return Gaussians(statistics, prior)
         flat = reference_prior(self.structure, *statistics.means.shape)
         return Gaussians(statistics, flat, rows.labels)
@@ -125,14 +125,14 @@ def shared_statistics(rows: Rows) -> Statistics:
         return shared_completion(rows).statistics
     if not rows.has_gaps:
         return wide_statistics(rows)
-    return expected_wide_statistics(rows, Spread.of(available_statistics(rows)))
+    return expected_wide_statistics(rows, PooledScale.of(available_statistics(rows)))
 
 
 def shared_completion(rows: Rows, floors: Floats | float = 0.0) -> Completed:
     """The same for full matrices, with the imputed rows. `floors` bound the prior's variances."""
     if not rows.has_gaps:
         return Completed(class_statistics(rows), rows.X, np.zeros((rows.X.shape[1],) * 2))
-    spread = Spread.of(available_statistics(rows), floors)
+    spread = PooledScale.of(available_statistics(rows), floors)
 
     def imputer(found: ClassStatistics) -> Family:
         return filling_prior(found, spread.for_part(found)).families(found)[0]

@@ -12,7 +12,7 @@ from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.density import Gaussians
 from bayes_pp.densities.gaussian.family import Family, FullFamily
-from bayes_pp.densities.gaussian.student import Certainty
+from bayes_pp.densities.gaussian.student import StudentT
 
 _TINY = 1e-12
 _NEARLY_SINGULAR = 1e-6
@@ -21,7 +21,7 @@ _NEARLY_SINGULAR = 1e-6
 def leave_one_out_log_density(density: Gaussians, rows: Rows, plug_in: bool) -> Floats | None:
     """(class, row) for complete training rows; None if a refit loses a class or is singular."""
     (family,) = density.families
-    if rows.class_counts.min() < 2 or family.certainty.df.min() <= 1:
+    if rows.class_counts.min() < 2 or family.student.df.min() <= 1:
         return None
     blocks = row_blocks(len(rows), density.numbers_per_row)
     found = list(map_blocks(lambda at: _without(family, rows.X[at], rows.y[at], plug_in), blocks))
@@ -31,7 +31,7 @@ def leave_one_out_log_density(density: Gaussians, rows: Rows, plug_in: bool) -> 
 
 def _without(family: Family, X: Floats, y: Integers, plug_in: bool) -> tuple[Floats, float]:
     """(1, class, row) log densities, and the least share of a determinant that is left."""
-    student = family.certainty
+    student = family.student
     mean_weight = student.mean_weight[0, y, 0]
     stretch = mean_weight / (mean_weight - 1)  # s
 
@@ -51,7 +51,7 @@ def _without(family: Family, X: Floats, y: Integers, plug_in: bool) -> tuple[Flo
     left = np.maximum(1 - stretch * own, _TINY)
     df = _of_own_class(student.df, y) - 1
     divisor = _of_own_class(student.divisor, y) - 1
-    without = Certainty(df, mean_weight - 1, divisor)
+    without = StudentT(df, mean_weight - 1, divisor)
     factors = without.log_density(stretch**2 * own / left, log_det + np.log(left), size, plug_in)
     log_density[:, y, np.arange(len(y))] = factors.sum(axis=1)
     return log_density, float(left.min(initial=1.0))
@@ -61,7 +61,7 @@ def _other_classes(
     family: FullFamily, X: Floats, y: Integers, stretch: Floats, plug_in: bool
 ) -> tuple[Floats, Floats]:
     """Log densities that hold for every class but the row's own, and the distance to that one."""
-    student = family.certainty
+    student = family.student
     log_det = family.log_det
     distance = family.distances(X)
     own = distance[:, y, np.arange(len(y))][:, None]
@@ -69,7 +69,7 @@ def _other_classes(
         to_own = family.whitening @ (X - family.means[y]).T
         left = np.maximum(1 - stretch * own, _TINY)
         distance += family.inner(family.whitened(X) * to_own) ** 2 * stretch / left
-        student = Certainty(student.df - 1, student.mean_weight, student.divisor - 1)
+        student = StudentT(student.df - 1, student.mean_weight, student.divisor - 1)
         log_det = log_det + np.log(left)
     return student.log_density(distance, log_det, family.features, plug_in), own
 

@@ -26,8 +26,8 @@ def log_density_draws(
     """
     if not X.shape[1]:
         return np.zeros(assigned.shape)
-    df = family.certainty.df[0, ..., None]
-    mean_weight = family.certainty.mean_weight[0, ..., None]
+    df = family.student.df[0, ..., None]
+    mean_weight = family.student.mean_weight[0, ..., None]
     precisions = family.precisions[0, ..., None]
     if isinstance(family, NaiveFamily):
         logs = np.log(precisions).sum(axis=1, keepdims=True) / 2
@@ -85,12 +85,12 @@ def _shared_lengths(
 ) -> Floats:
     """Mahalanobis lengths of (class, feature, row) whitened residuals, under drawn precisions."""
     classes, _, draws = assigned.shape
-    mean_weight = family.certainty.mean_weight[0]
+    mean_weight = family.student.mean_weight[0]
     # Only the span of a row's residuals matters: (row, class, at most as many coordinates).
     vectors = np.linalg.qr(residuals.transpose(2, 1, 0), mode="r").mT
     rank = vectors.shape[2]
     bartlett = np.tril(rng.standard_normal((draws, rank, rank)), -1)
-    dof = family.certainty.df.item() + family.features - np.arange(rank)
+    dof = family.student.df.item() + family.features - np.arange(rank)
     bartlett[:, range(rank), range(rank)] = np.sqrt(_chi_square(dof, (draws, rank), rng))
     lengths = np.empty(assigned.shape)
     for k in np.flatnonzero(assigned.any(axis=(1, 2))):

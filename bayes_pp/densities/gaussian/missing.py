@@ -13,9 +13,9 @@ from scipy.sparse import csc_array
 
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.gaussian.conditional import by_missing_count, condition_on_ranges
 from bayes_pp.densities.gaussian.family import Family, NaiveFamily
-from bayes_pp.densities.gaussian.gaps import by_missing_count, condition_on_ranges
-from bayes_pp.densities.gaussian.shrinkage import Spread, auto_prior
+from bayes_pp.densities.gaussian.shrinkage import PooledScale, auto_prior
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics, diagonal_of
 from bayes_pp.densities.gaussian.strength import log_marginal_likelihood
 from bayes_pp.densities.gaussian.wide import WideStatistics, wide_statistics
@@ -99,7 +99,7 @@ def _impute(
     """
     assert not isinstance(family, NaiveFamily)
     classes, size = family.means.shape
-    precision = family.inverse_scales[0] * family.certainty.divisor[0, ..., None]
+    precision = family.inverse_scales[0] * family.student.divisor[0, ..., None]
     precision = np.broadcast_to(precision, (classes, size, size))
     imputed = rows.X.copy()
     added = np.zeros(precision.shape)
@@ -126,7 +126,7 @@ def _impute_apart(rows: Rows, family: Family) -> tuple[Floats, Floats]:
     """The same for independent features."""
     missing = np.isnan(rows.X)
     means = family.means[rows.y]
-    variances = 1 / (family.precisions[0] * family.certainty.divisor[0])[rows.y]
+    variances = 1 / (family.precisions[0] * family.student.divisor[0])[rows.y]
     if rows.bounds is not None:
         truncated = condition_on_ranges(means[None], variances[None, None], rows.bounds[:, None])
         means = truncated[1][0]
@@ -134,7 +134,7 @@ def _impute_apart(rows: Rows, family: Family) -> tuple[Floats, Floats]:
     return np.where(missing, means, rows.X), _membership(rows) @ (missing * variances)
 
 
-def expected_wide_statistics(rows: Rows, spread: Spread) -> WideStatistics:
+def expected_wide_statistics(rows: Rows, spread: PooledScale) -> WideStatistics:
     """EM for more features than rows, under `lda`, keeping only the conditional variances.
 
     A row's own imputed values would dominate its next ones, so its missing features come from a

@@ -78,7 +78,10 @@ class Prior:
     nu: float | None = None
 
     def conjugate_part(self) -> "Prior":
-        """For `hierarchical` and `student-t`: with stand-ins for what is left to the default."""
+        """For `hierarchical` and `student-t`: with stand-ins for what is left to the default.
+
+        :meta private:
+        """
         for name in ("pooling", "nu"):
             if getattr(self, name) is not None:
                 _weight(getattr(self, name), f"The prior's {name}")

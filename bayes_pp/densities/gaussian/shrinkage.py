@@ -14,7 +14,7 @@ from bayes_pp.densities.gaussian.conjugate import NormalWishart, Structure, matr
 from bayes_pp.densities.gaussian.family import Family, FullFamily, ridge_family
 from bayes_pp.densities.gaussian.statistics import ClassStatistics
 from bayes_pp.densities.gaussian.strength import log_marginal_likelihood, ridge_strength
-from bayes_pp.densities.gaussian.student import Certainty
+from bayes_pp.densities.gaussian.student import StudentT
 from bayes_pp.densities.gaussian.wide import Span, Statistics
 
 MEAN_WEIGHT = 0.001
@@ -26,7 +26,7 @@ type Setting = tuple[Structure, float, float, float, bool]  # see the fields of 
 
 
 @dataclass(frozen=True)
-class Spread(Saved, kind="spread"):
+class PooledScale(Saved, kind="spread"):
     """The location and scale of the training rows, on which an `auto` prior is centred."""
 
     STATE = {
@@ -77,7 +77,7 @@ class Shrinkage(Saved, kind="shrinkage"):
         ("structures", "shrinkages", "strengths", "widenings", "own_size"), ("member",)
     )
 
-    spread: Spread
+    spread: PooledScale
     mean_weight: float  # how many rows the grand mean is worth to each class mean
     class_count: float
     structures: np.ndarray
@@ -87,7 +87,7 @@ class Shrinkage(Saved, kind="shrinkage"):
     own_size: Mask  # whether the multiple also follows each class's size
 
     @classmethod
-    def of(cls, spread: Spread, settings: Sequence[Setting]) -> Self:
+    def of(cls, spread: PooledScale, settings: Sequence[Setting]) -> Self:
         return cls(spread, MEAN_WEIGHT, CLASS_COUNT, *map(np.array, zip(*settings, strict=True)))
 
     @property
@@ -153,9 +153,9 @@ class Shrinkage(Saved, kind="shrinkage"):
         else:
             base = statistics.dense().scatter + pull[:, :, None] * pull[:, None]
         rows = (self.strengths[run, None] + pooled(structure, counts))[..., None]
-        certainty = Certainty(rows + 2, weight[None, :, None], rows)
+        student = StudentT(rows + 2, weight[None, :, None], rows)
         target = self._target(run.start, statistics)
-        return ridge_family(means, base, target, self._ridges(run), certainty)
+        return ridge_family(means, base, target, self._ridges(run), student)
 
     def _family_in(self, run: slice, span: Span) -> Family:
         """The same in the coordinates of a span, where the centre is 0 and the variances are 1."""
@@ -208,7 +208,7 @@ class Shrinkage(Saved, kind="shrinkage"):
         return f"{'shared' if structure == 'lda' else sharing} covariance, {amount} shrinkage"
 
 
-def auto_prior(structure: Structure, statistics: Statistics, spread: Spread) -> Shrinkage:
+def auto_prior(structure: Structure, statistics: Statistics, spread: PooledScale) -> Shrinkage:
     """The `auto` prior of a single model, with the ridge that these statistics favour.
 
     `lda` adds that ridge to the pooled scatter. `qda` expects the covariance that `lda` estimates.
@@ -222,14 +222,14 @@ def auto_prior(structure: Structure, statistics: Statistics, spread: Spread) -> 
     return _qda_prior(spread, shrinkage=ridge / (ridge + spread.residual_rows))
 
 
-def _qda_prior(spread: Spread, shrinkage: float) -> Shrinkage:
+def _qda_prior(spread: PooledScale, shrinkage: float) -> Shrinkage:
     features = max(len(spread.variances), 1)
     # On millions of rows the ridge would sink below rounding error, and collinear features fail.
     shrinkage = min(max(shrinkage, 1e-9 * spread.residual_rows / features), 1.0)
     return Shrinkage.of(spread, [("qda", shrinkage, 4.0 * features, 1.0, False)])
 
 
-def _standardised(statistics: Statistics, spread: Spread) -> ClassStatistics:
+def _standardised(statistics: Statistics, spread: PooledScale) -> ClassStatistics:
     """Around the grand mean, in units of the prior's standard deviations."""
     if not isinstance(statistics, ClassStatistics):
         return Span.of(statistics, spread.centre, spread.variances).statistics
@@ -239,7 +239,7 @@ def _standardised(statistics: Statistics, spread: Spread) -> ClassStatistics:
     return ClassStatistics(statistics.counts, means, scatter)
 
 
-def filling_prior(statistics: ClassStatistics, spread: Spread) -> Shrinkage:
+def filling_prior(statistics: ClassStatistics, spread: PooledScale) -> Shrinkage:
     """The prior under which a stack imputes: `qda`, at the shrinkage of most marginal likelihood.
 
     A fixed shrinkage would blur the narrow directions of correlated features.

@@ -13,7 +13,7 @@ from bayes_pp.core.types import Floats
 
 
 @dataclass(frozen=True)
-class Certainty:
+class StudentT:
     """The parameters of the predictive density that no marginalisation changes.
 
     With c = mean_weight / (mean_weight + 1), the density is proportional to

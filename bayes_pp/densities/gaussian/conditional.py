@@ -14,21 +14,21 @@ _SMALL = 10  # up to this size, inverting all matrices at once beats LAPACK's on
 
 
 @dataclass(frozen=True)
-class Given:
+class Conditional:
     """The conditional distribution of the missing features, in rows that lack equally many.
 
     The last three axes of its floats are (member, class, row).
     """
 
     rows: Integers
-    gaps: Integers  # (missing, row) the positions of the missing features
+    missing: Integers  # (missing, row) the positions of the missing features
     distance: Floats  # over the observed features
     log_det: Floats  # the change in log |scale|
     mean: Floats  # (missing, ...) of the missing features, given the others
     scale: Floats  # (missing, missing, ...) their scale matrix, given the others
 
 
-def given_observed(X: Floats, means: Floats, inverse_scales: Floats) -> Iterator[Given]:
+def given_observed(X: Floats, means: Floats, inverse_scales: Floats) -> Iterator[Conditional]:
     """Condition every incomplete row on its observed features.
 
     Let P be the inverse scale matrix, m the missing features, and r the residual with zeros in m.
@@ -51,7 +51,7 @@ def given_observed(X: Floats, means: Floats, inverse_scales: Floats) -> Iterator
             shift = np.einsum("ij...,j...->i...", scale, gradient)
             distance = np.maximum(distances[..., alike] - (shift * gradient).sum(axis=0), 0)
             mean = means[:, absent].transpose(1, 0, 2)[:, None] - shift
-            yield Given(rows[alike], absent, distance, log_det, mean, scale)
+            yield Conditional(rows[alike], absent, distance, log_det, mean, scale)
 
 
 def condition_on_ranges(
@@ -63,7 +63,7 @@ def condition_on_ranges(
     in turn updates the others' moments as if they stayed Gaussian (Mendell and Elston, 1974). The
     least probable goes first, so the order of the features does not matter.
     """
-    thresholds, sides = limits_of(bounds)
+    thresholds, sides = bounds_and_sides(bounds)
     total = np.zeros(mean.shape[1:])
     deviations = np.sqrt(np.einsum("ii...->i...", scale))
     order = np.where(sides != 0, sides * (thresholds - mean) / deviations, np.inf).argsort(axis=0)
@@ -92,7 +92,7 @@ def _permuted(scale: Floats, order: Integers) -> Floats:
     return scale.take(len(order) * columns[:, None] + (columns + matrices))
 
 
-def limits_of(bounds: Floats) -> tuple[Floats, Floats]:
+def bounds_and_sides(bounds: Floats) -> tuple[Floats, Floats]:
     """Each value's censoring bound, and its side: 1 if it is below, -1 above, 0 uncensored."""
     above, below = np.isfinite(bounds)
     return np.where(above, bounds[0], np.where(below, bounds[1], 0)), 1.0 * below - above
