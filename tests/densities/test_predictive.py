@@ -95,7 +95,7 @@ def test_auto_prior_is_as_documented(gaussian_classes):
     ridge = BayesianDiscriminant("lda").fit(X, y).member().prior.covariance_weight
     g = ridge / (ridge + rows)
     for model, strength, expected in [
-        ("qda", 4 * d, (1 - g) * scatter / rows + g * diagonal),
+        ("qda", 5 * d, (1 - g) * scatter / rows + g * diagonal),
         ("lda", ridge, diagonal),
         ("naive", 10, diagonal.diagonal()),
     ]:

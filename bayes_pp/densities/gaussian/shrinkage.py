@@ -226,7 +226,7 @@ def _qda_prior(spread: PooledScale, shrinkage: float) -> Shrinkage:
     features = max(len(spread.variances), 1)
     # On millions of rows the ridge would sink below rounding error, and collinear features fail.
     shrinkage = min(max(shrinkage, 1e-9 * spread.residual_rows / features), 1.0)
-    return Shrinkage.of(spread, [("qda", shrinkage, 4.0 * features, 1.0, False)])
+    return Shrinkage.of(spread, [("qda", shrinkage, 5.0 * features, 1.0, False)])
 
 
 def _standardised(statistics: Statistics, spread: PooledScale) -> ClassStatistics:
