@@ -58,7 +58,7 @@ def importance(
     classifier : BayesianDiscriminant
         It is cloned, and left untouched.
     X : table of shape (row, feature)
-    y : labels of shape (row,)
+    y : array of shape (row,)
     cv : int, "loo" or splitter, default 10
         The cross-validation.
     rope : float, default 0.01

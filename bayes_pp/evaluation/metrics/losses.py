@@ -85,7 +85,7 @@ def expected_cost(held: Predictions) -> Estimate:
 
 
 def brier(held: Predictions) -> Estimate:
-    """The Brier score: the mean squared error of the probabilities, summed over classes.
+    """The Brier score, the mean squared error of the probabilities, summed over classes.
 
     For two classes it is halved, as in scikit-learn.
 

@@ -137,7 +137,7 @@ class Predictions:
 
     @property
     def event(self) -> int | None:
-        """The class that curves are of: the positive one, or else the second of two."""
+        """The class that curves are of, which is the positive one, or else the second of two."""
         return 1 if self.positive is None and len(self.labels) == 2 else self.positive
 
     @property

@@ -51,7 +51,7 @@ def rate(
 
 
 def pcc(held: Predictions) -> Estimate:
-    """The probability of correct classification: the share right of the answered rows.
+    """The probability of correct classification, the share right of the answered rows.
 
     Its posterior is Beta(1 + right, 1 + wrong), on fewer rows where they are not independent.
 
@@ -112,7 +112,7 @@ def balanced_accuracy(held: Predictions) -> Estimate:
 
 
 def sensitivity(held: Predictions) -> Estimate:
-    """The share of positive rows that are called positive: TP / (TP + FN).
+    """The share of positive rows that are called positive, TP / (TP + FN).
 
     Examples
     --------
@@ -127,7 +127,7 @@ def sensitivity(held: Predictions) -> Estimate:
 
 
 def specificity(held: Predictions) -> Estimate:
-    """The share of negative rows that are called negative: TN / (TN + FP).
+    """The share of negative rows that are called negative, TN / (TN + FP).
 
     Examples
     --------
@@ -172,7 +172,7 @@ def npv(held: Predictions) -> Estimate:
 
 
 def lr_positive(held: Predictions) -> Estimate:
-    """The likelihood ratio of a positive result: sensitivity / (1 - specificity).
+    """The likelihood ratio of a positive result, sensitivity / (1 - specificity).
 
     Examples
     --------
@@ -188,7 +188,7 @@ def lr_positive(held: Predictions) -> Estimate:
 
 
 def lr_negative(held: Predictions) -> Estimate:
-    """The likelihood ratio of a negative result: (1 - sensitivity) / specificity.
+    """The likelihood ratio of a negative result, (1 - sensitivity) / specificity.
 
     Examples
     --------
@@ -204,7 +204,7 @@ def lr_negative(held: Predictions) -> Estimate:
 
 
 def recall(held: Predictions) -> Estimate:
-    """For each class, as {label: Estimate}, the share of its rows that are found.
+    """A dict that gives, for each class, the share of its rows that are found.
 
     Examples
     --------
@@ -219,7 +219,7 @@ def recall(held: Predictions) -> Estimate:
 
 
 def precision(held: Predictions) -> Estimate:
-    """For each class, as {label: Estimate}, the share right of the rows assigned to it.
+    """A dict that gives, for each class, the share right of the rows assigned to it.
 
     Examples
     --------
@@ -234,7 +234,7 @@ def precision(held: Predictions) -> Estimate:
 
 
 def f1(held: Predictions) -> Estimate:
-    """For each class, as {label: Estimate}, the harmonic mean of precision and recall.
+    """A dict that gives, for each class, the harmonic mean of precision and recall.
 
     That is 2 J / (1 + J), where the Jaccard index J = TP / (TP + FP + FN) has a Beta posterior.
 

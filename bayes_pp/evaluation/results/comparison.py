@@ -94,7 +94,7 @@ class Difference(Estimate):
 
     @property
     def p_better(self) -> float | None:
-        """The posterior probability that the first rule is the better: higher PCC, lower loss.
+        """The posterior probability that the first rule is the better (higher PCC, lower loss).
 
         Examples
         --------

@@ -217,7 +217,7 @@ class Evaluation(Result):
 
     @property
     def prevalence(self) -> Mapping[Any, float] | None:
-        """The given {label: share}, or None.
+        """The given share of each class, as a dict, or None.
 
         Examples
         --------
@@ -333,7 +333,7 @@ class Evaluation(Result):
 
     @property
     def positive_share(self) -> float:
-        """The prevalence of the positive class, or of the second: as given, or in the test rows.
+        """The prevalence of the positive class, or of the second, as given or in the test rows.
 
         Examples
         --------
@@ -428,7 +428,7 @@ class Evaluation(Result):
 
     @cached_property
     def net_benefit(self) -> Curve | None:
-        """The decision curve of probabilities: (TP - FP t / (1 - t)) / n at each threshold t.
+        """The decision curve of probabilities, (TP - FP t / (1 - t)) / n at each threshold t.
 
         References
         ----------
@@ -548,7 +548,7 @@ class Evaluation(Result):
 
     @property
     def headline(self) -> str:
-        """What was asked for: the expected cost, the diagnostic accuracy, or else the PCC.
+        """The expected cost or diagnostic accuracy if it was asked for, or else the PCC.
 
         Examples
         --------

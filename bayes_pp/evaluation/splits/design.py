@@ -48,7 +48,7 @@ class Design:
 
     @property
     def subject(self) -> str:
-        """What the result speaks of: under cross-validation the method, else the fitted rule."""
+        """What the result speaks of, the method under cross-validation and else the fitted rule."""
         return "method" if self.kind == "cross-validation" else "fitted rule"
 
     def describe(self, n_test: int) -> str:
