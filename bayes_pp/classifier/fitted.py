@@ -15,6 +15,7 @@ from bayes_pp.classifier.missingness import MissingIndicators
 from bayes_pp.classifier.training import checked_training
 from bayes_pp.core.blocks import BLOCK_NUMBERS, fill_blocks, row_blocks
 from bayes_pp.core.errors import InputError
+from bayes_pp.core.limits import require_draws
 from bayes_pp.core.observations import LevelNames, Observations, Rows, Schema
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.priors import Prior, as_prior
@@ -130,8 +131,7 @@ class Fitted:
         return results
 
     def posterior(self, chains: int, draws: int, rng: np.random.Generator) -> "DataTree":
-        if not all(isinstance(count, int | np.integer) and count > 0 for count in (draws, chains)):
-            raise InputError(f"draws and chains must be 1 or more; got {draws!r} and {chains!r}.")
+        require_draws(draws, chains)
         if not len(self.used):
             raise InputError("No feature varies in the training rows, so there is nothing to draw.")
         labels = list(map(str, self.classes))

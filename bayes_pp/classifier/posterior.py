@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayes_pp.analysis.posterior import summarise
 from bayes_pp.classifier.base import FittedClassifier
-from bayes_pp.core.errors import require_choice
+from bayes_pp.core.errors import InputError, require_choice
 from bayes_pp.core.types import Floats, Seed
 
 if TYPE_CHECKING:
@@ -182,7 +182,13 @@ class PosteriorMethods(FittedClassifier):
         return check_shapes(self.posterior_predictive(X, y, draws, random_state), self.classes_)
 
     def log_likelihood(
-        self, X: Any, y: Any, score: str = "labels", draws: int = 1000, random_state: Seed = None
+        self,
+        X: Any,
+        y: Any,
+        score: str = "labels",
+        draws: int = 1000,
+        random_state: Seed = None,
+        groups: Any = None,
     ) -> "DataTree":
         """Score each training row, for `arviz.loo` and `arviz.compare`.
 
@@ -197,6 +203,9 @@ class PosteriorMethods(FittedClassifier):
             Draws in each chain. A NUTS fit has at most its stored draws.
         random_state : int, Generator or RandomState, optional
             By default the classifier's.
+        groups : array of shape (row,), column name or False, optional
+            For a stack's labels: the subjects, as in `fit`, which are held out whole. `arviz.loo`
+            holds out single rows of other models, so with replicates use `bayes_pp.compare`.
 
         Returns
         -------
@@ -226,7 +235,14 @@ class PosteriorMethods(FittedClassifier):
         True
         """
         require_choice("score", score, ("labels", "joint"))
-        return self._workflow(X, y, random_state).log_likelihood(score, draws)
+        workflow = self._workflow(X, y, random_state)
+        if score == "labels" and self.fitted_.stack.is_stacked:
+            return workflow.held_out_log_likelihood(
+                draws, self._training(X, y, None, groups).groups
+            )
+        if groups is not None and groups is not False:
+            raise InputError("Only a stack's labels are scored by `groups`. Use bayes_pp.compare.")
+        return workflow.log_likelihood(score, draws)
 
     def effective_draws(self, X: Any) -> Floats:
         """Count the NUTS draws that each row's prediction effectively rests on.

@@ -13,7 +13,7 @@ from bayes_pp.classifier.training import (
 )
 from bayes_pp.core.codes import factorise, factorise_complete, merge_labels, recode
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.limits import require_room
+from bayes_pp.core.limits import require_draws, require_room
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Mask, Seed
 from bayes_pp.stacking.intervals import ProbabilityDraws
@@ -190,6 +190,7 @@ class PredictionMethods(FittedClassifier):
         -------
         xarray.DataTree
             `posterior` holds `class_probability`, of shape (chain, draw, row, class_label).
+            A data frame's index names the rows.
 
         Notes
         -----
@@ -210,8 +211,7 @@ class PredictionMethods(FittedClassifier):
         """
         import xarray
 
-        if not all(isinstance(count, int | np.integer) and count > 0 for count in (draws, chains)):
-            raise InputError(f"draws and chains must be 1 or more; got {draws!r} and {chains!r}.")
+        require_draws(draws, chains)
         size = int(chains * draws)
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
         remedy = "Ask for fewer draws or rows, or use predict_proba_interval."
@@ -222,7 +222,7 @@ class PredictionMethods(FittedClassifier):
         coords = {
             "chain": range(chains),
             "draw": range(draws),
-            "row": range(rows),
+            "row": X.index.to_flat_index().to_numpy() if hasattr(X, "iloc") else range(rows),
             "class_label": list(map(str, self.classes_)),
         }
         values = np.moveaxis(drawn, -1, 0).reshape(chains, draws, rows, -1)

@@ -12,10 +12,12 @@ from bayes_pp.analysis.posterior import member_name, name_member
 from bayes_pp.classifier.choice import MODELS, Choice
 from bayes_pp.classifier.fitted import Answer, Fitted
 from bayes_pp.core.blocks import row_blocks
+from bayes_pp.core.copies import are_copied
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.limits import require_room
+from bayes_pp.core.limits import require_draws, require_room
 from bayes_pp.core.observations import Rows
-from bayes_pp.core.types import Floats
+from bayes_pp.core.ordering import distinct, row_ranks
+from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
 from bayes_pp.densities.gaussian.usable import features_that_vary
 from bayes_pp.densities.posterior import Posterior
@@ -60,8 +62,6 @@ class Workflow:
 
         A file that only a saved model names is not run for it.
         """
-        if score == "labels" and self.fitted.stack.is_stacked:
-            return self._held_out_scores(draws)
         tree = self._draws(draws)
         posterior = tree["posterior"].to_dataset()
         values = checks.pointwise_log_likelihood(
@@ -75,8 +75,9 @@ class Workflow:
             tree["log_prior"] = log_prior(self._model(), posterior)
         return self._named(tree)
 
-    def _held_out_scores(self, draws: int) -> DataTree:
+    def held_out_log_likelihood(self, draws: int, groups: Integers | None) -> DataTree:
         """A stack's scores are the same in every draw, so `az.loo` leaves them as they are."""
+        require_draws(draws, CHAINS)
         require_room(CHAINS * draws * len(self.rows), "These log-likelihoods", checks.FEWER)
         shares = self.rng.dirichlet(self.fitted.stack.class_counts, (CHAINS, draws))
         coords = {
@@ -85,7 +86,8 @@ class Workflow:
             "class_label": list(self.rows.labels),
         }
         posterior = Dataset({"class_prior": (list(coords), shares)}, coords)
-        values = np.broadcast_to(held_out_scores(self.rows), (CHAINS * draws, len(self.rows)))
+        scores = held_out_scores(self.rows, groups)
+        values = np.broadcast_to(scores, (CHAINS * draws, len(self.rows)))
         tree = DataTree.from_dict({"posterior": posterior})
         return checks.with_log_likelihood(tree, self.rows, values, "labels")
 
@@ -110,25 +112,35 @@ class Workflow:
         return self.fitted.posterior(CHAINS, draws, self.rng)
 
 
-def held_out_scores(rows: Rows) -> Floats:
-    """(row,) log p(label | features), from stacks that were fitted and weighted without the row."""
-    sizes = np.bincount(rows.y, minlength=len(rows.labels))
-    if not sizes.all():
-        raise InputError(
-            "A stack is scored by refitting, so pass its training rows of all classes."
-        )
-    order = np.lexsort([np.random.default_rng(0).random(len(rows)), rows.y])
-    folds = np.where(sizes[rows.y] > 1, order.argsort() % FOLDS, -1)
-    # Without a class's only row, nothing is known of the class but its prior probability.
-    scores = np.full(len(rows), np.log(CLASS_COUNT / (len(rows) - 1 + CLASS_COUNT * len(sizes))))
-    for fold in np.unique(folds[folds >= 0]):
-        training = rows.take(folds != fold)
+def held_out_scores(rows: Rows, groups: Integers | None) -> Floats:
+    """(row,) log p(label | features), from stacks fitted and weighted without the row's subject."""
+    if not rows.class_counts.all():
+        raise InputError("A stack is scored by refitting, so pass training rows of all classes.")
+    subjects = _copies(rows) if groups is None else groups
+    _, first, subjects = np.unique(subjects, return_index=True, return_inverse=True)
+    order = np.lexsort([np.random.default_rng(0).random(len(first)), rows.y[first]])
+    folds = order.argsort()[subjects] % FOLDS
+    # Without a class's only subject, nothing is known of the class but its prior probability.
+    scores = np.full(len(rows), np.log(CLASS_COUNT / (len(rows) + CLASS_COUNT * len(rows.labels))))
+    for fold in np.unique(folds):
+        is_known = np.isin(rows.y, rows.y[folds != fold])
+        held = (folds == fold) & is_known
+        if not held.any():
+            continue
+        training = rows.take(~held)
         varying = features_that_vary(training)
-        stack = fit_stack(training.select(varying), None)
-        held = rows.take(folds == fold).select(varying)
-        logs = _in_blocks(stack.log_probabilities, stack, held)
-        scores[folds == fold] = logs[held.y, np.arange(len(held))]
+        stack = fit_stack(training.select(varying), None if groups is None else subjects[~held])
+        logs = _in_blocks(stack.log_probabilities, stack, rows.take(held).select(varying))
+        scores[held] = logs[rows.y[held], np.arange(held.sum())]
     return scores
+
+
+def _copies(rows: Rows) -> Integers:
+    """(row,) a number that only a row and its copies share."""
+    ranks = row_ranks(rows)
+    examples, weights = distinct(rows, ranks)
+    is_copy = are_copied(rows.take(examples), weights)[ranks]
+    return np.where(is_copy, ranks, len(rows) + np.arange(len(rows)))
 
 
 def _in_blocks(answer: Answer, stack: Stack, rows: Rows) -> Floats:

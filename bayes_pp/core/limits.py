@@ -1,5 +1,7 @@
 """Size limits, checked before anything large is allocated."""
 
+from numbers import Integral
+
 from bayes_pp.core.errors import InputError
 
 MAX_CLASSES = 1_000
@@ -32,6 +34,11 @@ def require_few_features(features: int, what: str) -> None:
             f"{what} takes up to {MAX_EXPLAINED} features, and the classifier has {features:,}. "
             "Fit it to fewer, such as the shortlist that importance gives."
         )
+
+
+def require_draws(draws: int, chains: int) -> None:
+    if not all(isinstance(count, Integral) and count > 0 for count in (draws, chains)):
+        raise InputError(f"draws and chains must be 1 or more; got {draws!r} and {chains!r}.")
 
 
 def require_room_for_draws(draws: int, classes: int, features: int) -> None:

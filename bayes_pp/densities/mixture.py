@@ -44,6 +44,8 @@ class Mixture(Wrapper, kind="mixture"):
     def marginal(self, features: Integers) -> Density:
         return replace(self, inner=self.inner.marginal(features))
 
+    log_ratio_draws = Density.log_ratio_draws  # those of `inner` are of the subclasses
+
     def variance(self, rows: Observations) -> Floats:
         claims = normalise(self.inner.log_density(rows), self.shares[:, None]) + 1e-100
         owns = self._belongs > 0

@@ -126,6 +126,16 @@ def test_shapes_agree(density):
     assert len([one["kind"] for one in density.describe()]) == density.shape[0]
 
 
+def test_likelihood_draws_have_a_shape_and_ignore_the_other_rows(density):
+    rows = simulated(density)[0].take(slice(4))
+    assigned = np.broadcast_to(np.arange(3)[:, None, None] == np.arange(30) % 3, (3, 4, 30))
+    logs = density.log_ratio_draws(rows, assigned, np.random.default_rng(0))
+    alone = density.log_ratio_draws(rows.take(slice(1)), assigned[:, :1], np.random.default_rng(0))
+    assert logs.shape == assigned.shape
+    assert np.isfinite(logs).all()
+    np.testing.assert_allclose(alone, logs[:, :1], atol=1e-6)
+
+
 def test_simulated_rows_point_to_their_class(density):
     rows, labels = simulated(density)
     assert probabilities(density, rows)[0, labels, np.arange(len(rows))].mean() > 1.2 / 3

@@ -55,6 +55,19 @@ def test_a_stacks_scores_equal_refitting_without_the_row(gaussian_classes):
     assert "member" not in tree.attrs
 
 
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_replicates_do_not_flatter_a_stacks_scores(jitter):
+    rng = np.random.default_rng(0)
+    subjects = np.arange(12).repeat(4)
+    X = rng.normal(size=(12, 6))[subjects] + jitter * rng.normal(size=(48, 6))
+    y = subjects % 2
+    y[-4:] = 2  # a class of one subject
+    tree = (
+        BayesianDiscriminant().fit(X, y).log_likelihood(X, y, groups=subjects if jitter else None)
+    )
+    assert -5 < tree["log_likelihood"]["y"].mean() < np.log(0.5)
+
+
 def test_a_stacks_labels_are_its_own_where_no_gaussian_fits():
     X = np.random.default_rng(0).uniform(0, 4, (120, 1))
     y = X[:, 0].astype(int) % 2
