@@ -16,6 +16,7 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import ValueLabels
 
 _NOTES = "bayes_pp"  # in a frame's attrs, as JSON, since pandas would copy a list at every step
+_MOST_SCALE_POINTS = 11
 
 
 def notes_of(frame: pd.DataFrame) -> tuple[list[str], dict[str, dict[str, str]]]:
@@ -30,7 +31,7 @@ def as_cells(frame: pd.DataFrame, notation: Notation, with_index: bool = True) -
     levels = [
         level
         for level, name in enumerate(places.names if with_index and not judged else ())
-        if name not in frame.columns and (name is not None or places.dtype.kind not in "iu")
+        if name not in frame.columns and (name is not None or not _numbers_rows(frame))
     ]
     has_names = not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
     frame = frame.reset_index(levels) if levels else frame
@@ -46,7 +47,7 @@ def as_cells(frame: pd.DataFrame, notation: Notation, with_index: bool = True) -
             continue
         name = names[at]
         texts[name] = _as_text(frame[keys[at]])
-        if kind.name == "category" or kind.kind == "b":
+        if (kind.name == "category" and not _is_labelled_measurement(kind)) or kind.kind == "b":
             categories.append(name)
         if kind.kind in "Mm":
             dates.append(name)
@@ -55,6 +56,23 @@ def as_cells(frame: pd.DataFrame, notation: Notation, with_index: bool = True) -
     header.categories, header.dates = categories, dates
     numbers = (frame.take(numeric, axis=1) if texts else frame).to_numpy(float, na_value=np.nan)
     return Cells(header, texts, numbers.T, np.arange(len(frame)), places)
+
+
+def _numbers_rows(frame: pd.DataFrame) -> bool:
+    """Whether the index is of integers that repeat only with their rows, as after resampling."""
+    index = frame.index
+    if index.dtype.kind not in "iu":
+        return False
+    if index.is_unique:
+        return True
+    twins = frame.loc[index[index.duplicated()][0]]
+    return twins.iloc[0].equals(twins.iloc[1])
+
+
+def _is_labelled_measurement(kind: pd.CategoricalDtype) -> bool:
+    """pandas reads a Stata or SPSS column of ages as a category if 999 is labelled "Declined"."""
+    is_word = [isinstance(level, str) for level in kind.categories[:1000]]
+    return len(is_word) > _MOST_SCALE_POINTS and 0 < sum(is_word) < len(is_word) / 3
 
 
 def _as_text(column: pd.Series) -> pa.ChunkedArray:

@@ -65,6 +65,7 @@ def checked_training(
     """Rows of weight zero are left out. An earlier fit's `schema` and `classes` bind these rows."""
     if y is None:
         raise InputError("BayesianDiscriminant requires y to be passed, but the target y is None.")
+    label = str(getattr(y, "name", ""))
     if getattr(y, "shape", ())[1:] == (1,):
         y = column_or_1d(y, warn=True)
     if not len(y := as_column(y, "y")):
@@ -95,6 +96,9 @@ def checked_training(
             include = [name for name in cells.grid.names if name not in cells.texts]
         roles = judge_frame(cells, codes, found, groups, include)
         schema = _learn_schema(cells, roles, weights, names is not None)
+        declared = cells.grid.value_labels.get(label, {})
+        class_codes = {code: text for code, text in declared.items() if text in found}
+        schema = replace(schema, class_codes=class_codes)
         seen = read_rows(cells, schema.names, schema, warn=False)
         groups = roles.groups
     else:

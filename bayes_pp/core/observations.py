@@ -27,6 +27,7 @@ class Schema(Saved, kind="schema"):
         "missing": (),
         "non_detect": (),
         "value_labels": (),
+        "class_codes": (),
     }
 
     names: tuple[str, ...]  # of the features
@@ -37,6 +38,7 @@ class Schema(Saved, kind="schema"):
     missing: tuple[str, ...] = ()  # missing-value codes that were found, and not named
     non_detect: tuple[str, ...] = ()  # further words for below the detection limit
     value_labels: ValueLabels = field(default_factory=dict)
+    class_codes: dict[str, str] = field(default_factory=dict)  # the label's own {code: class}
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -158,7 +158,9 @@ def _plan(
     if unfitted := [type(each).__name__ for each in classifiers if not hasattr(each, "classes_")]:
         raise InputError(f"`refit=False` needs a fitted classifier, and this {unfitted[0]} is not.")
     classes = [factorise(each.classes_, "classes_")[0] for each in classifiers]
-    plan = make_plan(X, y, given_classes=merge_labels(*classes), **design)
+    order = getattr(final_step(classifiers[0]), "class_order_", None)
+    given_order = None if order is None else order.tolist()
+    plan = make_plan(X, y, given_classes=merge_labels(*classes), given_order=given_order, **design)
     for known in classes:
         if set(known).isdisjoint(plan.tested.labels):
             raise InputError(

@@ -76,3 +76,13 @@ def test_score_reads_sorted_columns_and_shows_the_order():
     assert (ordered.ordered, unordered.ordered) == (True, False)
     assert ordered.labels == GRADES
     assert ordered.log_loss.estimate == pytest.approx(unordered.log_loss.estimate)
+
+
+def test_a_given_fit_brings_its_order():
+    fitted = BayesianDiscriminant("lda").fit(X[::2], y[::2])
+    bare, declared = (evaluate(fitted, X[1::2], one[1::2], refit=False) for one in (plain, y))
+    assert bare.ordered
+    assert bare.labels == GRADES
+    np.testing.assert_array_equal(bare.confusion, declared.confusion)
+    new_class = np.where(codes == 0, "other", plain)
+    assert evaluate(fitted, X, new_class, refit=False).labels == [*GRADES, "other"]

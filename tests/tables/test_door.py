@@ -239,3 +239,24 @@ def test_level_of_under_three_subjects_is_not_saved(tmp_path, rows, options, sto
     BayesianDiscriminant().fit(X, Y, **options).save(tmp_path / "model.nc")
     assert (b"astronaut" in (tmp_path / "model.nc").read_bytes()) == stored
     assert ("astronaut" in load(tmp_path / "model.nc").fitted_.levels[3]) == stored
+
+
+def test_unnamed_index_of_integers_may_name_subjects():
+    with pytest.raises(InputError, match="groups='index'"):
+        evaluate(RULE, replicates(ROWS // 3).set_axis(ROWS // 3), Y)
+    assert evaluate(RULE, noise().set_axis(ROWS % 30), Y).design.n_groups is None  # from concat
+    assert evaluate(RULE, noise().iloc[ROWS // 3], Y).design.n_groups == 10  # copies
+
+
+def test_another_rule_is_told_that_it_gets_the_subjects():
+    X = noise().assign(patient=ROWS // 3)
+    assert "X holds 'patient' (the groups)" in str(evaluate(LogisticRegression(), X, Y))
+    assert "X holds" not in str(evaluate(LogisticRegression(), X.set_index("patient"), Y))
+
+
+def test_measurement_that_pandas_made_a_category_for_its_non_answers():
+    X = noise().assign(age=pd.Categorical(["Declined"] * 6 + [*(20 + ROWS[6:] * 7 % 25)]))
+    with pytest.raises(InputError, match="'Declined' is not a number"):
+        evaluate(RULE, X, Y)
+    fitted = BayesianDiscriminant("naive", missing="Declined").fit(X, Y)
+    assert "age" in fitted.fitted_.schema.measurements

@@ -67,7 +67,9 @@ class ValidationPlan:
             found = self
             with suppress(InputError):  # the rule may know what to do with such cells
                 found = self._with_signals(_features(whole, frame_cells(whole.X), roles), rule)
-            if not (leaks := roles.reasons(only_leaks=True)):
+            subject = roles.subject in map(str, column_names(whole.X) or ())
+            groups = f"{roles.subject!r} (the groups)" if subject else ""
+            if not (leaks := ", ".join(filter(None, [groups, roles.reasons(only_leaks=True)]))):
                 return found
             remark = f"X holds {leaks}. If the rule uses such a column, the result may flatter it."
             return replace(found, remarks=(*found.remarks, remark))
@@ -190,9 +192,17 @@ def make_plan(
     groups: Any,
     random_state: Seed,
     given_classes: list[Any] | None = None,
+    given_order: list[Any] | None = None,
 ) -> ValidationPlan:
-    """The arguments are those of `evaluate`; `given_classes` stands for `refit=False`."""
+    """The arguments are those of `evaluate`; `given_classes` stands for `refit=False`.
+
+    `given_order` is that fit's order of the classes, for a `y` that declares none.
+    """
     sample = Sample.of(X, y)
+    if given_order and not sample.order:
+        sample = replace(
+            sample, order=in_order(merge_labels(given_order, sample.labels), given_order)
+        )
     seed = integer_seed(random_state)
     if given_classes and (test is not None or cv is not None):
         raise InputError("`refit=False` tests on all the rows. Leave out `test` and `cv`.")
