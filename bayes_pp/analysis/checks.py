@@ -1,11 +1,12 @@
 """Replicated data and pointwise log-likelihoods from any model's labelled draws."""
 
+from html import escape
+
 import numpy as np
 from pandas import DataFrame
 from scipy.special import logsumexp
 from xarray import DataArray, Dataset, DataTree
 
-from bayes_pp.analysis.posterior import with_member_shown
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
@@ -16,6 +17,29 @@ from bayes_pp.densities.draws import coordinates, flattened, label_paths
 from bayes_pp.densities.posterior import Posterior
 
 FEWER = "Ask for fewer draws, or pass fewer rows."
+
+
+class MemberTable(DataFrame):
+    """A table about one member of a stack, which its display names."""
+
+    def __repr__(self) -> str:
+        return f"{self._heading}\n{super().__repr__()}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(self._heading)}</p>{super()._repr_html_() or ''}"  # type: ignore[misc]
+
+    @property
+    def _heading(self) -> str:
+        return f"One member of the stack: {self.attrs['member']}"
+
+
+def with_member_shown(table: DataFrame, tree: DataTree) -> DataFrame:
+    """A table that was computed from `tree`, under the name of the member that `tree` names."""
+    if "member" in tree.attrs:
+        if isinstance(table, DataFrame):  # ArviZ can also give a Dataset
+            table = MemberTable(table)
+        table.attrs["member"] = tree.attrs["member"]
+    return table
 
 
 def with_replicates(

@@ -53,6 +53,8 @@ def posterior_tree(
 def summarise(tree: "DataTree", var_names: list[str] | None, **options: Any) -> "DataFrame":
     import arviz
 
+    from bayes_pp.analysis.checks import with_member_shown
+
     draws = tree["posterior"].to_dataset()
     shown = [
         name
@@ -77,15 +79,6 @@ def name_member(tree: "DataTree", member: str | None) -> "DataTree":
         for node in tree.subtree:
             node.attrs["member"] = member
     return tree
-
-
-def with_member_shown(table: "DataFrame", tree: "DataTree") -> "DataFrame":
-    """A table that was computed from `tree`, with the member's name above its index."""
-    if (member := tree.attrs.get("member")) is not None:
-        table.attrs["member"] = member
-        if hasattr(table, "columns"):  # not with fmt="xarray"
-            table.columns.name = f"member: {member}"
-    return table
 
 
 def _stored(trace: "DataTree", chains: int, draws: int) -> "DataTree":

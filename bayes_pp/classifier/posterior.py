@@ -62,7 +62,7 @@ class PosteriorMethods(FittedClassifier):
         Returns
         -------
         pandas.DataFrame
-            A line for each entry of each variable. For a stack, its corner names the member.
+            A line for each entry of each variable. For a stack, its heading names the member.
 
         Examples
         --------
@@ -161,7 +161,7 @@ class PosteriorMethods(FittedClassifier):
         pandas.DataFrame
             By label and statistic: the `observed` value, the replicates' 95% range from `lower` to
             `upper`, and the `p_value`, the share of them above it. Near 0 or 1, that shows a
-            misfit. For a stack, the table's corner names the member that was checked.
+            misfit. For a stack, the table's heading names the member that was checked.
 
         References
         ----------

@@ -83,6 +83,10 @@ class TrainingData:
 
     @classmethod
     def of(cls, table: Rows, condensed: bool, latent_censored: bool = True) -> Self:
+        """Find the standard units of these rows.
+
+        :meta private:
+        """
         if latent_censored:
             table = with_censored_rows_repeated(table)
         measurements = table.select(np.flatnonzero(table.level_counts == 0))
@@ -151,6 +155,10 @@ class TrainingData:
 
     @property
     def layout(self) -> FeatureLayout:
+        """The features and their units, which a fitted density keeps.
+
+        :meta private:
+        """
         is_category = self.table.level_counts > 0
         return FeatureLayout(
             self.table.features, is_category, self.centre, self.scale, len(self.table.labels)
@@ -173,6 +181,20 @@ class TrainingData:
             A covariance for each class, or one for all.
         nu : tensor of shape () or (class,), optional
             Degrees of freedom. The classes are then Student-t, with scale matrix `cov`.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
+        ...         data.observe(class_prior, mean, [[1.0]])
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [9]], list("aabb"))
+        >>> [variable.name for variable in model.observed_RVs]
+        ['y', 'x']
         """
         classes = self._classes(mean, cov, nu)
         self._declare(class_prior, classes)
@@ -214,6 +236,22 @@ class TrainingData:
             units, from one draw as NumPy arrays. Predictive checks and atypicality need it.
         **parameters : tensor
             The variables that the two functions take. See `ClassRows` for an example.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def log_density(rows, rate):
+        ...     return rows.independent(pm.Poisson.dist(rate[rows.y]))
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         rate = pm.Exponential("rate", 0.1, dims=("class_label", "feature"))
+        ...         data.observe_density(class_prior, log_density, rate=rate)
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [9]], list("aabb"))
+        >>> [variable.name for variable in model.observed_RVs]
+        ['y', 'x']
         """
         if not callable(log_density) or not parameters or self.usage.used & {"observe", "declare"}:
             raise InputError(
@@ -245,6 +283,19 @@ class TrainingData:
         ----------
         class_prior : tensor of shape (class,)
             The class probabilities.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         data.observe_labels(class_prior)
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [9]], list("aabb"))
+        >>> [variable.name for variable in model.observed_RVs]
+        ['y']
         """
         self.usage.used |= {"weights", "observe"}
         self._name("class_prior", pt.as_tensor(class_prior))
@@ -263,6 +314,22 @@ class TrainingData:
         ----------
         class_prior, mean, cov, nu : tensor
             As for `observe`. They become `class_prior`, `mu`, `cov` and `nu`.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
+        ...         data.declare(class_prior, mean, [[1.0]])
+        ...         by_class = data.log_density(mean, [[1.0]]) + pm.math.log(class_prior)
+        ...         pm.Potential("rows", by_class[range(len(data.y)), data.y])
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [9]], list("aabb"))
+        >>> [variable.name for variable in model.deterministics]
+        ['mu', 'cov']
         """
         self._declare(class_prior, self._classes(mean, cov, nu))
 
@@ -278,6 +345,22 @@ class TrainingData:
         -------
         tensor of shape (row, class)
             Log densities, with missing and censored values accounted for.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
+        ...         data.declare(class_prior, mean, [[1.0]])
+        ...         by_class = data.log_density(mean, [[1.0]]) + pm.math.log(class_prior)
+        ...         pm.Potential("rows", by_class[range(len(data.y)), data.y])
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [9]], list("aabb"))
+        >>> model["rows"].ndim
+        1
         """
         classes = self._classes(mean, cov, nu)
         depths = self._depths()
@@ -293,6 +376,23 @@ class TrainingData:
         ----------
         mean, cov, nu : tensor
             As for `observe`.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         mean = pm.Flat("_mean", dims=("class_label", "feature"))
+        ...         data.observe(class_prior, mean, [[1.0]])
+        ...         # With two rows a class, a new row is around their mean with variance 1 + 1/2.
+        ...         centres = [data.X[data.y == k].mean(axis=0) for k in (0, 1)]
+        ...         data.predict_with(data.held(centres), [[1.5]])
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [9]], list("aabb"))
+        >>> [variable.name for variable in model.observed_RVs]
+        ['y', 'x']
         """
         if self.condensed:
             for name, value in self._in_own_units(self._classes(mean, cov, nu)).items():
@@ -310,6 +410,23 @@ class TrainingData:
         -------
         tensor
             Of the same shape.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def log_density(rows, rate):
+        ...     return rows.independent(pm.Poisson.dist(rate[rows.y]))
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         usual = data.held(data.centre)  # the mean count
+        ...         rate = pm.Exponential("rate", 1 / usual, dims=("class_label", "feature"))
+        ...         data.observe_density(class_prior, log_density, rate=rate)
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [9]], list("aabb"))
+        >>> [variable.name for variable in model.observed_RVs]
+        ['y', 'x']
         """
         return held(values) if self.condensed else pt.as_tensor(np.asarray(values))
 

@@ -52,7 +52,7 @@ def test_a_mixture_solves_the_four_corners(xor):
 def test_it_predicts_and_scores_as_scipy_does(xor):
     classifier, X, y = xor
     tree, own = classifier.log_likelihood(X, y, "joint"), classifier.fitted_.stack.density
-    centre, scale, draws = own.layout.centre, own.layout.scale, own.predictive
+    centre, scale, draws = own.layout.centre, own.layout.scale, own.measurements.predictive
     share, mean, cov = (draws.values[name] for name in ("share", "mean", "cov"))
     mean, spread = centre + scale * mean, scale * np.sqrt(cov.diagonal(axis1=-2, axis2=-1))
     parts = stats.norm.pdf(0.3, mean[..., 0], spread[..., 0]) * share.mT

@@ -75,6 +75,10 @@ class ClassRows:
 
     @classmethod
     def of(cls, layout: FeatureLayout, rows: Observations, y: Integers, scorer: Scorer) -> Self:
+        """Split rows into their measurements and their categories.
+
+        :meta private:
+        """
         cells = rows.select(layout.measured)
         names = np.array(layout.names)
         codes = np.nan_to_num(rows.X[:, layout.is_category], nan=-1).astype(int)
@@ -117,6 +121,25 @@ class ClassRows:
         -------
         ClassRows
             With those measurements, in the order given.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def log_density(rows, rate):
+        ...     counts = rows.select(["0"]).independent(pm.Poisson.dist(rate[rows.y, :1]))
+        ...     times = rows.select(["1"]).independent(pm.Exponential.dist(rate[rows.y, 1:]))
+        ...     return counts + times
+        >>> X = [[0, 0.5], [2, 1.5], [7, 0.1], [9, 0.3]]
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         rate = pm.Exponential("rate", 0.1, dims=("class_label", "feature"))
+        ...         data.observe_density(class_prior, log_density, rate=rate)
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc(X, list("aabb"))
+        >>> [variable.name for variable in model.observed_RVs]
+        ['y', 'x']
         """
         for name in features:
             if name not in self.features:
@@ -151,6 +174,22 @@ class ClassRows:
         -------
         tensor of shape (row,)
             Log densities in the data's units, with missing and censored values accounted for.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def log_density(rows, mean):
+        ...     return rows.gaussian(mean, [[1.0]], nu=4.0)
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
+        ...         data.observe_density(class_prior, log_density, mean=mean)
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [9]], list("aabb"))
+        >>> [variable.name for variable in model.observed_RVs]
+        ['y', 'x']
         """
         self._note("missing", "censored")
         classes = Classes.of((self.n_classes, len(self.features)), mean, cov, nu)
@@ -170,6 +209,22 @@ class ClassRows:
         tensor of shape (row,)
             Log densities. A missing value adds nothing, and a censored one the log probability
             of its range.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def log_density(rows, rate):
+        ...     return rows.independent(pm.Poisson.dist(rate[rows.y]))
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         rate = pm.Exponential("rate", 0.1, dims=("class_label", "feature"))
+        ...         data.observe_density(class_prior, log_density, rate=rate)
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [">=9"]], list("aabb"))
+        >>> [variable.name for variable in model.observed_RVs]
+        ['y', 'x']
         """
         self._note("missing", "censored")
         values = self.symbols
@@ -212,6 +267,24 @@ class ClassRows:
         -------
         ndarray of shape (row, feature)
             In the data's units.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> def log_density(rows, mean):
+        ...     return rows.gaussian(mean, [[1.0]], nu=4.0)
+        >>> def simulate(rows, rng, mean):
+        ...     return rows.draw_gaussian(rng, mean[rows.y], [[1.0]], nu=4.0)
+        >>> def function(data):
+        ...     with pm.Model(coords=data.coords) as model:
+        ...         class_prior = pm.Dirichlet("class_prior", [1, 1])
+        ...         mean = pm.Normal("_mean", 0, 10, dims=("class_label", "feature"))
+        ...         data.observe_density(class_prior, log_density, simulate, mean=mean)
+        ...     return model
+        >>> model = BayesianDiscriminant(function).to_pymc([[0], [2], [7], [9]], list("aabb"))
+        >>> pm.draw(model["x"], mode="FAST_COMPILE").shape
+        (4, 1)
         """
         noise = np.matvec(np.linalg.cholesky(np.asarray(cov)), rng.normal(size=self.cells.X.shape))
         if nu is not None:
@@ -219,7 +292,10 @@ class ClassRows:
         return self.centre + self.scale * (mean + noise)
 
     def scored(self, log_density: Callable[..., Tensor], parameters: dict[str, Tensor]) -> Tensor:
-        """The user's function of these rows, if it has dealt with missing and censored values."""
+        """The user's function of these rows, if it has dealt with missing and censored values.
+
+        :meta private:
+        """
         result = pt.as_tensor(log_density(self, **parameters))
         if result.ndim != 1:
             raise InputError(
