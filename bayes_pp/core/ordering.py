@@ -50,7 +50,7 @@ def canonical_order(rows: Rows) -> CanonicalOrder:
 
     fingerprint = sum(map_blocks(fingerprint_of, blocks)) * np.sqrt(precisions / weights.sum())
     squares = np.square(fingerprint)
-    features = np.lexsort((rows.features, squares.sum(axis=0).round(_DECIMALS)))
+    features = np.lexsort((np.array(rows.features), squares.sum(axis=0).round(_DECIMALS)))
     class_keys = np.vstack([fingerprint.T[features], squares.sum(axis=1)]).round(_DECIMALS)
     return CanonicalOrder(
         distances.round(_DECIMALS),

@@ -98,7 +98,9 @@ def subclasses(rows: Rows, standardised: Floats, most: int) -> tuple[Integers, I
 
 def _pairs(rows: Rows, cluster: Integers, clusters: int) -> tuple[Integers, Floats]:
     """The cluster and the weight of each distinct pair of a subject and a cluster."""
-    pairs, pair = np.unique(rows.subject_codes * clusters + cluster, return_inverse=True)
+    if rows.subjects is None:
+        return cluster, rows.frequencies
+    pairs, pair = np.unique(rows.subjects * clusters + cluster, return_inverse=True)
     return pairs % clusters, np.bincount(pair, rows.frequencies)
 
 

@@ -138,7 +138,7 @@ def _forest(sample: InnerFolds) -> Candidates:
     sizes = rows.level_counts
     coded = indicator_rows(rows) if sizes.any() else rows
     owners = indicated(sizes)[0]
-    chances = np.bincount(owners)[owners] ** -0.75  # many levels must not crowd out the rest
+    chances = np.float_power(np.bincount(owners)[owners], -0.75)  # or many levels would crowd in
     forest = grow(coded, in_bag, chances, rng)
     held_out = forest.log_average(coded, ~in_bag | sample.lone)
     density = with_unobserved(Indicators(forest, sizes) if sizes.any() else forest, rows)

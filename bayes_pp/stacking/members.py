@@ -198,7 +198,7 @@ def _separation(rows: Rows) -> Floats:
 
 def _largest(separation: Floats, count: int, rows: Rows) -> Integers:
     """The positions of the `count` best features. A tie goes by their canonical order."""
-    order = np.argsort(-separation)
+    order: Integers = np.argsort(-separation)
     if count < len(order) and separation[order[count - 1]] == separation[order[count]]:
         order = canonical_order(rows).features
         order = order[np.argsort(-separation[order], kind="stable")]
