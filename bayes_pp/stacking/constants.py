@@ -45,3 +45,11 @@ NULL_PRIOR = 0.62  # two classes that no held-out label has tested then get at m
 NULL_MOST = 0.7  # its largest weight, so that the other members still rank the classes,
 NULL_PER_ODDS = 1.5  # and its largest per unit of the rarest class's odds to the commonest
 HALF_TRUSTED_LABELS = 10.0  # so few, which also chose the weights, are all right too often by luck
+
+# The variance of a row's draws. Chosen by the interval score and the coverage in
+# benchmarks/coverage/single_rows.py, on other seeds than the published ones.
+SELECTION_ROWS = 20  # with so few rows, choosing the members doubles their own variance
+DISAGREEMENT = 0.25  # the share of the variance between members that pooling leaves
+TEMPERATURE_ROWS = 12  # the log temperature's variance is this over the training rows
+MISFIT = 0.02  # and this more if the stack needed tempering, which no number of rows removes
+MOST_VARIANCE = 40.0  # with more, nearly every draw of an unlikely class would be 0

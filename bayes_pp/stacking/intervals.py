@@ -22,20 +22,13 @@ from bayes_pp.core.density import normalise
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.stacking import constants
 from bayes_pp.stacking.stack import Stack
 
 MOST_DRAWS = 100_000
 # For a 95% interval. All of a stack's random numbers are Sobol points, so it needs fewer.
 STACK_DRAWS = 256
 SINGLE_DRAWS = 1024
-
-# A stack's variance. These were chosen by the interval score and the coverage in
-# benchmarks/coverage/single_rows.py, on other seeds than the published ones.
-SELECTION_ROWS = 20  # with so few rows, choosing the members doubles their own variance
-DISAGREEMENT = 0.25  # the share of the variance between members that pooling leaves
-TEMPERATURE_ROWS = 12  # the log temperature's variance is this over the training rows
-MISFIT = 0.02  # and this more if the stack needed tempering, which no number of rows removes
-MOST_VARIANCE = 40.0  # with more, nearly every draw of an unlikely class would be 0
 
 
 @dataclass(frozen=True)
@@ -164,7 +157,7 @@ def _pooled_variance(stack: Stack, members: Floats, pooled: Floats, rows: Observ
     class_prior = stack.class_probabilities[:, None]
     training_rows = stack.label_counts.sum()
     within = np.tensordot(stack.weights, stack.density.variance(rows), 1).clip(0)
-    within *= 1 + SELECTION_ROWS / training_rows
+    within *= 1 + constants.SELECTION_ROWS / training_rows
 
     # About the variance of the members' log odds, but from the roots of their probabilities, so
     # that it does not matter how firmly each rules a class out.
@@ -178,10 +171,11 @@ def _pooled_variance(stack: Stack, members: Floats, pooled: Floats, rows: Observ
     logs = np.log(probabilities / class_prior + 1e-30)
     centred = logs - np.vecdot(probabilities, logs, axis=0)
     of_temperature = centred**2 / (1 - probabilities + 1e-9)
-    of_temperature *= TEMPERATURE_ROWS / training_rows + MISFIT * (stack.temperature != 1)
+    misfit = constants.MISFIT * (stack.temperature != 1)
+    of_temperature *= constants.TEMPERATURE_ROWS / training_rows + misfit
 
-    variance = within + DISAGREEMENT * between + of_temperature
-    return variance / (1 + variance / MOST_VARIANCE)
+    variance = within + constants.DISAGREEMENT * between + of_temperature
+    return variance / (1 + variance / constants.MOST_VARIANCE)
 
 
 def _by_row(values: Floats, order: Integers) -> Floats:
