@@ -1,13 +1,12 @@
 """The application, and how every run ends."""
 
-import dataclasses
 import inspect
 import re
 import sys
 import traceback
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -45,7 +44,7 @@ def _register(command: type, module: str) -> None:
         getattr(import_module(f"bayes_pp.cli.{module}"), name)(command(**values))
 
     run.__signature__ = inspect.signature(command)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.type for each in dataclasses.fields(command)}
+    run.__annotations__ = get_type_hints(command)
     flags.KNOWN.update(run.__annotations__)
     app.command(name, cls=_Command, help=command.__doc__)(run)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from bayes_pp.classifier import BayesianDiscriminant
@@ -44,14 +43,11 @@ def explaining_columns(fitted: BayesianDiscriminant, rows: Observations) -> dict
     why = fitted.explain(rows)
     bits = fitted.next_measurement(rows).to_numpy()
     names = why["feature"].to_numpy().tolist()
-    return {
-        **{name: pa.array(map(str, why[name].to_numpy())) for name in ("likeliest", "against")},
-        "log_odds": why["log_odds"].to_numpy(),
-        "prior": why["prior"].to_numpy(),
-        **{
-            f"evidence_{name}": np.ascontiguousarray(column)
-            for name, column in zip(names, why["evidence"].to_numpy().T, strict=True)
-        },
-        "measure_next": pa.array(names).take(pa.array(bits.argmax(axis=1), mask=~bits.any(axis=1))),
-        "measure_next_bits": pa.array(bits.max(axis=1), mask=~bits.any(axis=1)),
-    }
+    columns = {name: pa.array(map(str, why[name].to_numpy())) for name in ("likeliest", "against")}
+    columns |= {name: why[name].to_numpy() for name in ("log_odds", "prior")}
+    for name, evidence in zip(names, why["evidence"].to_numpy().T, strict=True):
+        columns[f"evidence_{name}"] = evidence
+    complete = ~bits.any(axis=1)
+    columns["measure_next"] = pa.array(names).take(pa.array(bits.argmax(axis=1), mask=complete))
+    columns["measure_next_bits"] = pa.array(bits.max(axis=1), mask=complete)
+    return columns

@@ -38,11 +38,9 @@ class Findings:
         if width is None:
             return
         result = self.result
-        pcc = (result[result.baseline] if isinstance(result, Comparison) else result).pcc
+        pcc: Any = (result[result.baseline] if isinstance(result, Comparison) else result).pcc
         # The interval's end nearer one half needs more rows than the estimate does.
-        cautious = (
-            0.5 if pcc.lower is None or pcc.upper is None else min(max(0.5, pcc.lower), pcc.upper)
-        )
+        cautious = 0.5 if pcc.lower is None else min(max(0.5, pcc.lower), pcc.upper)
         rows = rows_needed(width, cautious)
         most = rows_needed(width)
         self.fields["rows_needed"] = {"width": width, "pcc": cautious, "rows": rows, "most": most}
@@ -75,12 +73,8 @@ class Findings:
             )
         sections = result.sections(full) + self.sections + (curve.sections(full) if curve else [])
         if output.json:
-            fields = (
-                {"label": self.label}
-                | result.to_dict(full)
-                | self.fields
-                | {"notices": self.notices}
-            )
+            fields = {"label": self.label, **result.to_dict(full), **self.fields}
+            fields["notices"] = self.notices
             fields |= {"learning_curve": curve.to_dict(full)} if curve else {}
             terminal.show_json(fields | {"converged": converged})
         else:

@@ -57,6 +57,5 @@ def fit(run: Fit) -> None:
 
 def stack_sections(weights: Mapping[str, float]) -> list[Section]:
     rows = [(words, f"{weight:.0%}") for words, weight in weights.items() if weight > 0.005]
-    return (
-        [Section("What the stack relies on", table=TextTable(["", "weight"], rows))] if rows else []
-    )
+    table = TextTable(["", "weight"], rows)
+    return [Section("What the stack relies on", table=table)] if rows else []

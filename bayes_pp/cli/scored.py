@@ -49,9 +49,8 @@ def score(run: Score) -> None:
         cells = grid.whole(as_typed=[label, *columns, subject or label])
         cells, labels = labelled_rows(cells, label, run.spellings, [], None)
         if run.marker:
-            rules = dict(
-                as_frame(cells, {name: name for name in columns}, {}, row_index(cells), {}).items()
-            )
+            markers = as_frame(cells, {name: name for name in columns}, {}, row_index(cells), {})
+            rules = dict(markers.items())
         else:
             rules = _rules(cells, columns, sorted(labels.counts), run)
         groups = read_groups(cells, subject) if subject else None
@@ -109,12 +108,17 @@ def _decisions(cells: Cells, name: str, classes: list[str], spellings: str | Non
     return as_series(labels, cells).reset_index(drop=True).mask(labels.among([""]))
 
 
+def _bare(name: str) -> str:
+    """Without what marks a probability: oak, from p_oak or P(oak)."""
+    match = _PROBABILITY_OF.fullmatch(name)
+    return match[1] or match[2] if match else name
+
+
 def _class_in(name: str, classes: Sequence[str]) -> str | None:
-    """The class that a column of probabilities is named for, as in p_oak or P(oak)."""
+    """The class that a column of probabilities is named for."""
     if name in classes:
         return name
-    if match := _PROBABILITY_OF.fullmatch(name):
-        name = match[1] or match[2]
+    name = _bare(name)
     alike = [label for label in classes if loose(label) == loose(name)]
     return name if name in classes else alike[0] if len(alike) == 1 else None
 
@@ -146,12 +150,9 @@ def _probabilities(
 
 
 def _classes_by_name(columns: list[str], classes: list[str], positive: str | None) -> list[str]:
-    found = [_class_in(name, classes) for name in columns]
-    if not any(found) and positive is not None:
+    if any(_class_in(name, classes) for name in columns):
+        # A column beside those of known classes is of a class that the true labels lack.
+        return [_class_in(name, classes) or _bare(name) for name in columns]
+    if positive is not None:
         return [_class_in(positive, classes) or positive]
-    if not any(found):
-        return classes[1:] if [label.lower() for label in classes] in _YES_OR_NO else []
-    # A column beside those of known classes is of a class that the true labels lack.
-    matches = map(_PROBABILITY_OF.fullmatch, columns)
-    bare = [match[1] or match[2] if match else None for match in matches]
-    return [label or rest or name for label, rest, name in zip(found, bare, columns, strict=True)]
+    return classes[1:] if [label.lower() for label in classes] in _YES_OR_NO else []

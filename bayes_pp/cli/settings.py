@@ -4,7 +4,7 @@ import dataclasses
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -43,26 +43,22 @@ def decisions(run: Decisions, classes: Sequence[Any]) -> dict[str, Any]:
 
 def _shares(text: str, flag: str, classes: Sequence[Any], others: str) -> dict[Any, float]:
     example = ",".join(f"{label}=1/{len(classes)}" for label in classes[:4])
-    pairs = _pairs(text, flag, f"{others}each class's share, as in {example}")
-    found = {_class(name, flag, classes): value for name, value in pairs}
-    return _once_each(found, pairs, flag)
+    form = f"{others}each class's share, as in {example}"
+    return _numbers_by(lambda name: _class(name, flag, classes), text, flag, form)
 
 
-def costs(text: str | None, classes: Sequence[Any]) -> dict[tuple[Any, Any], float] | None:
-    if text is None:
-        return None
+def costs(text: str | None, classes: Sequence[Any]) -> dict[Any, float] | None:
     form = f"TRUE:DECIDED=COST, as in {classes[0]}:{classes[-1]}=5"
-    pairs = _pairs(text, "--costs", form)
-    names = set(map(str, classes))
-    found = {}
-    for pair, cost in pairs:
+
+    def two_classes(pair: str) -> tuple:
         # A label may itself hold a colon.
         cuts = [(pair[:at], pair[at + 1 :]) for at, mark in enumerate(pair) if mark == ":"]
         if not cuts:
             raise InputError(f"--costs is {text!r}. Give {form}.")
-        true, decided = next((cut for cut in cuts if names.issuperset(cut)), cuts[0])
-        found[_class(true, "--costs", classes), _class(decided, "--costs", classes)] = cost
-    return _once_each(found, pairs, "--costs")
+        names = next(filter(set(map(str, classes)).issuperset, cuts), cuts[0])
+        return tuple(_class(name, "--costs", classes) for name in names)
+
+    return None if text is None else _numbers_by(two_classes, text, "--costs", form)
 
 
 def question(diagnosis: Diagnosis, classes: Sequence[Any]) -> dict[str, Any]:
@@ -96,12 +92,16 @@ def folds(run: Folds) -> dict[str, Any]:
     return {"cv": int(cv) if cv and cv.isdecimal() else cv, "repeats": run.repeats}
 
 
-def _pairs(text: str, flag: str, form: str) -> list[tuple[str, float]]:
-    found = list(re.finditer(_PAIR, text))
-    if found and found[-1].end() == len(text):
-        with suppress(ValueError, ZeroDivisionError, OverflowError):
-            return [(match[1].strip(), float(Fraction(match[2]))) for match in found]
-    raise InputError(f"{flag} is {text!r}. Give {form}.")
+def _numbers_by(key: Callable[[str], Any], text: str, flag: str, form: str) -> dict[Any, float]:
+    """From NAME=NUMBER,NAME=NUMBER, with the `key` of each name."""
+    pairs = list(re.finditer(_PAIR, text))
+    numbers: list[Any] = [_number(pair[2]) for pair in pairs]
+    if not pairs or pairs[-1].end() < len(text) or str in map(type, numbers):
+        raise InputError(f"{flag} is {text!r}. Give {form}.")
+    found = {key(pair[1].strip()): number for pair, number in zip(pairs, numbers, strict=True)}
+    if len(found) < len(pairs):
+        raise InputError(f"{flag} gives two values for the same thing. Give each once.")
+    return found
 
 
 def _class(name: str, flag: str, classes: Sequence[Any]) -> Any:
@@ -110,20 +110,15 @@ def _class(name: str, flag: str, classes: Sequence[Any]) -> Any:
     return by_name[find([name.strip()], list(by_name), "class", f"{flag}: the data")[0]]
 
 
-def _once_each[T](found: dict[T, float], pairs: Sequence[object], flag: str) -> dict[T, float]:
-    if len(found) < len(pairs):
-        raise InputError(f"{flag} gives two values for the same thing. Give each once.")
-    return found
-
-
 def _prior(name: str) -> str | Prior:
     if name in ("auto", "reference"):
         return name
-    if not Path(name).expanduser().exists():
+    path = Path(name).expanduser()
+    if not path.exists():
         raise InputError(f"--prior is {name!r}. Give auto, reference, or a JSON file that exists.")
     known = [field.name for field in dataclasses.fields(Prior)]
     try:
-        fields = json.loads(Path(name).expanduser().read_bytes())
+        fields = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{name} is not JSON: {error}. Correct it.") from None
     for field in fields if isinstance(fields, dict) else []:

@@ -14,6 +14,7 @@ from rich.text import Text
 
 from bayes_pp.cli.flags import as_flags
 from bayes_pp.core.signals import ending_cleanly
+from bayes_pp.core.wording import printable
 
 if TYPE_CHECKING:
     from bayes_pp.evaluation import Section
@@ -54,7 +55,7 @@ def _show_warning(
 
 def _print(text: str, style: str = "", stderr: bool = False, wrap: bool = True) -> None:
     console = Console(stderr=stderr, highlight=False)
-    spelt_out = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    spelt_out = "\n".join(map(printable, text.split("\n")))
     width = min(console.width, 100)
     # Only a terminal's lines are wrapped, so that a log can be searched.
     console.print(Text(spelt_out, style), soft_wrap=not (wrap and console.is_terminal), width=width)

@@ -1,7 +1,6 @@
 """Labelled rows as points, and the legend and frame that the plots of a classifier share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -57,26 +56,29 @@ def jitter(count: int, seed: int = 0) -> Floats:
     return np.random.default_rng(seed).uniform(-0.3, 0.3, count)
 
 
-@dataclass(frozen=True)
 class Scatter:
-    classifier: BayesianDiscriminant
-    points: Floats  # (row, 2)
-    codes: Integers  # (row,) positions in `classes_`
-    hollow: Mask  # (row,) drawn at a bound or an expected value, not at a measured one
-    why_hollow: str
+    """(row, 2) `points`, with the position of each one's class in `classes_` as its code.
 
-    @property
-    def places(self) -> Integers:
-        """(class,) each one's place in the legend and the palette: an ordered label's order."""
-        return self.classifier.fitted_.class_order.argsort()
+    A `hollow` one is drawn at a bound or an expected value, not at a measured one.
+    """
 
-    @property
-    def numbered(self) -> bool:
-        return style.SAFE_COLOURS < len(self.places) <= MOST_NAMED
-
-    @property
-    def class_labels(self) -> np.ndarray:
-        return self.classifier.classes_[self.classifier.fitted_.class_order]
+    def __init__(
+        self,
+        classifier: BayesianDiscriminant,
+        points: Floats,
+        codes: Integers,
+        hollow: Mask,
+        why_hollow: str,
+    ) -> None:
+        self.classifier = classifier
+        self.points = points
+        self.codes = codes
+        self.hollow = hollow
+        self.why_hollow = why_hollow
+        order = classifier.fitted_.class_order
+        self.class_labels = classifier.classes_[order]
+        self.places = order.argsort()  # each class's, in the legend and the palette
+        self.numbered = style.SAFE_COLOURS < len(order) <= MOST_NAMED
 
     def colour(self, code: int) -> str:
         return style.colour(self.places[code])

@@ -47,10 +47,10 @@ def roc(result: Measured, *, ax: Target = None) -> Axes:
     axes = style.canvas(ax, 4.9)
     names = [
         f"{name}{': ' if name else ''}AUC {rule.auc}"
-        for name, rule in zip(style.names(rules, 28), rules.values(), strict=True)
+        for name, rule in zip(style.names(rules_of(result), 28), rules, strict=True)
     ]
     axes.set(xlim=UNIT, ylim=UNIT)
-    dots = [(rule.specificity, rule.sensitivity) for rule in rules.values()]
+    dots = [(rule.specificity, rule.sensitivity) for rule in rules]
     keys = [*_mark_decisions(axes, dots, flip=True), _guide(axes, [0, 1], [0, 1], "chance")]
     return _threshold_curves(axes, result, "roc", "ROC curve", keys, names)
 
@@ -76,7 +76,7 @@ def precision_recall(result: Measured, *, ax: Target = None) -> Axes:
     >>> plots.precision_recall(result).get_title("left")
     'Precision and recall for 1, with 95% bands'
     """
-    rules = list(_rules_with(result, "precision_recall").values())
+    rules = _rules_with(result, "precision_recall")
     prevalence = rules[0].positive_share
     axes = style.canvas(ax, 4.0)
     axes.set(xlim=UNIT, ylim=UNIT)
@@ -110,7 +110,7 @@ def net_benefit(result: Measured, *, ax: Target = None) -> Axes:
     >>> plots.net_benefit(result).get_title("left")
     'Net benefit for 1, with 95% bands'
     """
-    prevalence = next(iter(_rules_with(result, "net_benefit").values())).positive_share
+    prevalence = _rules_with(result, "net_benefit")[0].positive_share
     axes = style.canvas(ax, 4.0)
     axes.set(xlim=(0, 1), ylim=(-0.25 * prevalence, 1.25 * prevalence))
     thresholds = np.linspace(0, 0.99, 200)
@@ -148,9 +148,10 @@ def calibration(result: Measured, *, ax: Target = None) -> Axes:
     """
     style.require(result, Evaluation | Comparison, "the result of evaluate, score or compare")
     rules = rules_of(result, alone="observed (rows in the bin)")
+    names = style.names(rules)
     curves = [
-        (place, name, rule.calibration)
-        for place, (name, rule) in enumerate(zip(style.names(rules), rules.values(), strict=True))
+        (place, names[place], rule.calibration)
+        for place, rule in enumerate(rules.values())
         if rule.calibration
     ]
     if not curves:
@@ -220,11 +221,11 @@ def learning_curve(result: LearningCurve, *, metric: str = "pcc", ax: Target = N
     return style.finish(axes, title, x_name, METRICS[metric].title, result.converged, keys)
 
 
-def _rules_with(result: Measured, kind: str) -> dict[str, Evaluation]:
+def _rules_with(result: Measured, kind: str) -> list[Evaluation]:
     """The result's rules, of which at least one has this kind of curve."""
     style.require(result, Evaluation | Comparison, "the result of evaluate, score or compare")
-    rules = rules_of(result)
-    if not any(getattr(rule, kind) for rule in rules.values()):
+    rules = list(rules_of(result).values())
+    if not any(getattr(rule, kind) for rule in rules):
         scores = "probabilities" if kind == "net_benefit" else "probabilities or a marker"
         raise InputError(
             f"This plot needs {scores}, and test rows both of a positive class and of another. "

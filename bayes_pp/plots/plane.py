@@ -1,10 +1,9 @@
 """A fitted classifier seen through one or two features, with the others integrated out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Self
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,69 +14,48 @@ from bayes_pp.classifier.decisions import fixed_class_prior
 from bayes_pp.classifier.fitted import Answer
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.errors import InputError, suggestion
-from bayes_pp.core.observations import LevelNames, Observations, Rows
+from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.plots import style
-from bayes_pp.plots.classes import Scatter, jitter
+from bayes_pp.plots.classes import Scatter, jitter, labelled_rows
 from bayes_pp.stacking.intervals import ProbabilityDraws
-from bayes_pp.stacking.stack import Stack
 
 type Features = Sequence[str | int] | None
 
 
-@dataclass(frozen=True)
-class Plane:
+class Plane(Scatter):
     """Points are (point, axis). A category's levels are bands around 0, 1, 2 and so on."""
 
-    classifier: BayesianDiscriminant
-    features: Integers  # by axis, positions in `features_used_`
-    scatter: Scatter
-
-    @classmethod
-    def of(
-        cls, classifier: BayesianDiscriminant, rows: Observations, codes: Integers, asked: Features
-    ) -> Self:
+    def __init__(self, classifier: BayesianDiscriminant, X: Any, y: Any, asked: Features) -> None:
+        rows, codes = labelled_rows(classifier, X, y)
         if asked is None:
             features = _most_informative(classifier, rows, codes)
         else:
             features = _find(classifier, asked)
+        self.features = features  # by axis, positions in `features_used_`
+        self.levels = [classifier.fitted_.levels[at] for at in features]
+        self.sizes = np.array([len(own) for own in self.levels])  # 0 for a measurement
+        prefix = "" if hasattr(classifier, "feature_names_in_") else "feature "
+        names = style.names(classifier.features_used_[at] for at in features)
+        self.names = [prefix + name for name in names]
+        self.stack = classifier.fitted_.stack.marginal(np.sort(features))
+        self.order = features.argsort()  # the stack's features ascend, whatever the axes' order
+        self.class_prior = fixed_class_prior(classifier.class_prior, classifier.classes_)
         points = rows.at_limits[:, features]
-        for axis, feature in enumerate(features):
-            if classifier.fitted_.levels[feature]:
-                points[:, axis] += jitter(len(points), axis)
+        for axis in np.flatnonzero(self.sizes):
+            points[:, axis] += jitter(len(points), axis)
         seen = np.isfinite(points).all(axis=1)
         censored = rows.censored[:, features].any(axis=1)
-        scatter = Scatter(classifier, points[seen], codes[seen], censored[seen], "censored")
-        return cls(classifier, features, scatter)
-
-    @property
-    def levels(self) -> LevelNames:
-        return tuple(self.classifier.fitted_.levels[at] for at in self.features)
-
-    @property
-    def sizes(self) -> Integers:
-        """(axis,) how many levels; 0 for a measurement."""
-        return np.array([len(own) for own in self.levels])
-
-    @property
-    def names(self) -> list[str]:
-        prefix = "" if hasattr(self.classifier, "feature_names_in_") else "feature "
-        used = self.classifier.features_used_
-        return [prefix + name for name in style.names(used[at] for at in self.features)]
-
-    @cached_property
-    def stack(self) -> Stack:
-        """Its features ascend, whatever the order of the axes."""
-        return self.classifier.fitted_.stack.marginal(np.sort(self.features))
+        super().__init__(classifier, points[seen], codes[seen], censored[seen], "censored")
 
     @cached_property
     def box(self) -> Floats:
         """(2, axis) the lowest and highest values to show. Without rows, simulated ones decide."""
-        extent = self.scatter.points
+        extent = self.points
         if len(extent) < 2 or not np.ptp(extent, axis=0).all():
             labels = np.tile(np.arange(len(self.classifier.classes_)), (40, 5))
             simulated = self.stack.feature_model.simulate(labels, np.random.default_rng(0))
-            ends = np.quantile(simulated, [0.01, 0.99], (0, 1))[:, self.features.argsort()]
+            ends = np.quantile(simulated, [0.01, 0.99], (0, 1))[:, self.order]
             extent = np.concatenate([extent, ends])
         margin = 0.08 * np.ptp(extent, axis=0)
         box = [extent.min(axis=0) - margin, extent.max(axis=0) + margin]
@@ -98,22 +76,18 @@ class Plane:
 
     def probabilities(self, points: Floats, rule: str) -> Floats:
         """(point, class)."""
-        given = self._class_prior, rule == "plug-in"
+        given = self.class_prior, rule == "plug-in"
         size = self.stack.density.numbers_per_row
         return self._at(points, lambda rows: self.stack.probabilities(rows, *given).T, size)
 
     def intervals(self, points: Floats) -> Floats:
         """(point, class, 2)."""
-        sampler = ProbabilityDraws.for_interval(self.stack, self._class_prior, 0.95, None)
+        sampler = ProbabilityDraws.for_interval(self.stack, self.class_prior, 0.95, None)
         return self._at(points, lambda rows: sampler.interval(rows, 0.95), sampler.numbers_per_row)
-
-    @property
-    def _class_prior(self) -> Floats | None:
-        return fixed_class_prior(self.classifier.class_prior, self.classifier.classes_)
 
     def _at(self, points: Floats, answer: Answer, numbers_per_row: int) -> Floats:
         values = np.where(self.sizes, points.round().clip(0, self.sizes - 1), points)
-        distinct, which = np.unique(values[:, self.features.argsort()], axis=0, return_inverse=True)
+        distinct, which = np.unique(values[:, self.order], axis=0, return_inverse=True)
         blocks = row_blocks(len(distinct), numbers_per_row)
         return np.concatenate([answer(Observations(distinct[block])) for block in blocks])[which]
 

@@ -179,9 +179,8 @@ def _ridges(ax: Target, rows: Sequence[Row], caption_lines: int = 1) -> tuple[Ax
         lines = [textwrap.fill(line, across + 6) for line in caption.split("\n")]
         _write(axes, "\n".join(lines), floor + ABOVE_ROW, INK)
         if value.estimate is None or value.lower is None or value.upper is None:
-            _write(
-                axes, textwrap.fill(f"No interval: {value.withheld}.", across), floor + 0.1, MUTED
-            )
+            reason = textwrap.fill(f"No interval: {value.withheld}.", across)
+            _write(axes, reason, floor + 0.1, MUTED)
             continue
         grid, height = density(value)
         top = floor + PEAK * height / height.max()

@@ -1,6 +1,5 @@
 """Decision regions, their boundaries under both rules, and where the boundary is in doubt."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy import ndimage
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.plots import style
-from bayes_pp.plots.classes import jitter, labelled_rows
+from bayes_pp.plots.classes import jitter
 from bayes_pp.plots.plane import Features, Plane
 from bayes_pp.plots.style import Entry, Target
 
@@ -21,7 +20,7 @@ COARSE = 41  # and for their band
 TINY = 1e-300
 VEIL = to_rgba("white", 0.7)  # pales the regions inside the band
 # Thin dashes on a broad line, so that both show where the boundaries coincide.
-BOUNDARIES: dict[str, tuple[str, float, str]] = {
+BOUNDARIES: dict[str, Any] = {
     "predictive": ("#8A8A8A", 3, "solid"),
     "plug-in": ("black", 1.1, "dashed"),
 }
@@ -66,10 +65,10 @@ def decision_regions(
     >>> plots.decision_regions(fitted, iris.X, iris.y).get_title("left")
     'Decision regions, from 2 of 4 features'
     """
-    plane = Plane.of(classifier, *labelled_rows(classifier, X, y), features)
+    plane = Plane(classifier, X, y, features)
     if len(plane.features) == 1:
         return _along_one(plane, ax)
-    axes = plane.scatter.canvas(ax)
+    axes = plane.canvas(ax)
     decided = {rule: _draw_rule(axes, plane, rule) for rule in BOUNDARIES}
     _draw_band(axes, plane)
     plane.frame(axes)
@@ -81,28 +80,27 @@ def decision_regions(
     if classifier.abstain_below is not None:
         keys.append((Patch(fc="white", ec=style.MUTED, hatch="////"), "declined"))
     texts = [plane.title("Decision regions"), *plane.names]
-    return plane.scatter.finish(axes, texts, _middles(decided[classifier.rule], plane.box), keys)
+    return plane.finish(axes, texts, _middles(decided[classifier.rule], plane.box), keys)
 
 
 def _along_one(plane: Plane, ax: Target) -> Axes:
     """The probabilities with their intervals, above a strip of the rows for each class."""
-    scatter = plane.scatter
     (grid,) = _axes(plane.box, 4 * FINE)
     proba = plane.probabilities(grid[:, None], plane.classifier.rule)
     bounds = plane.intervals(grid[:, None])
-    axes = scatter.canvas(ax)
+    axes = plane.canvas(ax)
     peaks = {}
     for code, own in enumerate(proba.T):
-        axes.plot(grid, own, color=scatter.colour(code), lw=1.6, gid="probability")
-        axes.fill_between(grid, *bounds[:, code].T, color=scatter.colour(code), alpha=0.2, lw=0)
+        axes.plot(grid, own, color=plane.colour(code), lw=1.6, gid="probability")
+        axes.fill_between(grid, *bounds[:, code].T, color=plane.colour(code), alpha=0.2, lw=0)
         peaks[code] = np.array([grid[own.argmax()], own.max()])
     plane.frame(axes)
     axes.set_yticks(np.linspace(0, 1, 5))
-    strips = scatter.places[scatter.codes] + 0.5 + jitter(len(scatter.codes), 1)
-    points = np.column_stack([scatter.points, -0.04 - 0.25 * strips / len(peaks)])
+    strips = plane.places[plane.codes] + 0.5 + jitter(len(plane.codes), 1)
+    plane.points = np.column_stack([plane.points, -0.04 - 0.25 * strips / len(peaks)])
     keys: list[Entry] = [(Patch(color=style.MUTED, alpha=0.2, lw=0), "95% interval")]
     texts = [plane.title("Class probabilities"), *plane.names, "probability"]
-    return replace(scatter, points=points).finish(axes, texts, peaks, keys)
+    return plane.finish(axes, texts, peaks, keys)
 
 
 def _axes(box: Floats, size: int) -> Floats:
@@ -135,7 +133,9 @@ def _draw_band(axes: Axes, plane: Plane) -> None:
     if lead.min() < 0:
         grid = _axes(plane.box, COARSE)
         axes.contourf(*grid, lead, [-2, 0], colors=[VEIL], zorder=1.5).set_gid("band")
-        _zero_line(axes, grid, lead, style.MUTED, 0.7, "dotted").set_zorder(1.5)
+        axes.contour(
+            *grid, lead, [0], colors=style.MUTED, linewidths=0.7, linestyles="dotted", zorder=1.5
+        )
 
 
 def _draw_rule(axes: Axes, plane: Plane, rule: str) -> Integers:
@@ -152,27 +152,26 @@ def _draw_rule(axes: Axes, plane: Plane, rule: str) -> Integers:
     for code in winners:
         if in_use:
             lead = np.where(best == code, second - least + TINY, least - risk[..., code] - TINY)
-            tint = to_rgba(plane.scatter.colour(code), 0.3)
-            axes.contourf(*grid, lead, [0, lead.max() + 1], colors=[tint]).set(
-                zorder=1, gid="region"
-            )
+            tint = to_rgba(plane.colour(code), 0.3)
+            region = axes.contourf(*grid, lead, [0, lead.max() + 1], colors=[tint])
+            region.set(zorder=1, gid="region")
         # Each boundary is drawn once, by its lower class: twice would fill in the dashes.
         later = risk[..., winners[winners > code]]
         if later.size:
             # Eroded, so that boundaries run right up to the earlier classes' regions.
             earlier = ndimage.binary_erosion(best < code, border_value=1)
             ahead = np.ma.array(later.min(axis=-1) - risk[..., code], mask=earlier)
-            _zero_line(axes, grid, ahead, *BOUNDARIES[rule]).set_gid(rule)
+            colour, width, dashes = BOUNDARIES[rule]
+            line = axes.contour(
+                *grid, ahead, [0], colors=colour, linewidths=width, linestyles=dashes
+            )
+            line.set_gid(rule)
     level = classifier.abstain_below
     highest = proba.max(axis=-1)
     if in_use and level is not None and highest.min() < level:
         declined = axes.contourf(*grid, highest, [0, level], colors="none", hatches=["///"])
         declined.set(zorder=1.7, gid="declined", hatchcolor=style.MUTED)
     return best
-
-
-def _zero_line(axes: Axes, grid: Floats, z: Floats, colour: str, width: float, dashes: str) -> Any:
-    return axes.contour(*grid, z, [0], colors=colour, linewidths=width, linestyles=dashes)
 
 
 def _middles(decided: Integers, box: Floats) -> dict[int, Floats]:

@@ -1,7 +1,6 @@
 """Each class as an ellipse: on two measurements, or on two canonical variates."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from bayes_pp.analysis.canonical import Variates
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.density import Parameters
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.types import Floats
+from bayes_pp.core.types import Floats, Integers
 from bayes_pp.plots import style
 from bayes_pp.plots.classes import Scatter, jitter, labelled_rows
 from bayes_pp.plots.plane import Features, Plane, measurements
@@ -68,18 +67,24 @@ def ellipses(
     """
     if not 0 < prob < 1:
         raise InputError(f"prob must be between 0 and 1; got {prob!r}.")
-    rows, codes = labelled_rows(classifier, X, y)
+    plane = Plane(classifier, X, y, features)
     if features is None and len(measurements(classifier)) < 2:
         return canonical(classifier, X, y, ax=ax)
-    plane = Plane.of(classifier, rows, codes, features)
     if len(plane.features) < 2 or any(plane.levels):
         raise InputError("Ellipses need two measurements. decision_regions takes any features.")
-    shapes = _drawn(plane)
-    drawn, typical = _outlines(shapes, prob)
-    axes = plane.scatter.canvas(ax)
+    posterior = plane.stack.posterior  # for a stack, that of its reference member
+    if not posterior.is_elliptical:
+        raise InputError("This model has no means and covariances. Use decision_regions.")
+    shapes = posterior.draw(DRAWS, np.random.default_rng(0))
+    centres, reach, correlation = _geometry(shapes, prob, plane.order)
+    drawn = _traced(centres, reach, correlation)
+    # Medians, because a small class's covariance may have no posterior mean.
+    medians = [np.median(part, axis=0) for part in (centres, reach, correlation)]
+    typical = _traced(*medians)
+    axes = plane.canvas(ax)
     shown = drawn[: np.clip(THIN_LINES // len(typical), 1, 30)]
     for code, outline in enumerate(typical):
-        colour = plane.scatter.colour(code)
+        colour = plane.colour(code)
         lines = LineCollection(list(shown[:, code]), color=colour, lw=0.6, alpha=0.25, gid="draws")
         axes.add_collection(lines, autolim=False)
         axes.plot(*outline.T, color=colour, lw=1.8, zorder=4, gid="median")
@@ -92,8 +97,7 @@ def ellipses(
         style.key("posterior draws", color=MUTED, lw=0.6, alpha=0.6),
     ]
     texts = [plane.title(f"{100 * prob:g}% of each class"), *plane.names]
-    centres = dict(enumerate(np.median(shapes["mu"], axis=0)))
-    return plane.scatter.finish(axes, texts, centres, keys)
+    return plane.finish(axes, texts, dict(enumerate(medians[0])), keys)
 
 
 def canonical(
@@ -159,35 +163,23 @@ def canonical(
         return scatter.finish(axes, ["Canonical variates", *labels], centres, keys)
     style.name_ticks(axes.yaxis, style.names(scatter.class_labels, 16))
     axes.set_ylim(len(scatter.places) - 0.4, -0.5)
-    strips = np.column_stack([scores, scatter.places[codes] + jitter(len(codes))])
-    return replace(scatter, points=strips).finish(
-        axes, ["Canonical variate", *labels, ""], {}, keys
-    )
+    scatter.points = np.column_stack([scores, scatter.places[codes] + jitter(len(codes))])
+    return scatter.finish(axes, ["Canonical variate", *labels, ""], {}, keys)
 
 
-def _drawn(plane: Plane) -> Parameters:
-    """In the order of the axes. For a stack, from its reference member."""
-    if not plane.stack.posterior.is_elliptical:
-        raise InputError("This model has no means and covariances. Use decision_regions.")
-    drawn = plane.stack.posterior.draw(DRAWS, np.random.default_rng(0))
-    order = plane.features.argsort()
-    return drawn | {"mu": drawn["mu"][..., order], "cov": drawn["cov"][..., order[:, None], order]}
-
-
-def _outlines(shapes: Parameters, prob: float) -> tuple[Floats, Floats]:
-    """(draw, class, point, 2) ellipses, and (class, point, 2) those of the median parameters.
-
-    Medians, because a small class's covariance may have no posterior mean.
-    """
+def _geometry(shapes: Parameters, prob: float, order: Integers) -> tuple[Floats, Floats, Floats]:
+    """By draw and class: an ellipse's centre, its reach along each axis, and its correlation."""
     square = -2 * np.log1p(-prob)  # the squared radius: chi-square, or 2 F(2, nu) for Student-t
     if "nu" in shapes:
-        square = shapes["nu"][..., None] * np.expm1(square / shapes["nu"][..., None])
-    spread = np.sqrt(np.einsum("skii->ski", shapes["cov"]))
-    parts = shapes["mu"], spread * np.sqrt(square), shapes["cov"][..., 0, 1] / spread.prod(axis=-1)
-    return _traced(*parts), _traced(*(np.median(part, axis=0) for part in parts))
+        nu = shapes["nu"][..., None]
+        square = nu * np.expm1(square / nu)
+    spread = np.sqrt(shapes["cov"][..., order, order])
+    correlation = shapes["cov"][..., 0, 1] / spread.prod(axis=-1)
+    return shapes["mu"][..., order], spread * np.sqrt(square), correlation
 
 
 def _traced(centre: Floats, reach: Floats, correlation: Floats) -> Floats:
+    """(..., point, 2) outlines."""
     lag = np.arccos(np.clip(correlation, -1, 1))[..., None, None] * [0, 1]
     return centre[..., None, :] + reach[..., None, :] * np.cos(ANGLES[:, None] + lag)
 

@@ -142,20 +142,16 @@ def _diagnostics(rules: Mapping[str, Evaluation], kind: str) -> list[Section]:
         for number, found in enumerate(rule.diagnostics, 1)
         if found is not None
     ]
-    if rows:
-        sections = [Section("Sampler", table=TextTable(header, rows))]
-    elif kind == "predictions":
-        sections = [Section(lines=["The predictions were given, so their fit was not checked."])]
-    else:
-        sections = [
-            Section(lines=["No fit reported a sampler, so there is no convergence to check."])
-        ]
+    reason = "No fit reported a sampler, so there is no convergence to check."
+    if kind == "predictions":
+        reason = "The predictions were given, so their fit was not checked."
+    sampler = Section("Sampler", table=TextTable(header, rows))
+    sections = [sampler if rows else Section(lines=[reason])]
     for name, rule in rules.items():
         classifier = rule.classifier
         if isinstance(classifier, BayesianDiscriminant) and (weights := classifier.stack_summary()):
-            table = TextTable(
-                ["", "weight"], ((kind, f"{part:.0%}") for kind, part in weights.items())
-            )
+            shares = [(member, f"{weight:.0%}") for member, weight in weights.items()]
+            table = TextTable(["", "weight"], shares)
             owner = f" of the rule {name}" if name else ""
             sections.append(Section(f"What the stack{owner} relies on", table=table))
     return sections

@@ -1,7 +1,6 @@
 """What every file format is turned into: named columns of cells, read a block at a time."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -14,7 +13,7 @@ from bayes_pp.core.cells.cells import Cells, Header
 from bayes_pp.core.cells.numbers import Notation
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.tables.names import Names, find, split, unique_names
+from bayes_pp.tables.names import Names, find, repeated, split, unique_names
 
 type Source = str | os.PathLike[str]
 
@@ -80,11 +79,8 @@ class Grid(Header):
 
     @cached_property
     def names(self) -> list[str]:
-        typed = Counter(filter(None, map(str.strip, self.header)))
-        if repeated := [name for name, count in typed.items() if count > 1]:
-            self.notices.append(
-                f"Several columns are named {listing(repeated, 3)}; # numbers them."
-            )
+        if twice := repeated(map(str.strip, self.header)):
+            self.notices.append(f"Several columns are named {listing(twice, 3)}; # numbers them.")
         return unique_names(self.header)
 
     def find(self, typed: Names | None) -> list[str]:

@@ -111,7 +111,8 @@ class _Body:
 
     def is_data(self, record: Record) -> bool:
         """Whether a sparse or ragged row at the top is more than a title."""
-        numbers, words = (sum(map(test, record.cells)) for test in (is_number, is_word))
+        numbers = sum(map(is_number, record.cells))
+        words = sum(map(is_word, record.cells))
         return not record.is_comment and (numbers > words or (numbers > 0 and self.recurs(record)))
 
     def is_header(self, record: Record, place: str) -> bool:
@@ -122,7 +123,8 @@ class _Body:
         if labels and above_numbers in ([], [""]):  # at most the row numbers, which have no name
             # A name may be one of its column's answers, but few are.
             return 2 * sum(self.columns[at].count(cells[at]) > 1 for at in labels) <= len(labels)
-        has_words, has_numbers = (any(map(test, above_numbers)) for test in (is_word, is_number))
+        has_words = any(map(is_word, above_numbers))
+        has_numbers = any(map(is_number, above_numbers))
         if self.recurs(record) and (has_numbers or not has_words):
             return False
         if not self.numeric or has_words:

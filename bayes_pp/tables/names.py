@@ -10,13 +10,16 @@ from bayes_pp.core.errors import InputError, suggestion
 type Names = str | Sequence[str]
 
 
+def repeated(names: Iterable[str | None]) -> list[str]:
+    """Those that occur more than once, and are not empty."""
+    return [name for name, count in Counter(names).items() if name and count > 1]
+
+
 def unique_names(header: Sequence[str]) -> list[str]:
     """Number every copy of a repeated name, so that the bare name picks none by accident."""
     names = [clean(cell) or f"column_{at + 1}" for at, cell in enumerate(header)]
-    counts = Counter(names)
-    while repeated := {name for name, count in counts.items() if count > 1}:
-        names = [f"{name}#{at + 1}" if name in repeated else name for at, name in enumerate(names)]
-        counts = Counter(names)
+    while twice := set(repeated(names)):
+        names = [f"{name}#{at + 1}" if name in twice else name for at, name in enumerate(names)]
     return names
 
 
@@ -25,7 +28,8 @@ def split(typed: Names | None, known: Iterable[str] = ()) -> list[str]:
     if not isinstance(typed, str):
         return [] if typed is None else [str(name) for name in typed]
     with_comma = {name for name in known if "," in name}
-    parts, names = typed.split(","), []
+    parts = typed.split(",")
+    names = []
     while parts:
         ends = range(len(parts), 1, -1) if with_comma else ()
         end = next((end for end in ends if clean(",".join(parts[:end])) in with_comma), 1)

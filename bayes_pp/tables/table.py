@@ -1,6 +1,5 @@
 """The one reader of labelled tables."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -17,7 +16,7 @@ from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Grid, Hints, Source
 from bayes_pp.tables.labels import as_labels, choose_label, labelled_rows, read_groups, row_index
-from bayes_pp.tables.names import Names, loose, split
+from bayes_pp.tables.names import Names, loose, repeated, split
 from bayes_pp.tables.sources import open_grid
 
 
@@ -227,13 +226,13 @@ def _groups_like(grid: Grid, like: Table) -> str | Literal[False]:
 
 
 def _free_columns(grid: Grid, given: Sequence[str | None]) -> list[str]:
-    counts = Counter(filter(None, given))
-    if twice := [name for name, count in counts.items() if count > 1]:
+    if twice := repeated(given):
         raise InputError(
             f"The column {twice[0]!r} is named twice. Give each column one role: "
             "label, feature, groups, weights or excluded."
         )
-    return [name for name in grid.names if name not in counts]
+    taken = set(given)
+    return [name for name in grid.names if name not in taken]
 
 
 def _read_cells(

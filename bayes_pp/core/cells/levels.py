@@ -68,10 +68,10 @@ class Levels:
 
     def as_category(self, keep: bool = False, known: Sequence[str] = ()) -> Self:
         """With one spelling for what programs write in several. NA is missing, unless kept."""
-        absent = (
-            [] if keep else [v for v in self.values if NO_ANSWER.fullmatch(v) and v not in known]
-        )
-        levels = self.renamed({v: plain(v) for v in self.values} | dict.fromkeys(absent, ""))
+        names = {value: plain(value) for value in self.values}
+        if not keep:
+            names |= {v: "" for v in self.values if NO_ANSWER.fullmatch(v) and v not in known}
+        levels = self.renamed(names)
         return levels.with_blank() if BLANK in known else levels
 
     @property
