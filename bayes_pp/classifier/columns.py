@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayes_pp.core.cells.arrow import as_text
-from bayes_pp.core.cells.cells import Cells, Header
+from bayes_pp.core.cells.cells import Cells, Header, as_text
 from bayes_pp.core.cells.numbers import Notation
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import ValueLabels

@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from bayes_pp.cli import commands, flags, terminal
-from bayes_pp.cli.options import NO_VALUE
+from bayes_pp.cli.commands import NO_VALUE
 from bayes_pp.core.errors import InputError
 
 

@@ -1,18 +1,207 @@
-"""Each command is a class of its flags, whose docstring is its help."""
+"""Each command is a class of its flags, and inherits the groups of flags that it shares.
+
+A command's docstring is its help.
+"""
 
 # ruff: noqa: RUF009  (a default declares the flag, as Typer has it)
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any, Literal
 
-from bayes_pp.cli import options
-from bayes_pp.cli.options import flag, positional, switch
+import typer
+
+from bayes_pp.core.errors import InputError
+
+NO_VALUE = " "  # in place of "<bool>", which suggests that a switch takes a value
+
+
+def flag(panel: str, metavar: str, text: str, *names: str, default: Any = None, **more: Any) -> Any:
+    return typer.Option(default, *names, metavar=metavar, help=text, rich_help_panel=panel, **more)
+
+
+def switch(panel: str, name: str, text: str) -> Any:
+    return flag(panel, NO_VALUE, text, name, default=False)
+
+
+def positional(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text)
+
+
+def values(command: Any, *groups: Any) -> dict[str, Any]:
+    """A command's values of the flags in these groups."""
+    return {each.name: getattr(command, each.name) for group in groups for each in fields(group)}
+
+
+def given(command: Any, *groups: Any) -> dict[str, Any]:
+    """Those of them that differ from their defaults."""
+    return {
+        name: value
+        for name, value in values(command, *groups).items()
+        if value != getattr(type(command), name).default
+    }
+
+
+@dataclass
+class Subjects:
+    groups: str | None = flag("Columns", "COL", "Subjects; one's rows stay on one side of a split.")
+    no_groups: bool = switch(
+        "Columns", "--no-groups", "Rows are independent, though an ID repeats."
+    )
+
+    @property
+    def grouping(self) -> str | Literal[False] | None:
+        """The library's `groups`."""
+        if self.groups and self.no_groups:
+            raise InputError("--groups and --no-groups contradict each other. Give one of them.")
+        return False if self.no_groups else self.groups
+
+
+@dataclass
+class Columns:
+    label: str | None = flag("Columns", "COL", "The classes, unless one column alone can be.")
+    features: str | None = flag(
+        "Columns", "A,B", "Only these. By default all but IDs, dates and free text."
+    )
+    include: str | None = flag("Columns", "A,B", "Add these to the features.")
+    exclude: str | None = flag("Columns", "A,B", "Leave these out.")
+    categorical: str | None = flag("Columns", "A,B", "Features whose numbers are codes.")
+    classes: str | None = flag("Columns", "A,B", "Only the rows of these classes.")
+
+
+@dataclass
+class Reading:
+    sheet: str | None = flag("Reading", "NAME", "The workbook's sheet.")
+    header: bool | None = flag("Reading", NO_VALUE, "Whether the first row names the columns.")
+    transpose: bool = switch("Reading", "--transpose", "Each column is a sample.")
+    decimal: Literal[".", ","] | None = flag("Reading", ".|,", "The decimal mark.")
+    missing: str | None = flag("Reading", "A,B", "Further codes for missing values, such as -999.")
+    non_detect: str | None = flag("Reading", "A,B", "Further words for below the detection limit.")
+    spellings: Literal["merge", "keep"] | None = flag(
+        "Reading", "merge|keep", "What to do with values such as Oak and oak."
+    )
+    encoding: str | None = flag("Reading", "NAME", "Of text that is not Unicode, such as cp1251.")
+
+
+@dataclass
+class Model:
+    model: str = flag(
+        "Model",
+        "M",
+        "stacked, qda, lda, naive, hierarchical, student-t, or FILE.py.",
+        default="stacked",
+    )
+    prior: str = flag("Model", "P", "auto, reference, or your own in FILE.json.", default="auto")
+    inference: Literal["auto", "exact", "nuts"] = flag(
+        "Model", "I", "exact, nuts, or auto: exact where it can be.", default="auto"
+    )
+    missing_indicators: bool = switch(
+        "Model", "--missing-indicators", "Count a missing value as evidence."
+    )
+    seed: int = flag("Model", "N", "Seeds splits and sampling.", default=0, min=0)
+
+
+@dataclass
+class Sampler:
+    draws: int | None = flag("NUTS", "N", "Draws per chain.")
+    tune: int | None = flag("NUTS", "N", "Tuning steps per chain.")
+    chains: int | None = flag("NUTS", "N", "Chains.")
+    target_accept: float | None = flag("NUTS", "F", "Raise it against divergences.")
+    sampler: str | None = flag("NUTS", "NAME=VALUE,..", "Other settings, such as maxdepth=12.")
+
+
+@dataclass
+class Costs:
+    costs: str | None = flag(
+        "Decisions", "TRUE:DECIDED=COST,..", "Decide by least cost; other errors cost 1."
+    )
+
+
+@dataclass
+class Decisions(Costs):
+    rule: Literal["predictive", "plug-in"] | None = flag(
+        "Decisions", "R", "predictive (the default) or plug-in."
+    )
+    class_prior: str | None = flag("Decisions", "P", "estimated (the default), equal, or A=P,B=P.")
+    abstain_below: float | None = flag(
+        "Decisions", "P", "Decline to answer under this probability."
+    )
+
+
+@dataclass
+class Folds:
+    cv: str | None = flag("Test rows", "K|loo", "K-fold cross-validation, or leave one out.")
+    repeats: int = flag("Test rows", "N", "Repeat it with N sets of folds.", default=1)
+    jobs: int | None = flag("Test rows", "N", "Fits at a time. By default all cores, if that pays.")
+
+
+@dataclass
+class Split(Folds):
+    test: str | None = flag("Test rows", "FILE", "A separate test file.")
+    test_size: float | None = flag(
+        "Test rows", "F", "The share or number to hold out. By default 0.5."
+    )
+
+
+@dataclass
+class Diagnosis:
+    positive: str | None = flag(
+        "Diagnosis", "A", "The class to detect: adds sensitivity, PPV and more."
+    )
+    threshold: str | None = flag(
+        "Diagnosis", "T", "Positive from here; or youden, sensitivity=P or specificity=P."
+    )
+    prevalence: str | None = flag("Diagnosis", "P|A=P,B=P", "Give the figures at this prevalence.")
+
+
+@dataclass
+class Json:
+    json: bool = switch("Output", "--json", "Print one JSON object and nothing else.")
+
+
+@dataclass
+class Output(Json):
+    full: bool = switch("Output", "--full", "Every metric, calibration, and the stack's weights.")
+    report: Path | None = flag("Output", "OUT.html", "Write a self-contained page with plots.")
+
+
+@dataclass
+class Rope:
+    rope: float = flag(
+        "Output", "F", "The largest difference that is of no importance.", default=0.01
+    )
+
+
+@dataclass
+class Width:
+    width: float | None = flag(
+        "Output", "F", "Also the test rows needed for a PCC interval this wide."
+    )
+
+
+@dataclass
+class Training(Reading, Sampler, Decisions, Model, Subjects, Columns):
+    """What every command that fits a model takes. The help lists the bases from last to first."""
+
+    data: str = positional(
+        "DATA",
+        "A CSV, TSV, Excel, Parquet, SPSS, Stata or ARFF file; - for standard input; "
+        "or iris, wine or breast-cancer.",
+    )
+
+
+@dataclass
+class Measuring(Output, Diagnosis, Split, Training):
+    learning_curve: bool = switch(
+        "Output", "--learning-curve", "Also the results as the training set grows."
+    )
+
 
 _TABLE = "A table, or - for standard input."
 
 
 @dataclass
-class Evaluate(options.Width, options.Measuring):
+class Evaluate(Width, Measuring):
     """Measure a rule on held-out rows: its share correct (PCC), with a 95% interval."""
 
     fitted: Path | None = flag("Model", "MODEL.nc", "Measure this saved fit, on all the rows.")
@@ -20,7 +209,7 @@ class Evaluate(options.Width, options.Measuring):
 
 
 @dataclass
-class Compare(options.Rope, options.Measuring):
+class Compare(Rope, Measuring):
     """Compare rules on the same rows, with a verdict.
 
     By default: the textbook rule, plug-in under our prior, the predictive rule and the stacked \
@@ -30,13 +219,13 @@ model. --model lda does the same for lda. --model lda,qda,FILE.py compares those
 
 @dataclass
 class Score(
-    options.Reading,
-    options.Width,
-    options.Rope,
-    options.Output,
-    options.Costs,
-    options.Diagnosis,
-    options.Subjects,
+    Reading,
+    Width,
+    Rope,
+    Output,
+    Costs,
+    Diagnosis,
+    Subjects,
 ):
     """Measure predictions that came from anywhere, or a raw marker."""
 
@@ -59,7 +248,7 @@ class Score(
 
 
 @dataclass
-class Explain(options.Rope, options.Output, options.Folds, options.Training):
+class Explain(Rope, Output, Folds, Training):
     """What separates the classes: each feature's worth, a shortlist, and canonical variates.
 
     With --model lda, also the rule as a formula.
@@ -69,7 +258,7 @@ class Explain(options.Rope, options.Output, options.Folds, options.Training):
 
 
 @dataclass
-class Fit(options.Json, options.Training):
+class Fit(Json, Training):
     """Fit a model to all rows and save it."""
 
     out: Path = flag(
@@ -79,7 +268,7 @@ class Fit(options.Json, options.Training):
 
 
 @dataclass
-class Predict(options.Reading, options.Decisions):
+class Predict(Reading, Decisions):
     """Classify new rows: the label, each class's probability, and whether a row is atypical.
 
     The rows keep their order and their other columns. Decisions are as saved, unless given.

@@ -11,8 +11,8 @@ from typing import Any, Self
 import pandas as pd
 
 from bayes_pp.cli import terminal
+from bayes_pp.cli.commands import Output
 from bayes_pp.cli.flags import as_flags
-from bayes_pp.cli.options import Output
 from bayes_pp.evaluation import Comparison, LearningCurve, Section, rows_needed
 from bayes_pp.tables import Table
 

@@ -7,8 +7,7 @@ from typing import Any
 from bayes_pp.classifier import BayesianDiscriminant, load
 from bayes_pp.classifier.features import as_texts
 from bayes_pp.cli import settings, terminal
-from bayes_pp.cli.commands import Evaluate, Fit, Predict
-from bayes_pp.cli.options import Columns, Reading, Training, values
+from bayes_pp.cli.commands import Columns, Evaluate, Fit, Predict, Reading, Training, values
 from bayes_pp.tables import Table, read_table
 from bayes_pp.tables.names import split
 

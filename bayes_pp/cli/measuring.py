@@ -8,8 +8,18 @@ from typing import Any
 from bayes_pp import evaluation
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.choice import Choice
-from bayes_pp.cli import inputs, options, settings, terminal
-from bayes_pp.cli.commands import Compare, Evaluate
+from bayes_pp.cli import inputs, settings, terminal
+from bayes_pp.cli.commands import (
+    Compare,
+    Decisions,
+    Evaluate,
+    Measuring,
+    Model,
+    Sampler,
+    Split,
+    given,
+    values,
+)
 from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.fitting import stack_sections
 from bayes_pp.cli.paths import check_output
@@ -65,7 +75,7 @@ def compare(run: Compare) -> None:
 class _Experiment:
     """The data, its test rows and the classifiers' settings."""
 
-    def __init__(self, run: options.Measuring) -> None:
+    def __init__(self, run: Measuring) -> None:
         self.run = run
         self.models = [run.model] if Path(run.model).is_file() else split(run.model)
         check_output(run.report, [run.data, run.test, run.prior, *self.models], ".html")
@@ -111,7 +121,7 @@ class _Experiment:
             if run.learning_curve:
                 shared |= folds if isinstance(folds["cv"], int) else {}
                 findings.curve = evaluation.learning_curve(rules, table.X, table.y, **shared)
-        used = options.values(run, options.Model, options.Decisions, options.Split, options.Sampler)
+        used = values(run, Model, Decisions, Split, Sampler)
         shown = (f"{name}: {value}" for name, value in used.items() if value and name != "seed")
         findings.provenance = {"Settings": ", ".join(shown), "Seed": str(run.seed)}
         findings.sources |= sources
@@ -120,13 +130,13 @@ class _Experiment:
 
 def _evaluate_saved(run: Evaluate, path: Path) -> None:
     """As in predict, --model names the code and --features renamed columns."""
-    given = options.given(run, options.Split, options.Sampler, options.Model)
-    if run.learning_curve or given.keys() - {"model", "seed"}:
+    flags = given(run, Split, Sampler, Model)
+    if run.learning_curve or flags.keys() - {"model", "seed"}:
         raise InputError(
             "--fitted measures the saved fit on all the rows. Leave out the flags that "
             "choose test rows or train a model."
         )
-    code = given.get("model")
+    code = flags.get("model")
     if code and not Path(code).is_file():
         raise InputError("With --fitted, --model can only name the file of the saved model's code.")
     check_output(run.report, [run.data, path, code], ".html")

@@ -16,8 +16,7 @@ from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.estimator import ATYPICAL
 from bayes_pp.classifier.features import read_rows
 from bayes_pp.cli import inputs, terminal
-from bayes_pp.cli.commands import Predict
-from bayes_pp.cli.options import Reading, values
+from bayes_pp.cli.commands import Predict, Reading, values
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.observations import Observations
@@ -104,7 +103,7 @@ class _Predictor:
             if bounds is not None:
                 added[f"lower_{label}"], added[f"upper_{label}"] = bounds[:, at].T
         added["atypical"] = atypical
-        added["atypicality"] = pa.array(atypicality, mask=np.isnan(atypicality))
+        added["atypicality"] = pa.array(atypicality, from_pandas=True)  # NaN is left empty
         if self.run.explain:
             from bayes_pp.cli.explaining import explaining_columns
 
@@ -127,11 +126,8 @@ class _Predictor:
         if count := self.decided[None]:
             yield f"Declined, and left empty: {counted(count, 'row')}."
         if count := self.flagged["incomplete"]:
-            use = (
-                "count as evidence"
-                if self.fitted.fitted_.indicators.columns
-                else "are integrated out"
-            )
+            indicators = self.fitted.fitted_.indicators.columns
+            use = "count as evidence" if indicators else "are integrated out"
             yield f"With missing values, which {use}: {counted(count, 'row')}."
         if count := self.flagged["atypical"]:
             yield f"Atypical of every class, so not to be trusted: {counted(count, 'row')}."

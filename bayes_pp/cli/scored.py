@@ -11,9 +11,8 @@ import pyarrow as pa
 from bayes_pp import evaluation
 from bayes_pp.classifier.columns import as_frame
 from bayes_pp.cli import settings, terminal
-from bayes_pp.cli.commands import Score
+from bayes_pp.cli.commands import Reading, Score, values
 from bayes_pp.cli.findings import Findings
-from bayes_pp.cli.options import Reading, values
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.cells.cells import Cells
 from bayes_pp.core.errors import InputError, listing

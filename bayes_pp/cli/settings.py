@@ -10,7 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from bayes_pp.cli.options import Decisions, Diagnosis, Folds, Sampler, Training, given
+from bayes_pp.cli.commands import Decisions, Diagnosis, Folds, Sampler, Training, given
 from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.densities.gaussian.priors import Prior
 from bayes_pp.evaluation.metrics.thresholds import is_aim

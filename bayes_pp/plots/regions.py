@@ -11,8 +11,7 @@ from scipy import ndimage
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.plots import style
-from bayes_pp.plots.classes import jitter
-from bayes_pp.plots.plane import Features, Plane
+from bayes_pp.plots.plane import Features, Plane, jitter, labelled_rows
 from bayes_pp.plots.style import Entry, Target
 
 FINE = 121  # grid points a side, for the boundaries
@@ -65,7 +64,7 @@ def decision_regions(
     >>> plots.decision_regions(fitted, iris.X, iris.y).get_title("left")
     'Decision regions, from 2 of 4 features'
     """
-    plane = Plane(classifier, X, y, features)
+    plane = Plane(classifier, *labelled_rows(classifier, X, y), features)
     if len(plane.features) == 1:
         return _along_one(plane, ax)
     axes = plane.canvas(ax)

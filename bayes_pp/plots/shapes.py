@@ -13,8 +13,7 @@ from bayes_pp.core.density import Parameters
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.plots import style
-from bayes_pp.plots.classes import Scatter, jitter, labelled_rows
-from bayes_pp.plots.plane import Features, Plane, measurements
+from bayes_pp.plots.plane import Features, Plane, Scatter, jitter, labelled_rows, measurements
 from bayes_pp.plots.style import INK, MUTED, Target
 
 DRAWS = 400
@@ -67,9 +66,10 @@ def ellipses(
     """
     if not 0 < prob < 1:
         raise InputError(f"prob must be between 0 and 1; got {prob!r}.")
-    plane = Plane(classifier, X, y, features)
+    rows, codes = labelled_rows(classifier, X, y)
     if features is None and len(measurements(classifier)) < 2:
         return canonical(classifier, X, y, ax=ax)
+    plane = Plane(classifier, rows, codes, features)
     if len(plane.features) < 2 or any(plane.levels):
         raise InputError("Ellipses need two measurements. decision_regions takes any features.")
     posterior = plane.stack.posterior  # for a stack, that of its reference member

@@ -15,8 +15,7 @@ from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve
 from bayes_pp.evaluation.features.result import Importance
 from bayes_pp.evaluation.results.comparison import rules_of
-from bayes_pp.plots.classes import MOST_NAMED, MOST_POINTS
-from bayes_pp.plots.plane import measurements
+from bayes_pp.plots.plane import MOST_NAMED, MOST_POINTS, measurements
 from bayes_pp.plots.style import WIDTH
 
 # Text stays text, so the browser's fonts show every script. Fixed ids make a rerun identical.

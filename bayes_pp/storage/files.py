@@ -18,9 +18,8 @@ from bayes_pp.storage.format_1 import migrated, require_sound_heaps
 FORMAT_VERSION = 2
 
 _GROUP = "bayes_pp"
-_CHECKSUM = (
-    b"bayes_pp sha256 "  # then the digest of all bytes before; HDF5 ignores what trails a file
-)
+# It is followed by the digest of all bytes before. HDF5 ignores what trails a file.
+_CHECKSUM = b"bayes_pp sha256 "
 _CHECKSUM_SIZE = len(_CHECKSUM) + 64
 
 type State = dict[str, Any]
@@ -73,7 +72,13 @@ def _parsed(content: bytes, name: str) -> tuple[State, State]:
         require_sound_heaps(content)
     with xarray.open_datatree(io.BytesIO(content), engine="h5netcdf", phony_dims="sort") as tree:
         found: Any = tree.attrs.get("bayes_pp_format")
-        _require_known_format(found, name)
+        if found is None:
+            raise InputError(f"{name} is netCDF, but not a saved bayes_pp model. Name a saved one.")
+        if found > FORMAT_VERSION:
+            raise InputError(
+                f"{name} has format version {found}, and this bayes_pp reads up to "
+                f"{FORMAT_VERSION}. Upgrade bayes_pp."
+            )
         if found > 1 and not has_checksum:
             raise ValueError("The checksum is missing.")
         own = tree[_GROUP].load()
@@ -91,13 +96,3 @@ def _parsed(content: bytes, name: str) -> tuple[State, State]:
 
 def _checksum(content: bytes) -> bytes:
     return _CHECKSUM + hashlib.sha256(content).hexdigest().encode()
-
-
-def _require_known_format(found: Any, name: str) -> None:
-    if found is None:
-        raise InputError(f"{name} is netCDF, but not a saved bayes_pp model. Name a saved one.")
-    if found > FORMAT_VERSION:
-        raise InputError(
-            f"{name} has format version {found}, and this bayes_pp reads up to {FORMAT_VERSION}. "
-            "Upgrade bayes_pp."
-        )

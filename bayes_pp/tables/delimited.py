@@ -1,12 +1,13 @@
 """Text files: finding the separator, and reading every row or naming the line that prevents it."""
 
+import csv
 import os
 import re
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -58,6 +59,24 @@ def open_delimited(path: Path, source: str, hints: Hints, encoding: str) -> Grid
     grid = Grid(source, header, notation, "line", notices, read=text.read, likely_rows=likely)
     grid.looks_transposed = turned
     return grid
+
+
+def transposed(grid: Grid, hints: Hints, scratch: Path) -> Grid:
+    """A table with a sample in each column, written out and read back as any other text is."""
+    cells = grid.whole(as_typed=grid.names)
+    with scratch.open("w", encoding="utf-8", newline="") as file:
+        separator = ";" if grid.notation.points_may_group else ","
+        writer = csv.writer(file, delimiter=separator)
+        for name, first in zip(grid.names, grid.header, strict=True):
+            writer.writerow([first, *cells.text(name).to_pylist()])
+    hints = replace(hints, transpose=False, header=hints.header is not False)
+    turned = open_delimited(scratch, grid.source, hints, "utf-8")
+    return replace(
+        turned,
+        unit="transposed row",
+        notices=grid.notices + turned.notices,
+        assumed_encoding=grid.assumed_encoding,
+    )
 
 
 def _without_doubled_tabs(sampled: list[Record]) -> list[Record]:

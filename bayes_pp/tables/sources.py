@@ -19,10 +19,9 @@ from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.signals import ending_cleanly
 from bayes_pp.tables.arff import open_arff
 from bayes_pp.tables.bundled import BUNDLED, open_bundled
-from bayes_pp.tables.delimited import open_delimited
+from bayes_pp.tables.delimited import open_delimited, transposed
 from bayes_pp.tables.grid import Grid, Hints, Source
 from bayes_pp.tables.labelled import open_labelled
-from bayes_pp.tables.transposed import transposed
 from bayes_pp.tables.typed import damaged, open_parquet
 from bayes_pp.tables.workbooks import open_workbook
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -204,7 +204,7 @@ def read_table(
             value_labels = notes_of(like.X)[1]
         else:
             names = [name for name in grid.names if name not in (label, subject, weights)]
-            given = None if subjects is None else pd.factorize(subjects, sort=True)[0]
+            given: Any = None if subjects is None else pd.factorize(subjects, sort=True)[0]
             given = False if groups is False else given
             roles = judge(cells, names, labels, given, {*chosen, *added}, set(dropped), not chosen)
             roles.ask()
@@ -244,7 +244,9 @@ def _read_cells(
     likely = [label] if label else named or free[-1:]
     cells = grid.whole([*as_typed, *likely, *(n for n in ends if is_named(IDENTIFIER_NAME, n))])
     label = label or choose_label(cells, free)
-    return cells if label in cells.texts else grid.whole([*cells.texts, label]), label
+    if label not in cells.texts:
+        cells = grid.whole([*cells.texts, label])
+    return cells, label
 
 
 def _read_weights(cells: Cells, name: str) -> Floats:

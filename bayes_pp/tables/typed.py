@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_pp.core.blocks import BLOCK_NUMBERS
-from bayes_pp.core.cells.arrow import as_text, is_numeric
+from bayes_pp.core.cells.cells import as_text, is_numeric
 from bayes_pp.core.cells.numbers import Notation
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Integers

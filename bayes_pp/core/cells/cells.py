@@ -1,5 +1,6 @@
 """A table as typed cells, whether it came from a file or from a data frame."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
@@ -10,13 +11,33 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_pp.core.cells.arrow import as_text
 from bayes_pp.core.cells.kinds import holds_measurements
 from bayes_pp.core.cells.levels import Levels, plain
 from bayes_pp.core.cells.numbers import Notation, Parsed
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_few_levels
 from bayes_pp.core.types import Floats, Integers, Mask
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Missing values are empty. A duration keeps its units, and a whole number all its digits."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return as_text(column.cast(kind.value_type))
+    if pa.types.is_floating(kind):
+        column = column.cast(pa.float64()) if kind == pa.float16() else column
+        column = pc.if_else(pc.is_nan(column), None, column)
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
+        digits = pc.if_else(whole, column, None).cast(pa.int64())
+        column = pc.coalesce(digits.cast(pa.string()), column.cast(pa.string()))
+    elif pa.types.is_nested(kind) or re.search("binary|duration|extension", str(kind)):
+        cells = ["" if cell is None else str(cell) for cell in column.to_pylist()]
+        column = pa.chunked_array([cells], pa.string())
+    return column.cast(pa.string()).fill_null("")
 
 
 @dataclass

@@ -114,9 +114,9 @@ def refuse_split_records(cells: Cells, names: Sequence[str], labelled: Mask) -> 
 
 
 def shortlist(coded: Sequence[str], texts: Collection[str]) -> list[str]:
-    """Of a wide table's whole numbers, only those at its ends or with a telling name."""
+    """Of a wide table's whole numbers, only those at its ends or named for a role."""
     ends = {*coded[:_ENDS], *coded[-_ENDS:], *texts}
-    return [name for name in coded if name in ends or kinds.is_named(kinds.TELLING_NAME, name)]
+    return [name for name in coded if name in ends or kinds.is_named(kinds.ROLE_NAME, name)]
 
 
 class _Door:
@@ -150,9 +150,7 @@ class _Door:
         constant = ~(np.fmin.reduce(X) < np.fmax.reduce(X))
         self.numbering = set(compress(coded, subjects.could_number_subjects(X)))
         odd = compress(coded, rises | constant | subjects.determines(X, classes))
-        named = [
-            n for n in [*coded, *free[:2], *free[-2:]] if kinds.is_named(kinds.TELLING_NAME, n)
-        ]
+        named = [n for n in [*coded, *free[:2], *free[-2:]] if kinds.is_named(kinds.ROLE_NAME, n)]
         declared = (*self.cells.texts, *self.grid.dates, *self.grid.index, self.first)
         unnamed = self.grid.unnamed.intersection(coded)
         return list(filter({*odd, *self.numbering, *named, *declared, *unnamed}.__contains__, free))

@@ -31,7 +31,7 @@ IDENTIFIER_NAME = re.compile(
 )
 DATE_NAME = re.compile(r"year|yr|(.+_)?(date|datetime|timestamp)|.+ed_at")
 TIME_NAME = re.compile(r"(.+_)?(time|ts|epoch)")  # of a measurement too, unless it is huge
-TELLING_NAME = re.compile(
+ROLE_NAME = re.compile(
     "|".join(each.pattern for each in (LABEL_NAME, IDENTIFIER_NAME, DATE_NAME, TIME_NAME))
 )
 _DATE = re.compile(
@@ -161,7 +161,7 @@ def _counts_rows(values: Floats, classes: Integers, first: bool, row_names: bool
             return True
     # Distinct measurements never fill their range so densely. A few rows may have been dropped.
     shuffled = rows >= 12 and rows - 1 <= span <= (rows - 1) * (1.25 if rows >= 30 else 1)
-    return (row_names or shuffled) and len(np.unique(values)) == rows
+    return bool(row_names or shuffled) and len(np.unique(values)) == rows
 
 
 def why_perhaps_identifier(
@@ -171,7 +171,8 @@ def why_perhaps_identifier(
     if not (first or unnamed):
         return None
     rows = sampled(len(values))
-    values, classes = values[rows], classes[rows]
+    values = values[rows]
+    classes = classes[rows]
     if len(values) < 10 or values.min() < 0 or not are_whole(values):
         return None
     distinct = len(np.unique(values)) / len(values)

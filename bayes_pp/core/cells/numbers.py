@@ -89,12 +89,6 @@ class Parsed(NamedTuple):
         """Of the cells that are limits: <, <=, > or >=."""
         return np.where(self.below, "<", ">") + np.where(self.inclusive, "=", "")
 
-    def having(self, rows: Mask, others: "Parsed") -> "Parsed":
-        """With `others` written into these rows."""
-        for whole, part in zip(self, others, strict=True):
-            whole[rows] = part
-        return self
-
     def faults(self, otherwise: str = "") -> Iterator[tuple[Mask, str]]:
         """The cells that cannot be measurements, with what to say of them."""
         remedy = "Correct it, or pass it to `missing=` if it marks a missing value"
@@ -159,7 +153,10 @@ class Notation:
             plain = np.asarray(pc.ascii_is_decimal(pc.utf8_slice_codeunits(cells, 0, 1)))
             with suppress(pa.ArrowInvalid):
                 parsed = _exact(pc.if_else(plain, cells, None).cast(pa.float64()))
-                return parsed.having(~plain, self._parse_spelt(cells.filter(~plain)))
+                others = self._parse_spelt(cells.filter(~plain))
+                for whole, part in zip(parsed, others, strict=True):
+                    whole[~plain] = part
+                return parsed
         return self._parse_spelt(cells)
 
     def _parse_spelt(self, cells: pa.ChunkedArray) -> Parsed:
@@ -212,9 +209,8 @@ class Notation:
 
 
 def _exact(numbers: pa.ChunkedArray) -> Parsed:
-    return Parsed(
-        numbers.to_numpy().astype(float), *np.zeros((len(Parsed._fields) - 1, len(numbers)), bool)
-    )
+    masks = np.zeros((len(Parsed._fields) - 1, len(numbers)), bool)
+    return Parsed(numbers.to_numpy().astype(float), *masks)
 
 
 def _matches(text: pa.Array, pattern: str) -> Mask:
