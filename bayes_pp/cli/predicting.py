@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.classifier.estimator import ATYPICAL
 from bayes_pp.classifier.features import read_rows
+from bayes_pp.classifier.predicting import ATYPICAL
 from bayes_pp.cli import inputs, terminal
 from bayes_pp.cli.commands import Predict, Reading, values
 from bayes_pp.cli.paths import check_output
