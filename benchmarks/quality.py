@@ -229,14 +229,14 @@ def atypicality():
             shares = *np.mean(ordinary, axis=0), *np.mean(novel, axis=0)
             rows.append([title, sizes(name)[at], *(f"{share:.1%}" for share in shares)])
     columns = [
-        f"{what}, at {level}" for what in ("ordinary", "new class") for level in (0.95, 0.999)
+        f"{what}, at {level}" for what in ("ordinary", "new class") for level in (0.95, 0.99)
     ]
     publish(PAGE, "atypicality", table(["panel", "size", *columns], rows))
 
 
 def _flagged(X, y, new):
     least = BayesianDiscriminant().fit(X, y).atypicality(new).min(axis=1)
-    return np.mean(least > 0.95), np.mean(least > 0.999)
+    return np.mean(least > 0.95), np.mean(least > 0.99)
 
 
 PARTS = {

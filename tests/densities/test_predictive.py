@@ -93,7 +93,7 @@ def test_auto_prior_is_as_documented(gaussian_classes):
     rows, d = len(y) - 3, 3
     diagonal = np.diag((scatter.diagonal() + X.var(axis=0)) / (rows + 1))
     ridge = BayesianDiscriminant("lda").fit(X, y).member().prior.covariance_weight
-    g = ridge / (ridge + rows)
+    g = 2 * ridge / (2 * ridge + rows)
     for model, strength, expected in [
         ("qda", 5 * d, (1 - g) * scatter / rows + g * diagonal),
         ("lda", ridge, diagonal),

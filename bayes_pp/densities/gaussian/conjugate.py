@@ -153,7 +153,7 @@ def require_proper(posterior: NormalWishart, labels: Sequence[str]) -> None:
             "which always has one, or fewer features."
         )
 
-    for k in np.flatnonzero(posterior.mean_weight <= 0):
+    for k in np.flatnonzero(posterior.mean_weight <= 0).tolist():
         refuse(f"class {labels[k]!r} has no rows")
     size = posterior.matrix_size
     shared = posterior.structure == "lda"

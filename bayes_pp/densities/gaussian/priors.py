@@ -166,7 +166,9 @@ def as_prior(
     mean[:, used] = hyperparameters.mean
     axes = hyperparameters.scale.ndim - 1
     covariance = np.zeros((len(strength), *[len(names)] * axes))
-    covariance[:, *np.ix_(*[used] * axes)] = (hyperparameters.scale.T / strength).T
+    covariance[np.ix_(np.arange(len(strength)), *[used] * axes)] = (
+        hyperparameters.scale.T / strength
+    ).T
 
     def by_label(values: Floats) -> Any:
         plain = [value if value.ndim else float(value) for value in values]

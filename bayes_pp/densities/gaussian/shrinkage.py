@@ -211,7 +211,8 @@ class Shrinkage(Saved, kind="shrinkage"):
 def auto_prior(structure: Structure, statistics: Statistics, spread: PooledScale) -> Shrinkage:
     """The `auto` prior of a single model, with the ridge that these statistics favour.
 
-    `lda` adds that ridge to the pooled scatter. `qda` expects the covariance that `lda` estimates.
+    `lda` adds that ridge to the pooled scatter. `qda` expects the covariance that `lda` would
+    estimate with twice the ridge, since it uses the same rows again in the update.
     """
     if structure == "naive":
         return Shrinkage.of(spread, [("naive", 1.0, 10.0, 1.0, False)])
@@ -219,7 +220,7 @@ def auto_prior(structure: Structure, statistics: Statistics, spread: PooledScale
     ridge = ridge_strength(_standardised(statistics, spread), spread.residual_rows, features)
     if structure == "lda":
         return Shrinkage.of(spread, [("lda", 1.0, ridge, 1.0, False)])
-    return _qda_prior(spread, shrinkage=ridge / (ridge + spread.residual_rows))
+    return _qda_prior(spread, shrinkage=2 * ridge / (2 * ridge + spread.residual_rows))
 
 
 def _qda_prior(spread: PooledScale, shrinkage: float) -> Shrinkage:
