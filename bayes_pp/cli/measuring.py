@@ -153,7 +153,8 @@ def _evaluate_saved(run: Evaluate, path: Path) -> None:
     X = table.X.set_axis(list(schema.names), axis=1) if schema.named else table.X.to_numpy()
     # A model that was saved from Python may have labels that are not text.
     classes = {str(label): label for label in fitted.classes_.tolist()}
-    y = table.y.map(lambda label: classes.get(label, label))
+    spellings = schema.class_codes | classes
+    y = table.y.map(lambda label: spellings.get(label, label))
     result = evaluation.evaluate(
         fitted,
         X,

@@ -1,3 +1,4 @@
+import pyreadstat
 import pytest
 
 from bayes_pp import BayesianDiscriminant, load
@@ -26,3 +27,14 @@ def test_a_model_from_python_with_numbers_for_labels(run, iris):
     found = run("evaluate there.csv --fitted model.nc --positive 2 --json").json
     assert found["pcc"]["estimate"] == fitted.score(X[1::2], iris.species[1::2])
     assert found["positive"] == 2
+
+
+def test_classes_may_come_as_the_codes_of_the_training_file(run, iris):
+    codes, species = iris.species.factorize()
+    coded = iris.assign(species=codes + 1)
+    labels = {"species": dict(enumerate(species, 1))}
+    pyreadstat.write_sav(coded[::2], "here.sav", variable_value_labels=labels)
+    coded[1::2].to_csv("codes.csv", index=False)
+    run("fit here.sav --model lda -o model.nc")
+    found = run("evaluate codes.csv --fitted model.nc --json").json
+    assert found["pcc"]["estimate"] == load("model.nc").score(iris[1::2], iris.species[1::2]) > 0.9

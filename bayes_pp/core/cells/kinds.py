@@ -47,6 +47,7 @@ DATE = "a date or time"
 EMPTY = "empty"
 CONSTANT = "one value only"
 _EPOCH_SECONDS = 1e9  # from which a number may be a time stamp
+_LEAST_SERIAL = 200  # lower whole numbers that part the classes are rather pressures or heights
 
 
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
@@ -160,7 +161,9 @@ def _counts_rows(values: Floats, classes: Integers, first: bool, row_names: bool
         if even or np.count_nonzero(np.diff(classes)) < 2 * len(np.unique(classes)):
             return True
     # Distinct measurements never fill their range so densely. A few rows may have been dropped.
-    shuffled = rows >= 12 and rows - 1 <= span <= (rows - 1) * (1.25 if rows >= 30 else 1)
+    dense = rows >= 12 and rows - 1 <= span <= (rows - 1) * (1.25 if rows >= 30 else 1)
+    jumps = np.count_nonzero(np.diff(np.sort(values)) != 1)  # as from 1040 to 2001
+    shuffled = dense or (rows >= 20 and jumps < min(len(np.unique(classes)), rows / 10))
     return bool(row_names or shuffled) and len(np.unique(values)) == rows
 
 
@@ -175,6 +178,8 @@ def why_perhaps_identifier(
     classes = classes[rows]
     if len(values) < 10 or values.min() < 0 or not are_whole(values):
         return None
+    if not np.any(values % 10):  # rounded, as a count of platelets is
+        return None
     distinct = len(np.unique(values)) / len(values)
     of_one_length = len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
     long = of_one_length and values.min() >= (1e4 if unnamed else 1e5)
@@ -184,7 +189,7 @@ def why_perhaps_identifier(
     steps = np.diff(values[order])
     borders = np.diff(classes[order]) != 0
     in_ranges = 0 < borders.sum() < len(np.unique(classes)) <= len(values) / 10
-    if first and distinct >= 0.5 and values.min() >= 100 and in_ranges:
+    if first and distinct >= 0.5 and values.min() >= _LEAST_SERIAL and in_ranges:
         adjoin = steps[borders].max() <= steps[~borders].max()
         return "the classes take its numbers in turn" if adjoin else None
     return None

@@ -51,7 +51,9 @@ def is_nested(values: Floats, classes: Integers) -> bool:
     # A measurement can part the classes too, but by ranges, with holes and uneven counts.
     by_ranges = np.count_nonzero(np.diff(classes[values.argsort()])) < n_classes
     in_runs = np.count_nonzero(np.diff(values)) < len(sizes)
-    measured = by_ranges and not in_runs and np.ptp(values) >= len(sizes) and np.ptp(sizes) > 1
+    uneven = np.ptp(values) >= len(sizes) and np.ptp(sizes) > 1
+    # Runs are subjects' rows, unless the table is sorted by a measurement, whose tails are thin.
+    measured = by_ranges and uneven and (not in_runs or sizes.min() == 1)
     return bool(by_chance < _SIGNIFICANCE and not measured)
 
 
