@@ -140,7 +140,7 @@ def gamma_ratios(variance: Floats, assigned: Mask, normals: Floats, exponentials
     root = np.sqrt(spread) * normals.astype(np.float32)
     root += 1 - spread
     np.maximum(root, 0.01, out=root)
-    ratios = ~assigned * exponentials.astype(np.float32)
+    ratios: Floats = np.multiply(exponentials.astype(np.float32), ~assigned)
     ratios *= -variance
     np.exp(ratios, out=ratios)
     for factor in (root, root, root, 1 + variance):
@@ -169,7 +169,7 @@ def _pooled_variance(stack: Stack, members: Floats, pooled: Floats, rows: Observ
     # The temperature scales the log likelihoods, so its doubt grows with their square.
     probabilities = normalise(pooled.copy(), class_prior)
     logs = np.log(probabilities / class_prior + 1e-30)
-    centred = logs - np.vecdot(probabilities, logs, axis=0)
+    centred = logs - (probabilities * logs).sum(axis=0)
     of_temperature = centred**2 / (1 - probabilities + 1e-9)
     misfit = constants.MISFIT * (stack.temperature != 1)
     of_temperature *= constants.TEMPERATURE_ROWS / training_rows + misfit
