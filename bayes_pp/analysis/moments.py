@@ -125,23 +125,17 @@ class Moments:
         against = logs - firsts.repeat(self._sizes[self._sizes > 0], axis=2)
         return against[..., self._later], firsts.sum(axis=2)
 
-    def each_alone(self) -> tuple[Floats, Floats, Integers]:
-        """(class, column) means, variances within a class and owners, for any number of columns."""
-        parts = []
-        for start in range(0, len(self.features), _AT_A_TIME):
-            features = np.arange(start, min(start + _AT_A_TIME, len(self.features)))
-            part = self.marginal(features)
-            (means,), (within,) = part.of(part.estimates())
-            parts.append((means, within.diagonal().copy(), features[part.owners]))
-        means, variances, owners = map(np.hstack, zip(*parts, strict=True))
-        return means, variances, owners
-
     def separations(self) -> Floats:
         """(feature,) variance between the classes over that within, for each feature alone."""
-        (means, variances, owners) = self.each_alone()
         shares = self.class_shares
-        ratios = shares @ np.square(means - shares @ means) / variances
-        return np.bincount(owners, ratios, len(self.features)).astype(float)
+        ratios = np.zeros(len(self.features))
+        for start in range(0, len(ratios), _AT_A_TIME):
+            features = np.arange(len(ratios))[start : start + _AT_A_TIME]
+            part = self.marginal(features)
+            (means,), (within,) = part.of(part.estimates())
+            between = shares @ np.square(means - shares @ means)
+            np.add.at(ratios, features[part.owners], between / within.diagonal())
+        return ratios
 
     def _simulated(self, draws: int, rng: np.random.Generator) -> Parameters:
         """The variables of `Posterior.draw`, from many rows of each draw."""

@@ -15,7 +15,7 @@ from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation.metrics.predictions import Predictions, prevalence_shares
 from bayes_pp.evaluation.metrics.thresholds import FORMS, choose, is_aim
 from bayes_pp.evaluation.results.evaluation import Evaluation
-from bayes_pp.evaluation.splits.folds import k_fold
+from bayes_pp.evaluation.splits.folds import inner_folds
 
 FOLDS = 10  # to score a threshold on other rows than chose it
 VARIANCE_INFLATION = 1.3  # a chosen threshold varies more between samples than a fitted rule does
@@ -106,12 +106,11 @@ def _cross_validated(aim: str, held: Predictions) -> tuple[float, Floats, float]
     actual = held.truth == held.positive
     overall = choose(aim, scores, actual)
     units = np.arange(len(scores)) if held.units is None else held.units
-    folds = max(min(FOLDS, held.n_units), 2)
+    folds = inner_folds(held.truth, units, FOLDS, seed=0)
     cuts = np.empty(len(scores))
-    for split in k_fold(held.truth, units, folds, np.random.default_rng(0)):
-        others = split.train(len(scores))
-        cuts[split.test] = choose(aim, scores[others], actual[others])
-    return overall, cuts, VARIANCE_INFLATION * folds / (folds - 1)
+    for train, test in folds:
+        cuts[test] = choose(aim, scores[train], actual[train])
+    return overall, cuts, VARIANCE_INFLATION * len(folds) / (len(folds) - 1)
 
 
 def positive_place(labels: list[Any], positive: Any, needed: bool) -> int | None:

@@ -14,10 +14,10 @@ from bayes_pp.core.codes import factorise, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation.metrics.thresholds import choose
-from bayes_pp.evaluation.splits.folds import TrainTestSplit, k_fold, seed_splitter
+from bayes_pp.evaluation.splits.folds import TrainTestSplit, inner_folds, seed_splitter
 from bayes_pp.evaluation.splits.sample import Sample
 
-INNER_FOLDS = 5  # of the training rows, to choose a threshold
+INNER_FOLDS = 5  # of the training rows, to choose a threshold or the length of a list
 
 
 @dataclass(frozen=True)
@@ -144,14 +144,11 @@ def _choose_threshold(
     classifier: Any, sample: Sample, train: Integers, positive: Any, aim: str, seed: int
 ) -> float:
     """From cross-validation within the training rows, so that no test row has a say."""
-    units = np.unique(sample.units[train], return_inverse=True)[1]
-    folds = max(min(INNER_FOLDS, int(units.max()) + 1), 2)
     scores = np.empty(len(train))
-    for split in k_fold(sample.codes[train], units, folds, np.random.default_rng(seed)):
-        inner = train[split.train(len(train))]
-        fitted = fit_rows(classifier, sample, inner, seed)
-        proba = fitted.predict_proba(_take(sample.X, train[split.test], inner, fitted))
-        scores[split.test] = proba @ [label == positive for label in fitted.classes_]
+    for inner, test in inner_folds(sample.codes[train], sample.units[train], INNER_FOLDS, seed):
+        fitted = fit_rows(classifier, sample, train[inner], seed)
+        proba = fitted.predict_proba(_take(sample.X, train[test], train[inner], fitted))
+        scores[test] = proba @ [label == positive for label in fitted.classes_]
     is_positive = np.array([label == positive for label in sample.labels])
     return choose(aim, scores, is_positive[sample.codes[train]])
 

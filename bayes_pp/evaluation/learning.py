@@ -15,7 +15,7 @@ from bayes_pp.evaluation.jobs import Runner
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results.comparison import DEFAULT_ROPE, Comparison, require_fitted
-from bayes_pp.evaluation.results.result import Result, Variable
+from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.results.wording import reasons
 from bayes_pp.evaluation.running import named_rules
 from bayes_pp.evaluation.splits.folds import TrainTestSplit, require_count, shuffled_ranks, strata
@@ -127,7 +127,7 @@ class LearningCurve(Result):
         return [self._table(metric) for metric in SHOWN[full]]
 
     def _table(self, metric: Any) -> Section:
-        columns: dict[str, list[Any]] = {name: self.curve(name, metric) for name in self.names}
+        columns = self._curves(metric)
         missing = reasons(
             (f"{name} at {size:,}", value)
             for name, values in columns.items()
@@ -147,23 +147,24 @@ class LearningCurve(Result):
         title = f"{capitalised(METRICS[metric].title)}, with 95% intervals"
         return Section(title, missing, TextTable(header, zip(*cells, strict=True)))
 
+    _DIMS = "rule", "train_size"
+
     def _fields(self, full: bool) -> dict[str, Any]:
-        curves = {
-            metric: {name: [at.to_dict() for at in self.curve(name, metric)] for name in self.names}
+        fields = self._named("sizes", "unit")
+        fields["failures"] = [point.failures for point in self.points]
+        return fields | {metric: self._curves(metric) for metric in SHOWN[full]}
+
+    def _variables(self, full: bool) -> dict[str, Any]:
+        return {
+            metric: {
+                name: dict(zip(self.sizes, curve, strict=True))
+                for name, curve in self._curves(metric).items()
+            }
             for metric in SHOWN[full]
         }
-        failures = [point.failures for point in self.points]
-        return {"sizes": self.sizes, "unit": self.unit, "failures": failures} | curves
 
-    def _variables(self, full: bool) -> list[Variable]:
-        return [
-            Variable(
-                metric,
-                [value for name in self.names for value in self.curve(name, metric)],
-                {"rule": self.names, "train_size": self.sizes},
-            )
-            for metric in SHOWN[full]
-        ]
+    def _curves(self, metric: str) -> dict[str, list]:
+        return {name: self.curve(name, metric) for name in self.names}
 
 
 def learning_curve(
@@ -216,9 +217,7 @@ def learning_curve(
     rules = _rules(classifiers)
     if repeats is None:
         repeats = 4 if isinstance(cv, int) else 1
-    plan = make_plan(
-        X, y, test=None, cv=cv, repeats=repeats, groups=groups, random_state=random_state
-    )
+    plan = make_plan(X, y, cv=cv, repeats=repeats, groups=groups, random_state=random_state)
     unit = "rows" if plan.training.groups is None else "groups"
     orders = _training_orders(plan)
     chosen = _sizes(sizes, len(plan.labels), min(map(len, orders)), unit)

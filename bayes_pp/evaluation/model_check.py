@@ -18,7 +18,7 @@ from bayes_pp.evaluation.fitting import decisions, final_step
 from bayes_pp.evaluation.metrics import rates
 from bayes_pp.evaluation.metrics.estimates import LEVEL, Estimate, beta_rate, from_draws
 from bayes_pp.evaluation.metrics.predictions import Predictions
-from bayes_pp.evaluation.results.result import Result, Variable
+from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.results.wording import unconverged, with_interval
 from bayes_pp.evaluation.splits.folds import require_count
 from bayes_pp.evaluation.splits.plan import integer_seed
@@ -109,18 +109,11 @@ class ModelPCC(Result):
         ]
 
     def _fields(self, full: bool) -> dict[str, Any]:
-        return {
-            "assumes_model": True,
-            "pcc": self.pcc.to_dict(),
-            "uncorrected": self.uncorrected,
-            "holdout": None if self.holdout is None else self.holdout.to_dict(),
-            "p_value": self.p_value,
-            "agrees": self.agrees,
-        }
+        fields = self._named("pcc", "uncorrected", "holdout", "p_value", "agrees")
+        return {"assumes_model": True} | fields
 
-    def _variables(self, full: bool) -> list[Variable]:
-        held = [] if self.holdout is None else [Variable("pcc", [self.holdout])]
-        return [Variable("model_pcc", [self.pcc]), *held]
+    def _variables(self, full: bool) -> dict[str, Any]:
+        return {"model_pcc": self.pcc, "pcc": self.holdout or Estimate(None)}
 
 
 def model_pcc(
@@ -213,17 +206,17 @@ def check_against(
     share = effort(rule, like)
     draws = draws or round(DRAWS * share)
     rows = rows or round(ROWS * share)
-    outcome = simulate(rule, draws, rows, rng, like)
-    if not outcome.answered.any():
+    judged = simulate(rule, draws, rows, rng, like)
+    if not judged.any():
         return ModelPCC(rates.NONE_ANSWERED, None, holdout, None, rule.diagnostics_)
     errors = bootstrap_optimism(rule, max(draws // 10, 10), rows, rng)
-    claimed = outcome.pcc(class_shares(rule, draws, rng))
+    claimed = _drawn_pcc(judged, rule, rng)
     p_value = None
     if held is not None and held.answered.any():
         counts = held.class_counts
         known = counts[decisions(rule.classes_, held.labels)]
         # The holdout's own class shares apply; a class that the model lacks is never right.
-        expected = calibrated(outcome.pcc(known), errors) * known.sum() / counts.sum()
+        expected = calibrated(_pcc(judged, known), errors) * known.sum() / counts.sum()
         p_value = _p_value(expected, held)
     pcc = _posterior(calibrated(claimed, errors), rows)
     return ModelPCC(pcc, float(claimed.mean()), holdout, p_value, rule.diagnostics_)
@@ -245,22 +238,15 @@ def _p_value(expected: Floats, held: Predictions) -> float:
     return float(min(1, 2 * at_most, 2 * at_least))
 
 
-@dataclass(frozen=True)
-class ClassRates:
-    """(draw, class) shares of the simulated rows."""
-
-    right: Floats
-    answered: Floats
-
-    def pcc(self, shares: Floats) -> Floats:
-        """(draw,) among the answered rows, where the classes have these shares."""
-        answered = (self.answered * shares).sum(axis=1)
-        return (self.right * shares).sum(axis=1) / np.maximum(answered, 1e-300)
+def _pcc(judged: Floats, shares: Floats) -> Floats:
+    """(draw,) among the answered rows of `_judged`, where the classes have these shares."""
+    right, answered = (judged * shares).sum(axis=2)
+    return right / np.maximum(answered, 1e-300)
 
 
-def class_shares(rule: Any, draws: int, rng: np.random.Generator) -> Floats:
-    """(draw, class) from the posterior of the class prior."""
-    return rng.dirichlet(rule.fitted_.stack.class_counts, draws)
+def _drawn_pcc(judged: Floats, rule: Any, rng: np.random.Generator) -> Floats:
+    """(draw,) with class shares from the posterior of the rule's class prior."""
+    return _pcc(judged, rng.dirichlet(rule.fitted_.stack.class_counts, judged.shape[1]))
 
 
 def rows_required(rule: Any) -> int:
@@ -284,7 +270,7 @@ def effort(rule: Any, like: Observations | None) -> float:
 
 def simulate(
     rule: Any, draws: int, rows: int, rng: np.random.Generator, like: Observations | None = None
-) -> ClassRates:
+) -> Floats:
     """Let the rule classify about `rows` rows from each of `draws` posterior draws.
 
     They get the missing values and detection limits of the rows `like`.
@@ -293,7 +279,7 @@ def simulate(
     sizes = _test_sizes(rule, rows)
     shares = []
     truth = np.repeat(np.arange(len(sizes)), sizes)
-    step = max(NUMBERS_PER_BATCH // (len(truth) * len(rule.fitted_.schema.names)), 1)
+    step = max(NUMBERS_PER_BATCH // (len(truth) * len(fitted.schema.names)), 1)
     if fitted.indicators.columns:  # the model itself says what is missing
         like = None
     for start in range(0, draws, step):
@@ -301,21 +287,21 @@ def simulate(
         X = fitted.stack.feature_model.simulate(labels, rng).reshape(labels.size, -1)
         seen = Observations(X) if like is None else _as_recorded(X, like, rng)
         shares.append(_judged(rule, fitted.as_given(seen), sizes))
-    return ClassRates(*np.concatenate(shares, axis=1))
+    return np.concatenate(shares, axis=1)
 
 
 def _as_recorded(X: Floats, like: Observations, rng: np.random.Generator) -> Observations:
     """Missing where random rows of `like` are, and censored at each feature's median bounds."""
     if not like.has_gaps:
         return Observations(X)
-    gaps = np.isnan(like.at_limits)[rng.integers(len(like), size=len(X))]
+    missing = np.isnan(like.at_limits)[rng.integers(len(like), size=len(X))]
     if like.bounds is None:
-        return Observations(X).hiding(gaps)
+        return Observations(X).hiding(missing)
     highest, lowest = np.ma.median(np.ma.masked_invalid(like.bounds), axis=1).filled(np.nan)
     beyond = np.array([highest < X, lowest > X])
     bounds = np.where(beyond, np.array([highest, lowest])[:, None], NO_BOUNDS)
     bounds[0, beyond[1]] = -np.inf
-    return Observations(np.where(beyond.any(axis=0), np.nan, X), bounds=bounds).hiding(gaps)
+    return Observations(np.where(beyond.any(axis=0), np.nan, X), bounds=bounds).hiding(missing)
 
 
 def _test_sizes(rule: Any, rows: int) -> Integers:
@@ -363,8 +349,8 @@ def bootstrap_optimism(rule: Any, resamples: int, rows: int, rng: np.random.Gene
         training, tested = map(rule.fitted_.table, np.split(X, [counts.sum()]))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unseen levels
             fresh.fit(training, np.repeat(rule.classes_, counts))
-            truth = ClassRates(*_judged(fresh, tested, sizes))
+            truth = _judged(fresh, tested, sizes)
         own = simulate(fresh, BOOTSTRAP_DRAWS, rows // 5, rng)
-        claimed.append(own.pcc(class_shares(fresh, BOOTSTRAP_DRAWS, rng)))
-        achieved.append(truth.pcc(class_shares(rule, 1, rng)))
+        claimed.append(_drawn_pcc(own, fresh, rng))
+        achieved.append(_drawn_pcc(truth, rule, rng))
     return _probit(np.mean(claimed, axis=1)) - _probit(np.ravel(achieved))

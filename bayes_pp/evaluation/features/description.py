@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 from bayes_pp.analysis.canonical import Canonical
 from bayes_pp.analysis.formula import Formula, is_linear
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.core.codes import json_label
 from bayes_pp.core.limits import MAX_EXPLAINED
 from bayes_pp.core.wording import counted
+from bayes_pp.evaluation.metrics.estimates import as_json
 from bayes_pp.evaluation.text import Section, TextTable
 
 if TYPE_CHECKING:
@@ -42,17 +42,15 @@ class Description:
         return sections + (_formula(self.formula) if self.formula else [])
 
     def to_dict(self) -> dict[str, Any]:
-        canonical = self.canonical
-        formula = self.formula
-        return {
-            "canonical": canonical and {name: _records(t) for name, t in vars(canonical).items()},
-            "formula": formula
-            and {
-                "baseline": json_label(formula.baseline),
-                "text": formula.lines,
-                "terms": _records(formula.table),
-            },
+        canonical = self.canonical and {
+            name: _records(table) for name, table in vars(self.canonical).items()
         }
+        formula = self.formula and {
+            "baseline": self.formula.baseline,
+            "text": self.formula.lines,
+            "terms": _records(self.formula.table),
+        }
+        return as_json({"canonical": canonical, "formula": formula})
 
 
 def _variates(canonical: Canonical, features: int) -> Section:
@@ -98,6 +96,5 @@ def _cells(table: "DataFrame") -> list[str]:
     return cells
 
 
-def _records(table: "DataFrame") -> list[dict[Any, Any]]:
-    records = table.reset_index().to_dict("records")
-    return [{name: json_label(value) for name, value in one.items()} for one in records]
+def _records(table: "DataFrame") -> list:
+    return table.reset_index().to_dict("records")

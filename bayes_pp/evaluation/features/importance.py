@@ -91,7 +91,7 @@ def importance(
     check_rope(rope)
     workers.check_jobs(n_jobs)
     plan = make_plan(
-        X, y, test=None, cv=cv, repeats=repeats, groups=groups, random_state=random_state
+        X, y, cv=cv, repeats=repeats, groups=groups, random_state=random_state
     ).for_rule(classifier)
     sample = plan.training
     rule = clone(classifier).set_params(abstain_below=None)

@@ -8,7 +8,7 @@ from bayes_pp.core.errors import listing
 from bayes_pp.core.wording import counted
 from bayes_pp.evaluation.features.trials import MOST_RANKED
 from bayes_pp.evaluation.metrics.estimates import Estimate
-from bayes_pp.evaluation.results.result import Result, Variable
+from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.results.wording import unconverged, with_interval
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.text import Section, TextTable
@@ -203,31 +203,26 @@ class Importance(Result):
         lists = self.fold_shortlists
         return f"{sum(name in one for one in lists)} of {len(lists)}"
 
+    _DIMS = ("feature",)
+
     def _fields(self, full: bool) -> dict[str, Any]:
         return {
             "model": self.classifier.describe(),
             "shortlist": self.shortlist,
-            "short": _plain(self.short),
-            "all_features": _plain(self.all_features),
-            "features": {name: _plain(worth) for name, worth in self.features.items()},
-            "by_length": {str(size): _plain(one) for size, one in self.by_length.items()},
+            "short": vars(self.short),
+            "all_features": vars(self.all_features),
+            "features": {name: vars(worth) for name, worth in self.features.items()},
+            "by_length": {size: vars(one) for size, one in self.by_length.items()},
             "fold_shortlists": self.fold_shortlists,
-            "design": self.design.to_dict(),
+            "design": self.design,
         }
 
-    def _variables(self, full: bool) -> list[Variable]:
-        worths = self.features.values()
-        return [
-            Variable(
-                figure, [getattr(one, figure) for one in worths], {"feature": list(self.features)}
-            )
+    def _variables(self, full: bool) -> dict[str, Any]:
+        return {
+            figure: {name: getattr(worth, figure) for name, worth in self.features.items()}
             for figure in Worth.__dataclass_fields__
-        ]
+        }
 
 
 def _signed(value: Estimate) -> str:
     return " ".join(value.cells("+")).replace("withheld", "[-]")
-
-
-def _plain(figures: Worth | Performance) -> dict:
-    return {name: value.to_dict() for name, value in vars(figures).items()}

@@ -15,15 +15,14 @@ from bayes_pp.classifier.choice import exact_settings
 from bayes_pp.classifier.decisions import cost_matrix, decide, fixed_class_prior
 from bayes_pp.core.density import normalise
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.evaluation.fitting import decisions, fit_rows
+from bayes_pp.evaluation.fitting import INNER_FOLDS, decisions, fit_rows
 from bayes_pp.evaluation.metrics.losses import surprise
-from bayes_pp.evaluation.splits.folds import k_fold
+from bayes_pp.evaluation.splits.folds import inner_folds
 from bayes_pp.evaluation.splits.sample import Sample
 from bayes_pp.stacking.learning import fit_stack
 
 MOST_RANKED = 50  # features in a fit; of more, those that separate best alone
 LENGTHS = (*range(7), 8, 10, 13, 17, 25, 35, MOST_RANKED)  # of the lists that are tried
-INNER_FOLDS = 5
 HOPELESS = 2  # standard errors behind, at which a length is given up early
 FEWEST_ROWS = 30  # on which that is judged
 PAIRS = 64  # of sets for Shapley values. Each fold draws its own, so their errors average out
@@ -156,11 +155,8 @@ def _inner_length(
 ) -> Length:
     """By a cross-validation within the training rows, of the nearest model without a sampler."""
     quick = clone(outer.rule).set_params(**exact_settings(outer.rule.model_))
-    count = min(INNER_FOLDS, int(outer.units.max()) + 1)
-    if count < 2:
+    if not outer.units.any():
         return None
-    trials = [
-        Trial(quick, sample, train[split.train(len(train))], train[split.test], seed)
-        for split in k_fold(sample.codes[train], outer.units, count, np.random.default_rng(seed))
-    ]
+    folds = inner_folds(sample.codes[train], outer.units, INNER_FOLDS, seed)
+    trials = [Trial(quick, sample, train[inner], train[test], seed) for inner, test in folds]
     return shortest([trial.losses for trial in trials], lengths, rope)

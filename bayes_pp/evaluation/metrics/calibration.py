@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_pp.evaluation.metrics.estimates import Estimate
+from bayes_pp.evaluation.metrics.estimates import Estimate, as_json
 from bayes_pp.evaluation.metrics.predictions import Predictions
 from bayes_pp.evaluation.metrics.rates import rate
 
@@ -58,7 +58,7 @@ class Calibration:
         >>> list(result.calibration.to_dict())
         ['event', 'predicted', 'observed', 'counts']
         """
-        return vars(self) | {"observed": [rate.to_dict() for rate in self.observed]}
+        return as_json(vars(self))
 
 
 def calibration(held: Predictions) -> Calibration:

@@ -114,8 +114,7 @@ class Estimate:
         ['estimate', 'lower', 'upper']
         """
         values = {"estimate": self.estimate, "lower": self.lower, "upper": self.upper}
-        reason = {"withheld": self.withheld} if self.withheld else {}
-        return {name: json_label(value) for name, value in values.items()} | reason
+        return as_json(values | {"withheld": self.withheld} if self.withheld else values)
 
     def cells(self, sign: str = "") -> tuple[str, str]:
         """The value and the interval as text, with the digits that tell the ends apart.
@@ -148,6 +147,19 @@ class Estimate:
 
     def __repr__(self) -> str:
         return f"{self} ({self.withheld})" if self.withheld else str(self)
+
+
+def as_json(value: Any) -> Any:
+    """Nested results as strict JSON values. Keys, infinity and unusual labels become text."""
+    if isinstance(value, dict):
+        return {str(key): as_json(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [as_json(each) for each in value]
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    return json_label(value)
 
 
 def _shortest_start(quantile: Quantile) -> float:

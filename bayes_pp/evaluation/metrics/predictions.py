@@ -186,21 +186,6 @@ class Predictions:
         average = int(np.count_nonzero(entries)) * self.n_rows / len(self.rows)
         return int(average) if average.is_integer() else average
 
-    def label_at(self, code: int) -> Any:
-        """The label at a position; None for a declined row.
-
-        :meta private:
-        """
-        return None if code == MISSING else self.labels[code]
-
-    def row_name(self, entry: int) -> Any:
-        """What the user calls the entry's row.
-
-        :meta private:
-        """
-        row = int(self.rows[entry])
-        return row if self.index is None else self.index[row : row + 1].tolist()[0]
-
     def efficiency(self, correction: float = SCORE_CORRECTION) -> float:
         """What one unit is worth in independent test rows: the inverse variance inflation.
 

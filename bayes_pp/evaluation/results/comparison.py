@@ -15,9 +15,8 @@ from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results import tables, wording
 from bayes_pp.evaluation.results.evaluation import Evaluation
-from bayes_pp.evaluation.results.result import Result, Variable
+from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.splits.design import Design
-from bayes_pp.evaluation.text import Section
 
 DEFAULT_ROPE = 0.01
 
@@ -455,16 +454,20 @@ class Comparison(Result):
         [{'row': 0, 'truth': 1, 'predicted': {'old': 0, 'new': 1}}]
         """
         held = self[self.baseline].predictions
+        entries = self._disputed[:most]
+        rows = held.rows[entries]
+        names = rows if held.index is None else held.index[rows]
+        labels = [*held.labels, None]  # a declined row has the position -1
         return [
             {
-                "row": held.row_name(entry),
-                "truth": held.label_at(held.truth[entry]),
+                "row": row,
+                "truth": labels[held.truth[entry]],
                 "predicted": {
-                    name: held.label_at(each.predictions.predicted[entry])
+                    name: labels[each.predictions.predicted[entry]]
                     for name, each in self.evaluations.items()
                 },
             }
-            for entry in self._disputed[:most]
+            for entry, row in zip(entries, names.tolist(), strict=True)
         ]
 
     @property
@@ -534,43 +537,31 @@ class Comparison(Result):
         entries = np.flatnonzero(differ & all(each.decides for each in held))
         return entries[np.unique(held[0].rows[entries], return_index=True)[1]]
 
-    def _context(self) -> list[str]:
-        return wording.comparison_context(self)
-
-    def _details(self, full: bool) -> list[Section]:
-        return tables.of_comparison(self, full)
+    _DIMS = ("pair",)
+    _context = wording.comparison_context
+    _details = tables.of_comparison
 
     def _fields(self, full: bool) -> dict[str, Any]:
-        rules = {
-            name: each.to_dict(full) | {"log_loss": each.log_loss.to_dict()}
-            for name, each in self.evaluations.items()
-        }
-        shared = "features", "labels", "n_train", "n_test", "design"
-        return {name: rules[self.baseline][name] for name in shared} | {
-            "verdict": self.verdict,
-            "winner": self.winner,
-            "decisive": self.decisive,
+        fields = self[self.baseline]._named("features", "labels", "n_train", "n_test", "design")
+        fields |= self._named("verdict", "winner", "decisive")
+        return fields | {
             "speaks_of": f"{self.design.subject}s",
-            "rules": rules,
+            "rules": {
+                name: each._content(full) | {"log_loss": each.log_loss}
+                for name, each in self.evaluations.items()
+            },
             "failures": self.failures,
             "differences": [
-                pair.to_dict()
-                for metric in self.compared(full)
-                for pair in self.differences(metric, True)
+                pair for metric in self.compared(full) for pair in self.differences(metric, True)
             ],
-            "disagreements": [
-                {key: json_label(found[key]) for key in ("row", "truth")}
-                | {"predicted": {k: json_label(v) for k, v in found["predicted"].items()}}
-                for found in self.disagreements()
-            ],
+            "disagreements": self.disagreements(),
         }
 
-    def _variables(self, full: bool) -> list[Variable]:
-        names = [pair.name for pair in self.differences(self.decisive, full)]
-        return [
-            Variable(f"{metric}_difference", self.differences(metric, full), {"pair": names})
+    def _variables(self, full: bool) -> dict[str, Any]:
+        return {
+            f"{metric}_difference": {pair.name: pair for pair in self.differences(metric, full)}
             for metric in self.compared(full)
-        ]
+        }
 
 
 def require_fitted(*results: Comparison) -> None:

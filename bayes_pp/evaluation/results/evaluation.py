@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayes_pp.core.codes import json_label
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.labels import positions_of
 from bayes_pp.core.types import Floats, Integers
@@ -19,9 +18,8 @@ from bayes_pp.evaluation.metrics.metric import METRICS, Metric
 from bayes_pp.evaluation.metrics.predictions import CLASS_CORRECTION, SCORE_CORRECTION, Predictions
 from bayes_pp.evaluation.metrics.ranking import auc
 from bayes_pp.evaluation.results import tables, wording
-from bayes_pp.evaluation.results.result import Result, Variable
+from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.splits.design import Design
-from bayes_pp.evaluation.text import Section
 
 # What several metrics have in common.
 _DIAGNOSTIC: dict[str, Any] = {"needs": "positive decisions", "shown": "diagnostic"}
@@ -603,44 +601,32 @@ class Evaluation(Result):
             else None
         )
 
-    def _context(self) -> list[str]:
-        return wording.context(self)
-
-    def _details(self, full: bool) -> list[Section]:
-        return tables.of_evaluation(self, full)
+    _DIMS = ("class_label",)
+    _context = wording.context
+    _details = tables.of_evaluation
 
     def _fields(self, full: bool) -> dict[str, Any]:
-        names = "model", "features", "n_train", "n_test", "n_correct", "n_answered", "majority_rate"
-        fields = {name: getattr(self, name) for name in names}
-        fields["labels"] = [json_label(label) for label in self.labels]
-        fields |= {name: value.to_dict() for name, value in self.metrics(full).items()}
-        fields["ordered"] = self.ordered
-        fields["confusion"] = self.confusion.tolist()
-        fields["design"] = self.design.to_dict()
-        fields["diagnostics"] = [found.to_dict() for found in self.diagnostics if found]
+        fields = self._named("model", "features", "n_train", "n_test", "n_correct", "n_answered")
+        fields |= self._named("majority_rate", "labels", *self.metrics(full))
+        fields |= self._named("ordered", "confusion", "design")
+        fields["diagnostics"] = [found for found in self.diagnostics if found]
         if self.positive is not None:
-            asked = "positive", "threshold", "aim", "direction"
-            fields |= {name: json_label(getattr(self, name)) for name in asked}
+            fields |= self._named("positive", "threshold", "aim", "direction")
         if self.prevalence is not None:
-            fields["prevalence"] = {str(k): float(share) for k, share in self.prevalence.items()}
+            fields["prevalence"] = {label: float(share) for label, share in self.prevalence.items()}
         if self.model_pcc is not None:
-            fields["model_pcc"] = self.model_pcc.to_dict()
+            fields["model_pcc"] = self.model_pcc
         if full:
-            for name, values in self.class_metrics().items():
-                fields[name] = {str(label): value.to_dict() for label, value in values.items()}
-            curves = [] if self.positive is None else ["roc", "precision_recall", "net_benefit"]
-            for name in ["calibration", *curves]:
-                curve = getattr(self, name)
-                fields[name] = curve and curve.to_dict()
+            fields |= self._named(*self.class_metrics(), "calibration")
+        if full and self.positive is not None:
+            fields |= self._named("roc", "precision_recall", "net_benefit")
         return fields
 
-    def _variables(self, full: bool) -> list[Variable]:
-        variables = [Variable(name, [value]) for name, value in self.metrics(full).items()]
+    def _variables(self, full: bool) -> dict[str, Any]:
+        variables: dict[str, Any] = self.metrics(full)
         if self.model_pcc is not None:
-            variables.append(Variable("model_pcc", [self.model_pcc.pcc]))
+            variables["model_pcc"] = self.model_pcc.pcc
         if full:
-            variables += [
-                Variable(name, [*values.values()], {"class_label": [*map(str, self.labels)]})
-                for name, values in self.class_metrics().items()
-            ]
+            for name, values in self.class_metrics().items():
+                variables[name] = {str(label): value for label, value in values.items()}
         return variables

@@ -1,14 +1,13 @@
 """What every result offers: its sections, and the formats made from them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from warnings import warn
 
 import numpy as np
 
-from bayes_pp.evaluation.metrics.estimates import DRAWS, LEVEL, Estimate
+from bayes_pp.evaluation.metrics.estimates import DRAWS, LEVEL, Estimate, as_json
 from bayes_pp.evaluation.text import Section
 
 if TYPE_CHECKING:
@@ -24,20 +23,19 @@ ABOUT = (
 )
 
 
-@dataclass(frozen=True)
-class Variable:
-    """Estimates of one quantity, flattened in C order over `coords`."""
+def _flattened(variables: dict[str, Any]) -> Iterator[tuple[str, list[Estimate], list[list]]]:
+    """Each variable that has an interval: its name, its estimates in C order, and coordinates."""
+    for name, nested in variables.items():
+        cells = [nested]
+        coords = []
+        while cells and isinstance(cells[0], dict):
+            coords.append(list(cells[0]))
+            cells = [cell for level in cells for cell in level.values()]
+        if any(cell.quantile for cell in cells):
+            yield name, cells, coords
 
-    name: str
-    estimates: Sequence[Estimate]
-    coords: dict[str, Sequence[Any]] = field(default_factory=dict)
 
-
-def _supported(variables: list[Variable]) -> list[Variable]:
-    return [each for each in variables if any(item.quantile for item in each.estimates)]
-
-
-def to_datatree(variables: list[Variable]) -> "DataTree":
+def to_datatree(variables: dict[str, Any], dims: tuple[str, ...]) -> "DataTree":
     """Quantiles stand in for random draws, which would miss the interval's ends by chance."""
     import xarray as xr
 
@@ -46,30 +44,27 @@ def to_datatree(variables: list[Variable]) -> "DataTree":
         coords={"chain": np.arange(CHAINS), "draw": np.arange(DRAWS // CHAINS)},
         attrs={"about": ABOUT, "sample_dims": ["chain", "draw"]},
     )
-    for variable in _supported(variables):
-        draws = np.stack([rng.permutation(item.draws) for item in variable.estimates], axis=-1)
-        posterior[variable.name] = xr.DataArray(
-            draws.reshape(CHAINS, -1, *map(len, variable.coords.values())),
-            dims=["chain", "draw", *variable.coords],
-            coords={dim: list(values) for dim, values in variable.coords.items()},
-        )
+    for name, estimates, coords in _flattened(variables):
+        draws = np.stack([rng.permutation(item.draws) for item in estimates], axis=-1)
+        axes = dict(zip(dims, coords, strict=False))
+        shape = CHAINS, -1, *map(len, coords)
+        posterior[name] = xr.DataArray(draws.reshape(shape), axes, ["chain", "draw", *axes])
     return xr.DataTree.from_dict({"posterior": posterior})
 
 
-def summarise(variables: list[Variable]) -> "DataFrame":
+def summarise(variables: dict[str, Any], dims: tuple[str, ...]) -> "DataFrame":
     """ArviZ's table of the quantities that have an interval, with the observed value first."""
     import arviz_stats
     import pandas as pd
 
-    variables = _supported(variables)
-    if not variables:
+    estimates = [item for _, cells, _ in _flattened(variables) for item in cells]
+    if not estimates:
         return pd.DataFrame(columns=["estimate", "mean", "sd"])
-    estimates = [item for variable in variables for item in variable.estimates]
     kind = estimates[0].kind
     options = {"kind": "stats", "ci_kind": kind, "ci_prob": LEVEL, "round_to": "none"}
     table = pd.concat(
-        pd.DataFrame(arviz_stats.summary(to_datatree([variable]), **options))
-        for variable in variables
+        pd.DataFrame(arviz_stats.summary(to_datatree({name: variables[name]}, dims), **options))
+        for name, *_ in _flattened(variables)
     )
     table.insert(0, "estimate", [item.estimate for item in estimates])
     # The exact ends replace those read off the draws, so that no digit differs between displays.
@@ -80,6 +75,8 @@ def summarise(variables: list[Variable]) -> "DataFrame":
 
 class Result(ABC):
     """What every result offers. A subclass supplies the content; the formats stand here."""
+
+    _DIMS: tuple[str, ...] = ()  # what the keys of `_variables` are, from the outside in
 
     @property
     @abstractmethod
@@ -129,11 +126,11 @@ class Result(ABC):
 
     @abstractmethod
     def _fields(self, full: bool) -> dict[str, Any]:
-        """The JSON values."""
+        """What `to_dict` holds, before `as_json`."""
 
     @abstractmethod
-    def _variables(self, full: bool) -> list[Variable]:
-        """The posteriors, for ArviZ."""
+    def _variables(self, full: bool) -> dict[str, Any]:
+        """For ArviZ, by name: an `Estimate`, or nested dicts of them."""
 
     @property
     def converged(self) -> bool:
@@ -235,8 +232,13 @@ class Result(ABC):
         >>> result.to_dict()["pcc"]["estimate"]
         0.74
         """
-        state = {"headline": self.headline, "converged": self.converged, "warnings": self.warnings}
-        return state | {"notes": self.notes} | self._fields(full)
+        return as_json(self._content(full))
+
+    def _content(self, full: bool) -> dict[str, Any]:
+        return self._named("headline", "converged", "warnings", "notes") | self._fields(full)
+
+    def _named(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
 
     @property
     def idata(self) -> "DataTree":
@@ -253,7 +255,7 @@ class Result(ABC):
         >>> result.idata["posterior"]["pcc"].shape
         (4, 1000)
         """
-        tree = to_datatree(self._variables(full=True))
+        tree = to_datatree(self._variables(full=True), self._DIMS)
         if not self.converged:
             tree["posterior"].attrs["warning"] = UNCONVERGED
         return tree
@@ -280,7 +282,7 @@ class Result(ABC):
         """
         if not self.converged:
             warn(UNCONVERGED, stacklevel=2)
-        return summarise(self._variables(full))
+        return summarise(self._variables(full), self._DIMS)
 
     def __repr__(self) -> str:
         return self.text()

@@ -32,7 +32,7 @@ def require_count(value: Any, name: str, least: int) -> None:
 
 
 def strata(y: Integers, units: Integers) -> Integers:
-    """(unit,) the commonest label of each unit; units are numbered from 0 without gaps."""
+    """(unit,) the commonest label of each unit; units are numbered consecutively from 0."""
     size = y.max() + 1
     cells, counts = np.unique(units * size + y, return_counts=True)
     commonest_last = cells[np.lexsort((counts, cells // size))]
@@ -77,8 +77,7 @@ def holdout(y: Integers, units: Integers, test: Any, rng: np.random.Generator) -
 
 def _by_fold(fold: Integers) -> list[TrainTestSplit]:
     order = np.argsort(fold, kind="stable")
-    ends = np.cumsum(np.bincount(fold)).tolist()
-    return [TrainTestSplit(order[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+    return [TrainTestSplit(test) for test in np.split(order, np.bincount(fold).cumsum()[:-1])]
 
 
 def k_fold(y: Integers, units: Integers, k: int, rng: np.random.Generator) -> list[TrainTestSplit]:
@@ -92,6 +91,16 @@ def k_fold(y: Integers, units: Integers, k: int, rng: np.random.Generator) -> li
     sizes = np.bincount(stratum)
     fold = ((np.cumsum(sizes) - sizes)[stratum] + shuffled_ranks(stratum, rng)) % k
     return _by_fold(fold[units])
+
+
+def inner_folds(
+    y: Integers, units: Integers, most: int, seed: int
+) -> list[tuple[Integers, Integers]]:
+    """(train, test) positions for a cross-validation within some rows, in up to `most` folds."""
+    distinct, units = np.unique(units, return_inverse=True)
+    k = max(min(most, len(distinct)), 2)
+    splits = k_fold(y, units, k, np.random.default_rng(seed))
+    return [(split.train(len(y)), split.test) for split in splits]
 
 
 def leave_one_out(units: Integers) -> list[TrainTestSplit]:

@@ -55,7 +55,7 @@ class ValidationPlan:
     given_classes: list[Any] | None = None  # of fits that are tested as they are, on every row
 
     def for_rule(self, rule: Any) -> "ValidationPlan":
-        """Our own classifier takes the features that the door chose, the same in every fold.
+        """Our own classifier takes the features that `judge_frame` chose, the same in every fold.
 
         Any other rule gets every column, which a pipeline may need, and a remark.
         """
@@ -67,7 +67,7 @@ class ValidationPlan:
             found = self
             with suppress(InputError):  # the rule may know what to do with such cells
                 found = self._with_signals(_features(whole, frame_cells(whole.X), roles), rule)
-            subject = roles.subject in map(str, column_names(whole.X) or ())
+            subject = roles.subject in (feature_names(whole.X) or ())
             groups = f"{roles.subject!r} (the groups)" if subject else ""
             if not (leaks := ", ".join(filter(None, [groups, roles.reasons(only_leaks=True)]))):
                 return found
@@ -186,7 +186,7 @@ def make_plan(
     X: Any,
     y: Any,
     *,
-    test: Any,
+    test: Any = None,
     cv: Any,
     repeats: int,
     groups: Any,
@@ -213,11 +213,11 @@ def make_plan(
     folds.require_count(repeats, "repeats", 1)
     if repeats > 1 and not isinstance(cv, Integral):
         raise InputError("`repeats` needs a number of folds. Add `cv=10`, or leave it out.")
-    door: dict[str, Any] = {"given_groups": groups, "roles": None}
+    origin: dict[str, Any] = {"given_groups": groups, "roles": None}
     features = X
     remarks: Remarks = ()
     if cells := frame_cells(X):
-        roles = door["roles"] = judge_frame(cells, sample.codes, sample.labels, groups)
+        roles = origin["roles"] = judge_frame(cells, sample.codes, sample.labels, groups)
         if roles.features and len(roles.features) < X.shape[1]:
             # an identifier would tell a row from its copies
             kept = set(roles.features)
@@ -235,7 +235,7 @@ def make_plan(
     groups = None if groups is False else groups
     sample = sample.with_groups(groups)
     if isinstance(test, tuple | list):
-        return replace(_given_test_set(sample, test, seed, remarks, features), **door)
+        return replace(_given_test_set(sample, test, seed, remarks, features), **origin)
     given_units = sample.units
     rng = np.random.default_rng(seed)
     copied: Remarks = ()
@@ -265,7 +265,7 @@ def make_plan(
         found = folds.from_splitter(cv, X, sample.y, groups, given_units, leader, seed % 2**32)
     sample = sample.ordered()
     return ValidationPlan(
-        sample, sample, found, name, seed, remarks + copied, given_classes=given_classes, **door
+        sample, sample, found, name, seed, remarks + copied, given_classes=given_classes, **origin
     )
 
 
