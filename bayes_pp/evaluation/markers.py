@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from bayes_pp.core.codes import as_column, factorise
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.core.labels import declared_order
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation.metrics.curves import SIGNS
 from bayes_pp.evaluation.metrics.thresholds import FORMS, is_aim
@@ -32,7 +32,8 @@ class Marker:
                 f"`direction` is {direction!r}. Say whether 'higher' or 'lower' "
                 "values speak for the positive class."
             )
-        levels, values = _ordered_levels(given), as_column(given, "`marker`")
+        levels = declared_order(given)
+        values = as_column(given, "`marker`")
         if len(values) != n_rows:
             raise InputError(f"The marker has {len(values):,} values for {n_rows:,} rows.")
         if values.dtype.kind not in "biuf" or levels:
@@ -98,14 +99,6 @@ def _read(distinct: list[Any], threshold: Any) -> Floats:
 
 def _finite(value: Any) -> bool:
     return isinstance(value, Real) and bool(np.isfinite(float(value)))
-
-
-def _ordered_levels(given: Any) -> list[Any] | None:
-    if getattr(getattr(given, "dtype", None), "ordered", False):
-        return list(given.dtype.categories)
-    series = nw.from_native(given, series_only=True, pass_through=True)
-    kind = getattr(series, "dtype", None)
-    return list(kind.categories) if isinstance(kind, nw.Enum) else None
 
 
 def for_each(setting: Any, names: list[str], what: str, default: Any = None) -> list[Any]:

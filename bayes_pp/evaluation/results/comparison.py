@@ -524,9 +524,8 @@ class Comparison(Result):
         beaten: dict[str, list[str]] = {rule: [] for rule in self.evaluations}
         for pair in self.differences(metric, full=True):
             if pair.winner is not None:
-                beaten[pair.winner].append(
-                    pair.first if pair.winner == pair.second else pair.second
-                )
+                loser = pair.first if pair.winner == pair.second else pair.second
+                beaten[pair.winner].append(loser)
         return beaten
 
     @cached_property
