@@ -55,11 +55,14 @@ def _when_it_pays(function: Callable[..., Any], jobs: Sequence[tuple]) -> Iterat
     """The first job is not timed, since it may import and compile."""
     yield _watched(function, jobs[0])
     cores = cpu_count()
-    done, start, start_cpu = 1, time.perf_counter(), time.process_time()
+    done = 1
+    start = time.perf_counter()
+    start_cpu = time.process_time()
     while done < len(jobs):
         yield _watched(function, jobs[done])
         done += 1
-        elapsed, cpu = time.perf_counter() - start, time.process_time() - start_cpu
+        elapsed = time.perf_counter() - start
+        cpu = time.process_time() - start_cpu
         left = len(jobs) - done
         saved = elapsed / (done - 1) * (left - math.ceil(left / cores))
         if elapsed > 0.2 and saved > WORTH_WORKERS and cpu < ALREADY_PARALLEL * elapsed:
