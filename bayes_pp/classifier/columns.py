@@ -37,9 +37,14 @@ def as_cells(frame: pd.DataFrame, notation: Notation, with_index: bool = True) -
     keys = frame.columns.tolist()
     names = list(map(str, keys))
     header = Header("X", names if has_names else [""] * len(names), notation, is_frame=True)
-    header.names, header.index = names, names[: len(levels)]
-    header.judged, header.value_labels = judged, value_labels
-    texts, numeric, categories, dates = {}, [], [], []
+    header.names = names
+    header.index = names[: len(levels)]
+    header.judged = judged
+    header.value_labels = value_labels
+    categories = []
+    dates = []
+    texts = {}
+    numeric = []
     for at, kind in enumerate(frame.dtypes.tolist()):
         if kind.kind in "fiu":
             numeric.append(at)
@@ -52,7 +57,8 @@ def as_cells(frame: pd.DataFrame, notation: Notation, with_index: bool = True) -
             dates.append(name)
         if getattr(kind, "ordered", False):
             header.orders[name] = list(map(str, kind.categories))
-    header.categories, header.dates = categories, dates
+    header.categories = categories
+    header.dates = dates
     numbers = (frame.take(numeric, axis=1) if texts else frame).to_numpy(float, na_value=np.nan)
     return Cells(header, texts, numbers.T, np.arange(len(frame)), places)
 

@@ -147,6 +147,12 @@ def test_measurement_with_a_strong_effect_names_no_subjects():
     assert evaluate(RULE, X, Y).design.features == [*"abc", "dose"]
 
 
+def test_free_text_that_happens_to_repeat_names_no_subjects():
+    titles = np.where(ROWS < 32, ROWS // 2, ROWS)
+    X = replicates(titles).assign(title=[f"lot {title}" for title in titles])
+    assert evaluate(RULE, X, Y).design.features == [*"abc"]
+
+
 def test_guessed_groups_that_leave_a_class_one_group_ask():
     X = noise().add(4 * ILL, axis=0).assign(sample=np.where(ILL, 0, ROWS // 6))
     with pytest.raises(InputError, match="all rows of 'ill' share one value"):

@@ -275,6 +275,8 @@ class _Door:
         is_text = name in self.cells.categories
         if is_text and len(self.sample.levels(name).counts) <= subjects.FEW:
             return None
+        if is_text and len(counts := self._levels(name).counts) > 0.65 * counts.total():
+            return None  # free text, of which some happens to repeat
         values = self._as_numbers(name)
         rows = ~np.isnan(values)
         if (groups := self.roles.groups) is not None:  # what a group shares counts once
