@@ -26,7 +26,7 @@ class MemberTable(DataFrame):
         return f"{self._heading}\n{super().__repr__()}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self._heading)}</p>{super()._repr_html_() or ''}"  # type: ignore[misc]
+        return f"<p>{escape(self._heading)}</p>{super()._repr_html_() or ''}"
 
     @property
     def _heading(self) -> str:
