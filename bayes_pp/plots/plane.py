@@ -156,7 +156,7 @@ class Plane(Scatter):
         self.order = features.argsort()  # the stack's features ascend, whatever the axes' order
         self.class_prior = fixed_class_prior(classifier.class_prior, classifier.classes_)
         points = rows.at_limits[:, features]
-        for axis in np.flatnonzero(self.sizes):
+        for axis in np.flatnonzero(self.sizes).tolist():
             points[:, axis] += jitter(len(points), axis)
         seen = np.isfinite(points).all(axis=1)
         censored = rows.censored[:, features].any(axis=1)
