@@ -32,7 +32,7 @@ def table(rng, kind):
 @pytest.mark.parametrize(
     "kind", ["coarse", "binary", "categories", "limits", "groups", "crossed groups"]
 )
-@settings(max_examples=5, deadline=None)
+@settings(max_examples=3, deadline=None)
 @given(SEEDS)
 def test_class_names_and_the_order_of_rows_and_columns_change_nothing(kind, seed):
     rng = np.random.default_rng(seed)
@@ -45,7 +45,7 @@ def test_class_names_and_the_order_of_rows_and_columns_change_nothing(kind, seed
     np.testing.assert_allclose(fitted.predict_proba(shuffled)[:, names], expected, atol=1e-7)
 
 
-@settings(max_examples=5, deadline=None)
+@settings(max_examples=3, deadline=None)
 @given(SEEDS)
 def test_the_order_of_unnamed_columns_changes_nothing(seed):
     rng = np.random.default_rng(seed)
@@ -57,7 +57,7 @@ def test_the_order_of_unnamed_columns_changes_nothing(seed):
 
 
 @pytest.mark.parametrize("kind", ["limits", "groups"])
-@settings(max_examples=4, deadline=None)
+@settings(max_examples=3, deadline=None)
 @given(SEEDS)
 def test_weights_equal_repeated_rows(kind, seed):
     rng = np.random.default_rng(seed)

@@ -75,7 +75,7 @@ class Gaussians(Density, kind="gaussians"):
         assert isinstance(self.prior, Shrinkage)
         statistics = self.statistics.dense()
         hidden = (binary | binary[:, None]) & ~np.eye(len(binary), dtype=bool)
-        if all(member["model"] == "lda" for member in self.describe()):
+        if (self.prior.structures == "lda").all():
             pooled = statistics.scatter.sum(axis=0)
             deviations = np.sqrt(self.prior.spread.variances)
             # A binary feature's prior variance is about 0.2, and each exception adds about 1.
