@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_pp.classifier.choice import exact_settings
+from bayes_pp.core.blocks import BLOCK_NUMBERS
 from bayes_pp.core.codes import merge_labels, recode
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import NO_BOUNDS, Observations
@@ -26,7 +27,6 @@ from bayes_pp.evaluation.splits.sample import Sample
 
 DRAWS = 400
 ROWS = 1_000
-NUMBERS_PER_BATCH = 2_000_000
 USUAL_FEATURES = 20
 MISSING_COST = 20  # of a row with missing values, over a complete one
 LEAST_EFFORT = 0.2
@@ -279,7 +279,7 @@ def simulate(
     sizes = _test_sizes(rule, rows)
     shares = []
     truth = np.repeat(np.arange(len(sizes)), sizes)
-    step = max(NUMBERS_PER_BATCH // (len(truth) * len(fitted.schema.names)), 1)
+    step = max(5 * BLOCK_NUMBERS // (2 * len(truth) * len(fitted.schema.names)), 1)
     if fitted.indicators.columns:  # the model itself says what is missing
         like = None
     for start in range(0, draws, step):
