@@ -77,13 +77,14 @@ def judge(
     door = _Door(cells, names, labels)
     roles = door.roles
     suspects = door.suspects(free)
+    possible_subjects = list(dict.fromkeys(suspects + door.numbering))
     if groups is None:
         door.find_named_subjects(suspects)
     elif groups is not False:
-        door.take_groups(groups, suspects)
-    suspects = [name for name in suspects if name != roles.subject and name not in exclude]
+        door.take_groups(groups, possible_subjects)
     if groups is not False:
-        door.find_unnamed_subjects(suspects)
+        others = (name for name in possible_subjects if name != roles.subject)
+        door.find_unnamed_subjects([name for name in others if name not in exclude])
     out = {roles.subject, *exclude, *(() if choose else free)}
     for name in suspects:
         if name not in out and (reason := door.why_no_feature(name)):
@@ -132,7 +133,7 @@ class _Door:
         self.numeric = [name for name in names if name not in cells.texts]
         self.sampled = kinds.sampled(len(cells))
         self.sample = cells.keep(self.sampled)
-        self.numbering: set[str] = set()  # whole numbers that repeat as subjects' numbers do
+        self.numbering: list[str] = []  # whole numbers that repeat as subjects' numbers do
 
     def suspects(self, free: Sequence[str]) -> list[str]:
         """The columns that may be more than measurements. The others need no closer look."""
@@ -148,12 +149,12 @@ class _Door:
         X = self.sample.matrix(coded)
         rises = np.abs(np.nansum(np.sign(np.diff(X, axis=0)), axis=0)) > 0.4 * len(X)
         constant = ~(np.fmin.reduce(X) < np.fmax.reduce(X))
-        self.numbering = set(compress(coded, subjects.could_number_subjects(X)))
+        self.numbering = list(compress(coded, subjects.could_number_subjects(X)))
         odd = compress(coded, rises | constant | subjects.determines(X, classes))
         named = [n for n in [*coded, *free[:2], *free[-2:]] if kinds.is_named(kinds.ROLE_NAME, n)]
         declared = (*self.cells.texts, *self.grid.dates, *self.grid.index, self.first)
         unnamed = self.grid.unnamed.intersection(coded)
-        return list(filter({*odd, *self.numbering, *named, *declared, *unnamed}.__contains__, free))
+        return list(filter({*odd, *named, *declared, *unnamed}.__contains__, free))
 
     def take_groups(self, groups: Integers, names: Sequence[str]) -> None:
         """The column from which the user took the groups is no feature."""
