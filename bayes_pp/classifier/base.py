@@ -1,6 +1,6 @@
 """What every group of the classifier's methods builds on."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -11,9 +11,6 @@ from bayes_pp.classifier.fitted import Answer, Fitted
 from bayes_pp.core.errors import require_choice
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Seed
-
-if TYPE_CHECKING:
-    pass
 
 
 class FittedClassifier:
@@ -29,6 +26,7 @@ class FittedClassifier:
     missing: Any
     random_state: Any
     _fitted: Fitted
+    _training: Any  # the estimator's method
 
     @property
     def fitted_(self) -> Fitted:

@@ -127,7 +127,8 @@ class ExplanationMethods(FittedClassifier):
         >>> clf.coefficients(random_state=0).lines[0]
         'score(1) = ...'
         """
-        fitted, rng = self.fitted_, self._generator(random_state)
+        fitted = self.fitted_
+        rng = self._generator(random_state)
         return linear_rule(
             fitted.moments, fitted.classes, fitted.class_order, baseline, self._class_prior, rng
         )
@@ -178,7 +179,8 @@ class ExplanationMethods(FittedClassifier):
         from xarray import Dataset
 
         fitted = self.fitted_
-        stack, size = fitted.stack, len(fitted.used)
+        stack = fitted.stack
+        size = len(fitted.used)
         require_few_features(size, "An explanation")
         if len(fitted.classes) < 2:
             raise InputError("There is one class only, so there is nothing to explain.")
@@ -189,9 +191,8 @@ class ExplanationMethods(FittedClassifier):
         rows = fitted.observations(X, self.missing)
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
             log_prior = np.log(stack.prior(self._class_prior)[:, 0])
-            joint = finite(
-                log_softmax(in_blocks(stack, rows, self._plug_in) + log_prior[:, None], axis=0)
-            )
+            log_likelihood = in_blocks(stack, rows, self._plug_in)
+            joint = finite(log_softmax(log_likelihood + log_prior[:, None], axis=0))
         rivals = np.argsort(-joint, axis=0, kind="stable")[:2]
         evidence, error = weights_of_evidence(stack, rows, rivals, self._plug_in, pairs)
         variables = {
@@ -262,12 +263,18 @@ def _coords(fitted: Fitted, X: Any, rows: Observations) -> dict[str, Any]:
 
 
 def _as_text(fitted: Fitted, rows: Observations) -> np.ndarray:
-    """The cells as a person would write them; empty for a gap."""
-    values, text = rows.at_limits, np.full(rows.X.shape, "", dtype=object)
+    """The cells as a person would write them; empty for a missing value."""
+    values = rows.at_limits
+    # A bound that includes a whole number, as >=3 does, lies one rounding error from it.
+    whole = values.round() + 0.0  # with no negative zero
+    inclusive = rows.censored & (abs(values - whole) == np.spacing(np.fmax(abs(whole), 1)))
+    values = np.where(inclusive, whole, values)
+    text = np.full(rows.X.shape, "", dtype=object)
     for feature, levels in enumerate(fitted.columns.values()):
         known = ~np.isnan(values[:, feature])
         own = values[known, feature].tolist()
         text[known, feature] = [levels[int(one)] if levels else f"{one:.6g}" for one in own]
+    text[inclusive] = "=" + text[inclusive]
     for sign, limits in zip("><", () if rows.bounds is None else rows.bounds, strict=False):
         text[np.isfinite(limits)] = sign + text[np.isfinite(limits)]
     return text

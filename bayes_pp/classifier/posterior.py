@@ -2,16 +2,23 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bayes_pp.analysis.posterior import summarise
+import numpy as np
+
+from bayes_pp.analysis.posterior import member_name, name_member, summarise
 from bayes_pp.classifier.base import FittedClassifier
+from bayes_pp.classifier.choice import MODELS
+from bayes_pp.classifier.held_out import held_out_scores, log_probabilities
 from bayes_pp.core.errors import InputError, require_choice
+from bayes_pp.core.limits import require_draws, require_room
+from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Seed
 
 if TYPE_CHECKING:
+    import pymc
     from pandas import DataFrame
     from xarray import DataTree
 
-    from bayes_pp.classifier.workflow import Workflow
+CHAINS = 4
 
 
 class PosteriorMethods(FittedClassifier):
@@ -104,7 +111,17 @@ class PosteriorMethods(FittedClassifier):
         >>> clf.prior_predictive(X, y, draws=10)["prior_predictive"]["x"].shape
         (1, 10, 150, 4)
         """
-        return self._workflow(X, y, random_state).prior_predictive(draws)
+        from xarray import DataTree
+
+        from bayes_pp.analysis.checks import with_replicates
+        from bayes_pp.mcmc.readable import prior_draws
+
+        rows = self.fitted_.rows(X, y, self.missing)
+        rng = self._generator(random_state)
+        posterior = self.fitted_.stack.posterior
+        prior = prior_draws(self._model_of(rows), rows, posterior.own_variables, draws, rng)
+        tree = with_replicates(DataTree.from_dict({"prior": prior}), "prior", rows, posterior, rng)
+        return name_member(tree, member_name(self.fitted_.stack))
 
     def posterior_predictive(
         self, X: Any, y: Any, draws: int = 100, random_state: Seed = None
@@ -140,7 +157,15 @@ class PosteriorMethods(FittedClassifier):
         >>> labels.shape, bool((labels == y).mean() > 0.9)
         ((4, 100, 150), True)
         """
-        return self._workflow(X, y, random_state).posterior_predictive(draws)
+        from bayes_pp.analysis.checks import with_replicates
+
+        stack = self.fitted_.stack
+        rows = self.fitted_.rows(X, y, self.missing)
+        rng = self._generator(random_state)
+        predicted = np.exp(log_probabilities(stack, rows))
+        tree = self._at_most(draws, rng)
+        with_replicates(tree, "posterior", rows, stack.posterior, rng, predicted.T)
+        return name_member(tree, member_name(stack))
 
     def predictive_check(
         self, X: Any, y: Any, draws: int = 250, random_state: Seed = None
@@ -234,15 +259,39 @@ class PosteriorMethods(FittedClassifier):
         >>> bool(-20 < az.loo(scores).elpd < 0)
         True
         """
+        from xarray import Dataset, DataTree
+
+        from bayes_pp.analysis.checks import FEWER, pointwise_log_likelihood, with_log_likelihood
+
         require_choice("score", score, ("labels", "joint"))
-        workflow = self._workflow(X, y, random_state)
-        if score == "labels" and self.fitted_.stack.is_stacked:
-            return workflow.held_out_log_likelihood(
-                draws, self._training(X, y, None, groups).groups
-            )
+        fitted = self.fitted_
+        stack = fitted.stack
+        rows = fitted.rows(X, y, self.missing)
+        rng = self._generator(random_state)
+        if score == "labels" and stack.is_stacked:
+            require_draws(draws, CHAINS)
+            require_room(CHAINS * draws * len(rows), "These log-likelihoods", FEWER)
+            shares = rng.dirichlet(stack.class_counts, (CHAINS, draws))
+            coords = {"chain": range(CHAINS), "draw": range(draws), "class_label": [*rows.labels]}
+            posterior = Dataset({"class_prior": (list(coords), shares)}, coords)
+            tree = DataTree.from_dict({"posterior": posterior})
+            scores = held_out_scores(rows, self._training(X, y, None, groups).groups)
+            values = np.broadcast_to(scores, (CHAINS * draws, len(rows)))
+            return with_log_likelihood(tree, rows, values, score)
         if groups is not None and groups is not False:
             raise InputError("Only a stack's labels are scored by `groups`. Use bayes_pp.compare.")
-        return workflow.log_likelihood(score, draws)
+        tree = self._at_most(draws, rng)
+        posterior = tree["posterior"].to_dataset()
+        values = pointwise_log_likelihood(posterior, rows, stack.posterior, score == "joint")
+        with_log_likelihood(tree, rows, values, score)
+        # A prior takes its units from the training rows. A file that only a saved model names
+        # is not run for it.
+        trained_on = np.allclose(rows.class_counts, stack.label_counts)
+        if trained_on and (fitted.model in MODELS or not fitted.without_code):
+            from bayes_pp.mcmc.readable import log_prior
+
+            tree["log_prior"] = log_prior(self._model_of(rows), posterior)
+        return name_member(tree, member_name(stack))
 
     def effective_draws(self, X: Any) -> Floats:
         """Count the NUTS draws that each row's prediction effectively rests on.
@@ -270,8 +319,17 @@ class PosteriorMethods(FittedClassifier):
         """
         return self._map_rows(X, self.fitted_.stack.posterior.effective_draws)
 
-    def _workflow(self, X: Any, y: Any, random_state: Seed) -> "Workflow":
-        from bayes_pp.classifier.workflow import Workflow
+    def _model_of(self, rows: Rows) -> "pymc.Model":
+        """The fit's PyMC model, for rows of the features that take part."""
+        from bayes_pp.mcmc.readable import member_model
 
-        rows, rng = self.fitted_.rows(X, y, self.missing), self._generator(random_state)
-        return Workflow(lambda: self._choice, self.fitted_, rows, rng)
+        fitted = self.fitted_
+        if fitted.inference == "exact":
+            return member_model(fitted.stack.feature_model, rows)
+        return self._choice.model_of(rows, fitted.schema, fitted.classes)
+
+    def _at_most(self, draws: int, rng: np.random.Generator) -> "DataTree":
+        """So many posterior draws in each chain, or all that NUTS made."""
+        if sampled := self.fitted_.stack.posterior.diagnostics:
+            return self.fitted_.posterior(sampled.chains, min(draws, sampled.draws), rng)
+        return self.fitted_.posterior(CHAINS, draws, rng)

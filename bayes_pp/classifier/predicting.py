@@ -8,9 +8,7 @@ import numpy as np
 from bayes_pp.classifier import decisions
 from bayes_pp.classifier.base import FittedClassifier
 from bayes_pp.classifier.fitted import finite
-from bayes_pp.classifier.training import (
-    checked_weights,
-)
+from bayes_pp.classifier.training import checked_weights
 from bayes_pp.core.codes import factorise, factorise_complete, merge_labels, recode
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_draws, require_room
@@ -56,7 +54,8 @@ class PredictionMethods(FittedClassifier):
         >>> clf.predict_proba(X[:1]).round(1)
         array([[1., 0., 0.]])
         """
-        stack, rule = self.fitted_.stack, (self._class_prior, self._plug_in)
+        stack = self.fitted_.stack
+        rule = self._class_prior, self._plug_in
         return self._map_rows(X, lambda rows: stack.probabilities(rows, *rule).T)
 
     def predict_log_proba(self, X: Any) -> Floats:
@@ -81,7 +80,8 @@ class PredictionMethods(FittedClassifier):
         >>> clf.predict_log_proba(X[:2]).shape
         (2, 3)
         """
-        stack, rule = self.fitted_.stack, (self._class_prior, self._plug_in)
+        stack = self.fitted_.stack
+        rule = self._class_prior, self._plug_in
         return self._map_rows(X, lambda rows: stack.log_probabilities(rows, *rule).T)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -106,7 +106,8 @@ class PredictionMethods(FittedClassifier):
         >>> clf.predict(X[[0, 60, 120]])
         array([0, 1, 2])
         """
-        stack, rule = self.fitted_.stack, (self._class_prior, self._plug_in)
+        stack = self.fitted_.stack
+        rule = self._class_prior, self._plug_in
         decide = self._decider()
         decided = self._map_rows(X, lambda rows: decide(finite(stack.probabilities(rows, *rule).T)))
         return decisions.as_labels(decided, self.classes_)
@@ -133,7 +134,8 @@ class PredictionMethods(FittedClassifier):
         >>> clf.decide([[0.0, 0.7, 0.3]])
         array([2])
         """
-        decide, given = self._decider(), np.asarray(probabilities, dtype=float)
+        decide = self._decider()
+        given = np.asarray(probabilities, dtype=float)
         if given.shape[1:] != self.classes_.shape or not np.isfinite(given).all():
             raise InputError(f"Give finite probabilities, in {len(self.classes_)} columns.")
         return decisions.as_labels(decide(given), self.classes_)
@@ -347,5 +349,6 @@ class PredictionMethods(FittedClassifier):
         return decisions.cost_matrix(self.costs, self.classes_)
 
     def _decider(self) -> Callable[[Floats], Integers]:
-        costs, level = self.cost_matrix(), decisions.abstention_level(self.abstain_below)
+        costs = self.cost_matrix()
+        level = decisions.abstention_level(self.abstain_below)
         return lambda probabilities: decisions.decide(probabilities, costs, level)

@@ -65,8 +65,10 @@ def _plain(settings: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
     if hasattr(settings["class_prior"], "items"):
         settings["class_prior"] = dict(settings["class_prior"].items())
     if isinstance(settings["prior"], Prior):  # it may hold pandas objects
-        classes, features = list(fitted.classes), fitted.schema.measurements
-        given, structure = settings["prior"], structure_of(fitted.model)
+        classes = list(fitted.classes)
+        features = fitted.schema.measurements
+        given = settings["prior"]
+        structure = structure_of(fitted.model)
         prior = explicit_prior(given.conjugate_part(), structure, classes, features)
         plain = as_prior(prior, classes, np.arange(len(features)), features)
         left_out: Any = {

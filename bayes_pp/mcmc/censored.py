@@ -16,12 +16,8 @@ from bayes_pp.mcmc.density import UNREPORTED, Classes, Covariance, Tensor, held
 BEYOND_LIMIT = "_beyond_limit"
 
 
-def add_depths(rows: Rows) -> None:
-    pm.Exponential(BEYOND_LIMIT, 1.0, shape=int(rows.censored.sum()))
-
-
 def add_depths_that_follow(rows: Rows, classes: Classes) -> None:
-    """The same variable, in coordinates that move with the class's mean and spread.
+    """Add the depths, in coordinates that move with the class's mean and spread.
 
     Otherwise NUTS could move a mean only together with all its censored values.
     """

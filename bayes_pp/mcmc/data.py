@@ -17,7 +17,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.draws import coordinates
 from bayes_pp.densities.gaussian.conditional import bounds_and_sides
 from bayes_pp.densities.own import FeatureLayout
-from bayes_pp.mcmc.censored import BEYOND_LIMIT, add_depths, add_depths_that_follow
+from bayes_pp.mcmc.censored import BEYOND_LIMIT, add_depths_that_follow
 from bayes_pp.mcmc.density import Classes, Tensor, held
 from bayes_pp.mcmc.likelihood import all_log_densities, own_log_densities, total_log_density
 from bayes_pp.mcmc.observed import observe_gaussians, observe_labels, observe_own
@@ -197,7 +197,7 @@ class TrainingData:
         ['y', 'x']
         """
         classes = self._classes(mean, cov, nu)
-        self._declare(class_prior, classes)
+        self.declare(class_prior, classes.mean, classes.spread, nu)
         self.observe_labels(class_prior)
         model = pm.modelcontext(None)
         depths = self._depths(classes if self.condensed else None)
@@ -331,7 +331,11 @@ class TrainingData:
         >>> [variable.name for variable in model.deterministics]
         ['mu', 'cov']
         """
-        self._declare(class_prior, self._classes(mean, cov, nu))
+        classes = self._classes(mean, cov, nu)
+        self.usage.used |= {"declare", "gaussian" if classes.nu is None else "student-t"}
+        given = {"class_prior": pt.as_tensor(class_prior), **self._in_own_units(classes)}
+        for name, value in given.items():
+            self._name(name, value)
 
     def log_density(self, mean: Tensor, cov: Tensor, nu: Tensor | None = None) -> Tensor:
         """Score each row under each class, for a likelihood of your own to go with `declare`.
@@ -441,7 +445,7 @@ class TrainingData:
         model = pm.modelcontext(None)
         if BEYOND_LIMIT not in model.named_vars:
             if following is None:
-                add_depths(self.standardised)
+                pm.Exponential(BEYOND_LIMIT, 1.0, shape=np.count_nonzero(sides))
             else:
                 add_depths_that_follow(self.standardised, following)
         places = (np.cumsum(sides != 0) - 1).reshape(sides.shape)
@@ -452,12 +456,6 @@ class TrainingData:
 
     def _classes(self, mean: Tensor, cov: Tensor, nu: Tensor | None) -> Classes:
         return Classes.of((self.n_classes, self.n_features), mean, cov, nu)
-
-    def _declare(self, class_prior: Tensor, classes: Classes) -> None:
-        self.usage.used |= {"declare", "gaussian" if classes.nu is None else "student-t"}
-        given = {"class_prior": pt.as_tensor(class_prior), **self._in_own_units(classes)}
-        for name, value in given.items():
-            self._name(name, value)
 
     def _name(self, name: str, value: Tensor) -> None:
         model = pm.modelcontext(None)

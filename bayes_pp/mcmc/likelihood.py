@@ -42,7 +42,8 @@ def pack(
         for k, own in enumerate(rows_by_class(y, classes))
         for seen, alike in patterns(X[own])
     ]
-    X, frequencies = np.nan_to_num(X), np.ones(len(X)) if frequencies is None else frequencies
+    X = np.nan_to_num(X)
+    frequencies = np.ones(len(X)) if frequencies is None else frequencies
     contents = [(X[own], frequencies[own]) for *_, own in groups]
     if condense:
         contents = [_condensed(*content) for content in contents]

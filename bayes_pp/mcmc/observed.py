@@ -88,7 +88,7 @@ def observe_own(
         return code.simulated(layout, table.X, table.y, draw, rng)
 
     def logp(x: Tensor, depths: Tensor, *values: Tensor) -> Tensor:
-        symbolic = replace(rows, symbols=x, depths=None if rows.depths is None else depths)
+        symbolic = replace(rows, values=x, depths=None if rows.depths is None else depths)
         parameters = dict(zip(given, values, strict=True))
         return table.frequencies * symbolic.scored(code.log_density, parameters)
 

@@ -126,9 +126,7 @@ def _observe_categories(data: TrainingData) -> None:
     distribution = Distribution(
         "Dirichlet", counts.shape, [counts], dirichlet_logp, dirichlet, _LogRatios(sizes), free
     )
-    change = ChangeOfVariables(
-        lambda x: x, lambda x: x, lambda _: 0.0, LEVEL_DIMS["level_probability"]
-    )
+    change = ChangeOfVariables(LEVEL_DIMS["level_probability"])
     shares = variable(data, "level_probability", distribution, change)
 
     def categorical(shares: Tensor, _: Tensor) -> Tensor:

@@ -85,7 +85,7 @@ class Tape:
 
     def _allocate(self, shape: tuple[int, ...]) -> Integers:
         start = self.size
-        self.size = self.size + prod(shape)
+        self.size += prod(shape)
         remedy = "Use fewer rows or features, or an exact model such as the default, 'stacked'."
         require_room(3 * self.size, "One evaluation of this model", remedy)
         return np.arange(start, self.size).reshape(shape)

@@ -31,6 +31,8 @@ class ClassRows:
 
     Attributes
     ----------
+    values : tensor of shape (row, feature)
+        In the data's units. Only those that are `seen` mean anything.
     y : ndarray of shape (row,)
         The position of each row's class.
     categories : dict of ndarray of shape (row,)
@@ -68,7 +70,7 @@ class ClassRows:
     scale: Floats
     n_classes: int
     cells: Observations = field(repr=False)
-    symbols: Tensor = field(repr=False)  # `cells` at their limits, with zeros where missing
+    values: Tensor = field(repr=False)  # `cells` at their limits, with zeros where missing
     depths: Tensor | None = field(repr=False)  # in training, how far beyond its limit each value is
     scorer: Scorer = field(repr=False)
     handled: set[tuple[str, str]] = field(default_factory=set, repr=False)
@@ -97,11 +99,6 @@ class ClassRows:
 
     def __len__(self) -> int:
         return len(self.y)
-
-    @property
-    def values(self) -> Tensor:
-        """(row, feature) tensor in the data's units. Only those that are `seen` mean anything."""
-        return self.symbols
 
     @property
     def seen(self) -> Mask:
@@ -154,7 +151,7 @@ class ClassRows:
             cells=Observations(
                 self.cells.X[:, kept], bounds=None if bounds is None else bounds[..., kept]
             ),
-            symbols=self.symbols[:, kept],
+            values=self.values[:, kept],
             depths=None if self.depths is None else self.depths[:, kept],
         )
 
@@ -227,7 +224,6 @@ class ClassRows:
         ['y', 'x']
         """
         self._note("missing", "censored")
-        values = self.symbols
         counted = distribution.dtype.startswith("int")
         known = self.cells.X[self.seen]
         if counted and self.scorer is in_training and (known % 1).any():
@@ -235,11 +231,12 @@ class ClassRows:
                 f"A model of counts needs whole numbers, not {known[known % 1 > 0][0]:g}."
             )
         # A missing cell takes a value that is allowed, or its gradient would be NaN.
-        usual = pt.where(np.isnan(self.cells.at_limits), self.centre, values)
-        terms = pt.where(self.seen, pm.logp(distribution, pt.round(usual) if counted else usual), 0)
+        usual = pt.where(np.isnan(self.cells.at_limits), self.centre, self.values)
+        usual = pt.round(usual) if counted else usual
+        terms = pt.where(self.seen, pm.logp(distribution, usual), 0)
         if self.cells.censored.any():
             above, below = np.isfinite(self.cells.bounds)  # type: ignore[arg-type]
-            limits = pt.where(above | below, values, self.centre)
+            limits = pt.where(above | below, self.values, self.centre)
             # Each range is told by its first value, and by a step that leads farther into it.
             step = np.where(below, -1, 1) * (1 if counted else 1e-3 * self.scale)
             if counted:
@@ -337,7 +334,7 @@ def _log_tail(distribution: Tensor, first: Tensor, step: Floats, counted: bool) 
 
 def in_training(rows: ClassRows, classes: Classes, shift: Tensor | None) -> Tensor:
     """The graph that NUTS differentiates."""
-    points = (rows.symbols - rows.centre) / rows.scale - (0 if shift is None else shift)
+    points = (rows.values - rows.centre) / rows.scale - (0 if shift is None else shift)
     pattern = 0 * rows.cells.at_limits
     if rows.depths is None:
         return own_log_densities(pattern, rows.y, classes, points)

@@ -29,13 +29,10 @@ class Distribution:
 class ChangeOfVariables:
     """From the sampler's form of a variable to the one that a reader expects, and back."""
 
-    show: Callable[[Tensor], Tensor]
-    hide: Callable[[Tensor], Tensor]
-    log_jacobian: Callable[[Tensor], Tensor | float]  # of `show`
-    dims: Sequence[str] | None
-
-
-_IDENTITY = ChangeOfVariables(lambda x: x, lambda x: x, lambda _: 0.0, None)
+    dims: Sequence[str] | None = None
+    show: Callable[[Tensor], Tensor] = pt.as_tensor
+    hide: Callable[[Tensor], Tensor] = pt.as_tensor
+    log_jacobian: Callable[[Tensor], Tensor | float] = lambda _: 0.0  # of `show`
 
 
 def variable(
@@ -48,7 +45,7 @@ def variable(
     """
     if data.condensed:
         name = UNREPORTED + name
-        change = _IDENTITY
+        change = ChangeOfVariables()
     data.usage.used.add(name)
     transform = _Composed(distribution.transform, change)
     parameters = [

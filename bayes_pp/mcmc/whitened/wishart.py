@@ -90,7 +90,7 @@ def _to_covariance(data: TrainingData, shape: tuple[int, ...], by_label: bool) -
 
     dims = DIMS["cov"][0 if by_label else 1 :]
     return ChangeOfVariables(
-        lambda root: _dense(root, shape).cov * (units * copies), hide, log_jacobian, dims
+        dims, lambda root: _dense(root, shape).cov * (units * copies), hide, log_jacobian
     )
 
 
@@ -133,10 +133,10 @@ def normal_mean(
         shape,
     )
     change = ChangeOfVariables(
+        DIMS["mu"],
         lambda mean: data.centre + data.scale * mean,
         lambda mu: (mu - data.centre) / data.scale,
         lambda _: classes * np.log(data.scale).sum(),
-        DIMS["mu"],
     )
     return variable(data, "mu", distribution, change)
 
