@@ -172,7 +172,7 @@ class Choice:
         return used
 
     def _function(self, rows: Rows, schema: Schema, classes: np.ndarray) -> "ModelFunction":
-        from bayes_pp.mcmc import beliefs, builtin, contract
+        from bayes_pp.mcmc import builtin, contract
 
         measurements = rows.select(np.flatnonzero(rows.level_counts == 0))
         if self.model not in MODELS:
@@ -187,7 +187,7 @@ class Choice:
         if self.model == "hierarchical" and getattr(self.prior, "nu", None):
             raise InputError("The prior's nu is for student-t: hierarchical has Gaussian classes.")
         if self.model in POOLED:
-            stated = beliefs.Hyperprior.of(self.prior, list(classes), schema.measurements, kept)
+            stated = builtin.Hyperprior.of(self.prior, list(classes), schema.measurements, kept)
             return partial(
                 builtin.hierarchical, beliefs=stated, heavy_tails=self.model == "student-t"
             )

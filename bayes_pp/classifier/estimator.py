@@ -165,7 +165,8 @@ class BayesianDiscriminant(
         >>> clf.classes_
         array([0, 1, 2])
         """
-        choice, training = self._choice, as_frequencies(self._training(X, y, sample_weight, groups))
+        choice = self._choice
+        training = as_frequencies(self._training(X, y, sample_weight, groups))
         training, indicators = self._with_indicators(training)
         fitted = choice.fit(training, self.sampler, self.random_state)
         self._fitted = replace(fitted, indicators=indicators, order=_class_order(fitted, y))

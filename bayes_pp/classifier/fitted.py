@@ -114,7 +114,8 @@ class Fitted:
     ) -> np.ndarray:
         """`answer` for every row of a table, in blocks that fit the cache."""
         numbers_per_row = numbers_per_row or self.stack.density.numbers_per_row
-        step, results = 5 * BLOCK_NUMBERS // len(self.schema.names) + 1, None
+        step = 5 * BLOCK_NUMBERS // len(self.schema.names) + 1
+        results = None
         sliced = hasattr(X, "columns") and getattr(X, "shape", (0,))[0] > step
         for start in range(0, len(X), step) if sliced else [0]:
             part = getattr(X, "iloc", X)[start : start + step] if sliced else X

@@ -9,19 +9,13 @@ import numpy as np
 
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import DIMS, feature_coordinates
-from bayes_pp.core.observations import Observations, Rows, by_pattern
+from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.state import Saved
-from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.conditional import condition_on_ranges, given_observed
 from bayes_pp.densities.gaussian.student import StudentT
 
 FARTHEST = 1e100  # in standard deviations; its square is still a float
-
-
-def patterns(X: Floats) -> list[tuple[Mask, Integers]]:
-    """Each pattern of observed features, with the rows that have it."""
-    missing = np.isnan(X)
-    return [(~missing[rows[0]], rows) for rows, _ in by_pattern(missing)]
 
 
 @dataclass(frozen=True)

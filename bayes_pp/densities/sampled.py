@@ -10,10 +10,10 @@ from scipy.special import softmax
 
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import Density, Description
-from bayes_pp.core.observations import Observations
+from bayes_pp.core.observations import Observations, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.diagnostics import Diagnostics
-from bayes_pp.densities.draws import ClassDraws, Draws, patterns
+from bayes_pp.densities.draws import ClassDraws, Draws
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -103,13 +103,13 @@ class Sampled(FromDraws, kind="sampled"):
         predictive = self.predictive
         rng = np.random.default_rng(0)
         mean = predictive.averaged()
-        groups = patterns(X)
+        groups = [(own, seen) for own, seen in by_pattern(np.isnan(X)) if len(seen)]
         result = np.zeros((mean.mu.shape[1], len(X)))
         sources = np.arange(SIMULATED_ROWS) * len(predictive) // SIMULATED_ROWS
         for k, (mu, cov) in enumerate(zip(mean.mu[0], mean.cov[0], strict=True)):
             scale = np.sqrt(cov.diagonal())
             simulated = (predictive.simulate(sources, np.array(k), rng) - mu) / scale
-            for seen, own in (group for group in groups if group[0].any()):
+            for own, seen in groups:
                 correlation = (cov / np.outer(scale, scale))[np.ix_(seen, seen)]
                 whiten = np.linalg.inv(np.linalg.cholesky(correlation)).T
                 usual = np.sort(np.linalg.norm(simulated[:, seen] @ whiten, axis=1))

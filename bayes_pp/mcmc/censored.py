@@ -58,8 +58,16 @@ def log_probability_of_ranges(
     cov = cov[row[..., None], chosen[..., None], chosen[:, None]] - loadings @ loadings.mT
     cov = pt.where(sides[:, None] * sides[..., None] != 0, cov, np.eye(most))
 
+    # The least probable range goes first, so the order of the features does not matter.
+    scores = sides * headroom / pt.sqrt(pt.diagonal(cov, axis1=1, axis2=2))
+    order = pt.argsort(pt.where(sides != 0, scores, np.inf), axis=1)
+    ordered_sides = pt.as_tensor(sides)[row, order]
+    headroom = headroom[row, order]
+    cov = cov[row[..., None], order[..., None], order[:, None]]
+
     total = 0.0
-    for j, side in enumerate(sides.T):
+    for j in range(most):
+        side = ordered_sides[:, j]
         deviation = pt.sqrt(cov[:, j, j])
         z = side * headroom[:, j] / deviation
         log_cdf = pm.logcdf(pm.Normal.dist(), z)

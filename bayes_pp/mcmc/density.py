@@ -1,6 +1,5 @@
 """Gaussian and Student-t log densities as PyTensor graphs, with missing values integrated out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,9 +62,6 @@ class Covariance:
         """(..., row) squared Mahalanobis distances of (..., row, feature) residuals."""
         whitened = residuals * self.root if self.diagonal else residuals @ self.root
         return pt.square(whitened).sum(axis=-1)
-
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Covariance":
-        return Covariance(change(self.cov), change(self.root), self.diagonal)
 
     def of_seen(self, seen: Tensor, size: int) -> "Covariance":
         """The marginal of the (..., feature) that are `seen`, padded with the identity."""

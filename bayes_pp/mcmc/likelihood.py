@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_pp.core.observations import by_pattern
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.densities.draws import patterns
 from bayes_pp.densities.gaussian.statistics import rows_by_class
 from bayes_pp.mcmc.density import Classes, Covariance, Tensor, held, log_density
 
@@ -37,14 +37,13 @@ def pack(
 ) -> Blocks:
     """`condense` swaps each group for a few points with the same count, mean and scatter."""
     features = X.shape[1]
+    missing = np.isnan(X)
     groups = [
-        (k, seen, own[alike])
-        for k, own in enumerate(rows_by_class(y, classes))
-        for seen, alike in patterns(X[own])
+        own[alike] for own in rows_by_class(y, classes) for alike, _ in by_pattern(missing[own])
     ]
     X = np.nan_to_num(X)
     frequencies = np.ones(len(X)) if frequencies is None else frequencies
-    contents = [(X[own], frequencies[own]) for *_, own in groups]
+    contents = [(X[own], frequencies[own]) for own in groups]
     if condense:
         contents = [_condensed(*content) for content in contents]
     sizes = np.array([len(weights) for _, weights in contents])
@@ -55,14 +54,15 @@ def pack(
     weights = np.zeros(blocks.sum() * width)
     slots = np.zeros(len(X), dtype=int)
     starts = (blocks.cumsum() - blocks) * width
-    for start, size, (*_, own), content in zip(starts, sizes, groups, contents, strict=True):
+    for start, size, own, content in zip(starts, sizes, groups, contents, strict=True):
         points[start : start + size], weights[start : start + size] = content
         slots[own] = start + np.arange(len(own))
+    examples = np.repeat([own[0] for own in groups], blocks)  # a row of each block
     return Blocks(
         points.reshape(-1, width, features),
         weights.reshape(-1, width),
-        np.repeat([seen for _, seen, _ in groups], blocks, axis=0).astype(float),
-        np.eye(classes)[np.repeat([k for k, *_ in groups], blocks)],
+        1.0 - missing[examples],
+        np.eye(classes)[y[examples]],
         slots,
     )
 
@@ -96,11 +96,9 @@ def own_log_densities(X: Floats, y: Integers, classes: Classes, moves: Tensor | 
 
 def all_log_densities(X: Floats, classes: Classes, moves: Tensor | None) -> Tensor:
     """(row, class): every row under every class."""
-    packed = pack(X, np.zeros(len(X), dtype=int), 1)
-    spread = classes.spread.map(lambda matrices: matrices[..., None, :, :])
-    nu = None if classes.nu is None else classes.nu[..., None]
-    densities = _block_densities(packed, classes.mean[:, None], spread, nu, moves)
-    return densities.reshape((classes.count, -1)).T[held(packed.slots)]
+    row, y = np.indices((len(X), classes.count)).reshape(2, -1)
+    moves = None if moves is None else moves[held(row)]
+    return own_log_densities(X[row], y, classes, moves).reshape((-1, classes.count))
 
 
 def _under_own_class(packed: Blocks, classes: Classes, moves: Tensor | None) -> Tensor:
@@ -117,18 +115,13 @@ def _under_own_class(packed: Blocks, classes: Classes, moves: Tensor | None) -> 
 
     if nu is not None and nu.ndim:
         nu = membership @ nu
-    spread = classes.spread.map(by_block)
-    return _block_densities(packed, membership @ classes.mean, spread, nu, moves)
-
-
-def _block_densities(
-    packed: Blocks, mean: Tensor, spread: Covariance, nu: Tensor | None, moves: Tensor | None
-) -> Tensor:
+    given = classes.spread
+    spread = Covariance(by_block(given.cov), by_block(given.root), given.diagonal)
     seen = held(packed.seen)
-    residuals = held(packed.points) - mean[..., None, :]
+    residuals = held(packed.points) - (membership @ classes.mean)[:, None]
     if moves is not None:
         residuals += moves[held(packed.sources)]
     if not packed.seen.all():
         residuals *= seen[:, None]
-        spread = spread.of_seen(seen, packed.seen.shape[1])
+        spread = spread.of_seen(seen, size)
     return log_density(residuals, spread, seen.sum(axis=1), nu)

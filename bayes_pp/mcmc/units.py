@@ -7,10 +7,10 @@ import numpy as np
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats, Mask
-from bayes_pp.densities.draws import patterns
-from bayes_pp.densities.gaussian.conditional import bounds_and_sides
-from bayes_pp.densities.gaussian.missing import available_statistics
-from bayes_pp.densities.gaussian.shrinkage import PooledScale
+from bayes_pp.densities.gaussian.conjugate import reference_prior
+from bayes_pp.densities.gaussian.family import Family, explicit_family
+from bayes_pp.densities.gaussian.missing import available_statistics, completed, informative
+from bayes_pp.densities.gaussian.shrinkage import MEAN_WEIGHT, PooledScale
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics, rows_by_class
 from bayes_pp.mcmc.settings import MAX_PARAMETERS
 
@@ -68,23 +68,19 @@ def _moments(rows: Rows) -> tuple[Floats, Floats, Floats]:
 
 
 def rough_statistics(rows: Rows) -> ClassStatistics:
-    """Statistics of standardised rows: exact if they are complete, otherwise near enough.
+    """Statistics of standardised rows: exact if they are complete, otherwise by a rough EM.
 
-    Missing values are imputed by regression. That only sets the sampler's coordinates: the
-    likelihood never sees an imputed value.
+    They only set the sampler's coordinates: the likelihood never sees an imputed value.
     """
-    if rows.bounds is not None:
-        rows = replace(rows, X=rows.at_limits - bounds_and_sides(rows.bounds)[1] / 2, bounds=None)
-    rows = rows.take(~np.isnan(rows.X).all(axis=1))
-    incomplete = [(seen, own) for seen, own in patterns(rows.X) if not seen.all()]
-    filled = np.nan_to_num(rows.X)
-    statistics = class_statistics(replace(rows, X=filled))
-    for _ in range(5 if incomplete else 0):
-        scatter = statistics.scatter.sum(axis=0) + np.eye(filled.shape[1])
-        for seen, own in incomplete:
-            slopes = np.linalg.solve(scatter[np.ix_(seen, seen)], scatter[np.ix_(seen, ~seen)])
-            means = statistics.means[rows.y[own]]
-            expected = means[:, ~seen] + (filled[own] - means)[:, seen] @ slopes
-            filled[own[:, None], np.flatnonzero(~seen)] = expected
-        statistics = class_statistics(replace(rows, X=filled))
-    return statistics
+    rows = informative(rows)
+    if not rows.has_gaps:
+        return class_statistics(rows)
+    size = len(rows.features)
+    flat = reference_prior("lda", len(rows.labels), size)
+    weights = flat.mean_weight + MEAN_WEIGHT
+    weak = replace(flat, mean_weight=weights, dof=np.array([size + 2.0]), scale=np.eye(size)[None])
+
+    def model(statistics: ClassStatistics) -> Family:
+        return explicit_family(weak.update(statistics), reference=False)
+
+    return completed(rows, model, diagonal=False, tolerance=0.02).statistics

@@ -90,3 +90,10 @@ def test_only_gaps_are_worth_measuring(mixed):
     np.testing.assert_allclose(classifier.next_measurement(X.iloc[[row]])[0], bits[row], atol=1e-8)
     nothing = classifier.next_measurement(X.iloc[:1].astype(object).mask(np.ones((1, 5), bool)))
     assert nothing.idxmin("feature") == "noise"
+
+
+def test_a_censored_value_is_shown_with_its_sign():
+    cells = [">=3", ">3", "<=3", "<3", ">=0", "<=0", "<0.5", "3"]
+    classifier = BayesianDiscriminant("lda").fit([[0], [2], [7], [9]], list("aabb"))
+    why = classifier.explain([[cell] for cell in cells])
+    assert why["value"].values.ravel().tolist() == cells

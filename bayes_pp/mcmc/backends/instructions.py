@@ -210,7 +210,7 @@ def _reduced(tape: "Tape", node: Apply, given: Integers, shape: Shape) -> Intege
 def _on_matrices(tape: "Tape", op: Any, inputs: list[Traced], shape: Shape) -> Integers | None:
     def applied(code: int, a: Integers, b: Integers) -> Integers:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        (m, k) = a.shape[-2:]
+        m, k = a.shape[-2:]
         n = b.shape[-1]
         operands = [np.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b)]
         return tape.emit(code, (*batch, m, n), operands, prod(batch), m, k, n)
