@@ -19,6 +19,7 @@ FIRST_ROWS = 32  # which already clear most features
 # Sorted by the feature, the class changes at most this often beside chance. With two equal classes
 # that is 1.5% of the rows astray.
 MOST_CHANGES = 0.06
+MOST_CHANGES_OF_A_CODE = 0.2  # 5% astray, for a feature with no more values than there are classes
 MOST_NAMED = 3
 
 
@@ -82,16 +83,20 @@ def _giving_away(rows: Rows) -> Integers:
     if n_classes < 2:
         return np.zeros(0, dtype=int)
     by_chance = n_rows - sizes @ sizes / n_rows
-    most = n_classes - 1 + MOST_CHANGES * (by_chance - n_classes + 1)
+    steps = np.diff(np.sort(values[:FIRST_ROWS], axis=0), axis=0)
+    is_code = np.count_nonzero(steps > 0, axis=0) < n_classes
+    share = np.where(is_code, MOST_CHANGES_OF_A_CODE, MOST_CHANGES)
+    most = n_classes - 1 + share * (by_chance - n_classes + 1)
     # Further rows can only add changes.
     early = _class_changes(values[:FIRST_ROWS], rows.y[:FIRST_ROWS])
-    candidates = np.flatnonzero(early <= min(most, n_classes + FIRST_ROWS // 4))
+    candidates = np.flatnonzero(early <= np.minimum(most, n_classes + FIRST_ROWS // 4))
     changes = _class_changes(values[:, candidates], rows.y)
     # At most C(n - 1, r) k (k - 1)^r of all orders of the labels have r changes.
     log_orders = gammaln(n_rows) - gammaln(changes + 1) - gammaln(n_rows - changes)
     log_orders += np.log(n_classes) + changes * np.log(n_classes - 1)
     log_p = log_orders - gammaln(n_rows + 1) + gammaln(sizes + 1).sum()
-    return candidates[(changes <= most) & (log_p < np.log(SIGNIFICANCE / values.shape[1]))]
+    is_significant = log_p < np.log(SIGNIFICANCE / values.shape[1])
+    return candidates[(changes <= most[candidates]) & is_significant]
 
 
 def _class_changes(values: Floats, y: Integers) -> Integers:

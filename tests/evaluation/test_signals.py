@@ -82,3 +82,12 @@ def test_a_value_below_the_limit_is_not_missing():
     X, y = noise()
     X["protein"] = X["protein"].astype(object).mask((y == "yes") & (X.index < 70), "<LOD")
     assert signals(X, y) == ()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_code_for_the_label_with_a_few_mistakes_is_named(seed):
+    y = np.arange(80) % 2
+    X = pd.DataFrame(np.random.default_rng(seed).normal(size=(80, 3)), columns=["a", "b", "c"])
+    X["arm"] = np.where(np.arange(80) < 3, 1 - y, y)
+    result = evaluate(BayesianDiscriminant("lda"), X, y, random_state=seed)
+    assert "'arm' alone all but gives the label" in str(result)
