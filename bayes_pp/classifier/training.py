@@ -74,7 +74,6 @@ def checked_training(
     weights = checked_weights(sample_weight, len(y))
     names = column_names(X)
     table: Any
-    table: Any  # an array, a frame or Observations
     if schema is None:
         table = numbers_or_frame(X, as_frame=names is not None)
     else:
@@ -169,7 +168,6 @@ def _common_levels(
     """A category's levels that enough subjects hold, in order. The others count as missing."""
     levels = cells.category(name, roles.categories[name], {}, None)
     size = len(levels.values)
-    held: np.ndarray
     held: np.ndarray
     if roles.groups is not None:
         held = np.bincount(np.unique(roles.groups * size + levels.codes) % size, minlength=size)
