@@ -70,7 +70,7 @@ class Variates:
         """(row, variate). Missing values are imputed without the classes, which would leak."""
         coded = self.moments.coded(rows.select(self.kept))
         X = coded.X - self.centre
-        if coded.has_gaps:
+        if coded.has_missing:
             for given in given_observed(coded.X, self.centre[None], self._precision[None, None]):
                 expected = given.mean
                 cells = given.rows, given.missing

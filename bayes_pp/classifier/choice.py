@@ -106,7 +106,7 @@ class Choice:
     ) -> Floats | None:
         """(row, class) probabilities, if they have a closed form."""
         rows = training.rows
-        if self.prior == "auto" or self.inference != "exact" or rows.levels or rows.has_gaps:
+        if self.prior == "auto" or self.inference != "exact" or rows.levels or rows.has_missing:
             return None
         fit = self._gaussian(training).fit(rows)
         log_density = leave_one_out_log_density(fit.density, rows.select(fit.used), plug_in)

@@ -70,7 +70,7 @@ class Observations:
         return len(self.X)
 
     @property
-    def has_gaps(self) -> bool:
+    def has_missing(self) -> bool:
         return math.isnan(np.vdot(self.X, self.X))  # one pass of BLAS
 
     @property

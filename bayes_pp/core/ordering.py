@@ -29,7 +29,7 @@ def canonical_order(rows: Rows) -> CanonicalOrder:
     The fingerprint is each class's sum of each standardised feature, with the rows weighted by an
     arbitrary function of their distance. Names order only features that it cannot tell apart.
     """
-    X, weights, gaps = rows.at_limits, rows.frequencies, rows.has_gaps
+    X, weights, gaps = rows.at_limits, rows.frequencies, rows.has_missing
     blocks = row_blocks(len(X), 4 * X.shape[1])
     counts = np.maximum(weights @ ~np.isnan(X), 1e-300) if gaps else weights.sum()
     centre = weights @ (np.nan_to_num(X) if gaps else X) / counts

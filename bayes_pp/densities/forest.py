@@ -89,7 +89,7 @@ class Forest(Density, kind="forest"):
 
     def _average(self, by_node: Floats, rows: Observations, among: Mask | None = None) -> Floats:
         """(row, column) mean over the trees of the (node, column) values at each row's leaf."""
-        if among is None and not rows.has_gaps:
+        if among is None and not rows.has_missing:
             cells = rows.X.ravel()
             starts = np.arange(len(rows)) * rows.X.shape[1]
             node: Integers = np.arange(self.trees).repeat(len(rows)).reshape(self.trees, -1)

@@ -72,7 +72,7 @@ class UnobservedInClass(Wrapper, kind="unshown"):
 
 def with_unobserved(density: Density, rows: Rows) -> Density:
     """`density`, fitted to `rows`, inside `UnobservedInClass` if a class lacks a feature."""
-    if not rows.has_gaps:
+    if not rows.has_missing:
         return density
     seen = observed_counts(rows)
     counts = rows.class_counts

@@ -263,7 +263,7 @@ def rows_required(rule: Any) -> int:
 
 def effort(rule: Any, like: Observations | None) -> float:
     """The share of the usual draws, and of their rows, where each row costs more to classify."""
-    cost = len(rule.features_used_) * (MISSING_COST if like is not None and like.has_gaps else 1)
+    cost = len(rule.features_used_) * (MISSING_COST if like is not None and like.has_missing else 1)
     cost *= 1 if rule.diagnostics_ is None else DRAWS_COST
     return float(np.clip(np.sqrt(USUAL_FEATURES / max(cost, 1)), LEAST_EFFORT, 1))
 
@@ -292,7 +292,7 @@ def simulate(
 
 def _as_recorded(X: Floats, like: Observations, rng: np.random.Generator) -> Observations:
     """Missing where random rows of `like` are, and censored at each feature's median bounds."""
-    if not like.has_gaps:
+    if not like.has_missing:
         return Observations(X)
     missing = np.isnan(like.at_limits)[rng.integers(len(like), size=len(X))]
     if like.bounds is None:

@@ -50,7 +50,7 @@ def observe_gaussians(
     given = {"mu": mu[rows.y], "chol": pt.linalg.cholesky(cov)[rows.y]}
     if nu is not None:
         given["nu"] = nu[rows.y] if nu.ndim else nu
-    if rows.weights is None and not rows.has_gaps:
+    if rows.weights is None and not rows.has_missing:
         family("x", **given, observed=rows.X, dims=_DIMS)
         return
 
@@ -109,6 +109,6 @@ def observe_own(
 
 def _shown(rows: Rows) -> Floats:
     """PyMC would turn each NaN into a parameter, so a missing value is an ignored zero."""
-    if rows.has_gaps:
+    if rows.has_missing:
         pm.Data("x_is_observed", ~np.isnan(rows.X), dims=_DIMS)
     return np.nan_to_num(rows.at_limits)

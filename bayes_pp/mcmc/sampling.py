@@ -154,7 +154,7 @@ def _flattened(model: pm.Model, data: TrainingData, settings: Settings) -> FlatM
     finite, first = flat.at(flat.start)
     if not finite:
         hint = ""
-        if data.rows.has_gaps and "observe" not in data.usage.used:
+        if data.rows.has_missing and "observe" not in data.usage.used:
             hint = " `data.X` has missing values, which `data.observe` integrates out."
         raise InputError(
             "The model's log density is not finite at its starting point. Check that it allows "

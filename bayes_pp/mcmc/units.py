@@ -73,7 +73,7 @@ def rough_statistics(rows: Rows) -> ClassStatistics:
     They only set the sampler's coordinates: the likelihood never sees an imputed value.
     """
     rows = informative(rows)
-    if not rows.has_gaps:
+    if not rows.has_missing:
         return class_statistics(rows)
     size = len(rows.features)
     flat = reference_prior("lda", len(rows.labels), size)

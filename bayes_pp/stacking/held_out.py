@@ -54,7 +54,7 @@ def _prior_given_missingness(rows: Rows, weights: Floats) -> Floats:
     """
     own = (rows.y == np.arange(len(rows.labels))[:, None]) * weights
     counts = own.sum(axis=1, keepdims=True) + CLASS_COUNT
-    if rows.has_gaps:
+    if rows.has_missing:
         missing = np.isnan(rows.at_limits)
         binary = {(column != column[0]).tobytes() for column in rows.X.T[rows.level_counts == 2]}
         missing &= [(column != column[0]).tobytes() not in binary for column in missing.T]

@@ -156,7 +156,7 @@ class Gaussians(Density, kind="gaussians"):
 
     def _answer(self, rows: Observations, query: Query, plug_in: bool | None = None) -> np.ndarray:
         """Every family's answer, one member after another. Only a log density has `plug_in`."""
-        if self._span is not None and rows.has_gaps:
+        if self._span is not None and rows.has_missing:
             return self._answer_incomplete_wide(rows, query, plug_in)
         parts = [query(*view) for view in self._views(self.families, self._span, rows)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)

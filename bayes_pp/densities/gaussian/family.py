@@ -113,7 +113,7 @@ class FullFamily:
 
         Last comes the log probability of the censored values' ranges, if `plug_in` is given.
         """
-        if not rows.has_gaps:
+        if not rows.has_missing:
             return self.distances(rows.X), self.log_det, self.features, 0.0
         missing = np.isnan(rows.X)
         size = self.features - missing.sum(axis=1)
@@ -204,7 +204,7 @@ class NaiveFamily:
         X = rows.X
         log_det = self._log_scales.sum(axis=2, keepdims=True)
         size = X.shape[1]
-        if rows.has_gaps:
+        if rows.has_missing:
             observed = ~np.isnan(X)
             log_det = self._log_scales @ observed.T
             size = observed.sum(axis=1)
@@ -256,7 +256,7 @@ class NaiveFamily:
         """(class, feature, row) squared residuals, zero where a value is missing."""
         columns = np.ascontiguousarray(X.T)
         residuals = columns - self.means[:, :, None]
-        if Observations(columns).has_gaps:
+        if Observations(columns).has_missing:
             np.copyto(residuals, 0.0, where=np.isnan(columns))
         return np.square(residuals, out=residuals)
 

@@ -123,14 +123,14 @@ def shared_statistics(rows: Rows) -> Statistics:
     """Statistics for many `auto` members at once, of features that all vary."""
     if not is_wide(rows):
         return shared_completion(rows).statistics
-    if not rows.has_gaps:
+    if not rows.has_missing:
         return wide_statistics(rows)
     return expected_wide_statistics(rows, PooledScale.of(available_statistics(rows)))
 
 
 def shared_completion(rows: Rows, floors: Floats | float = 0.0) -> Completed:
     """The same for full matrices, with the imputed rows. `floors` bound the prior's variances."""
-    if not rows.has_gaps:
+    if not rows.has_missing:
         return Completed(class_statistics(rows), rows.X, np.zeros((rows.X.shape[1],) * 2))
     spread = PooledScale.of(available_statistics(rows), floors)
 
