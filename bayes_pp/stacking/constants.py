@@ -19,6 +19,7 @@ DROPPED = 0.05  # the lightest members, with this much weight in all, are not wo
 
 BINARY_VARIANCE = 0.2  # the least that a prior expects, or a rare level would seem a precise value
 FEWEST_REFERENCE_ROWS = 10  # behind each covariance of the reference member, for usable tails
+SPECTRUM_FEATURES = 10  # from so many on, it is worth the time to choose the weakest ridge
 
 # The prior of the weights
 
@@ -38,6 +39,7 @@ PATTERN_LABELS = 10.0  # what the class prior is worth to the shares in a patter
 ROOT = 2.0  # under a plain mean, one cautious member would keep any class from being ruled out
 TEMPERATURE_SD = 0.33  # of its logarithm's prior: a few lucky labels must not sharpen the rule
 MANY_ROWS = 500  # from here on, noise in the weights costs Gaussian classes more than they gain
+NOT_GAUSSIAN = 50.0  # a Jarque-Bera statistic, which Gaussian rows hardly ever reach
 
 # The null member
 

@@ -70,7 +70,9 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     prior = np.concatenate([one.prior_weights for one in candidates])
     weights = fit_weights(held, prior, feature_scores)
     temperature = fit_temperature(held, weights)
-    weights, temperature = prefer_plain(held, weights, temperature, feature_scores, len(inner.rows))
+    size = len(inner.rows)
+    if size >= constants.MANY_ROWS and _may_be_gaussian(sample.rows):
+        weights, temperature = prefer_plain(held, weights, temperature, feature_scores, size)
     evidence = log_bayes_factor(held, weights, temperature)
     weights = with_null(weights, evidence, counts + CLASS_COUNT)
 
@@ -165,6 +167,22 @@ def _feature_scores(plain: Candidates, sample: InnerFolds) -> Floats:
     scores = plain.held_out[:, sample.rows.y[unseen], unseen] @ sample.rows.frequencies[unseen]
     is_shared = np.array([one["model"] == "lda" for one in plain.density.describe()])
     return scores + constants.SHARED_LOG_ODDS * is_shared
+
+
+def _may_be_gaussian(rows: Rows) -> bool:
+    """Whether every measurement passes Jarque and Bera's test within the classes."""
+    is_censored = (np.isnan(rows.X) & ~np.isnan(rows.at_limits)).any(axis=0)
+    X = rows.X[:, (rows.level_counts == 0) & ~is_censored]
+    seen = ~np.isnan(X)
+    belongs = (rows.y == np.arange(len(rows.labels))[:, None]).astype(float)
+    counts = np.maximum(belongs @ seen, 1)
+    residuals = np.nan_to_num(X - (belongs @ np.nan_to_num(X) / counts)[rows.y])
+    z = residuals / np.sqrt(belongs @ np.square(residuals) / counts + 1e-300)[rows.y]
+    squares = np.square(z)
+    n = counts.sum(axis=0)
+    skewness = (squares * z).sum(axis=0) / n
+    kurtosis = np.square(squares).sum(axis=0) / n - 3
+    return bool((n * (skewness**2 / 6 + kurtosis**2 / 24) < constants.NOT_GAUSSIAN).all())
 
 
 def _reference_member(plain: Density, feature_scores: Floats, counts: Floats) -> Integers:

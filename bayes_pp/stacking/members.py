@@ -15,7 +15,7 @@ from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.density import Gaussians
 from bayes_pp.densities.gaussian.fitting import shared_completion, shared_statistics
 from bayes_pp.densities.gaussian.missing import Completed
-from bayes_pp.densities.gaussian.shrinkage import ODDS, PooledScale, Setting, Shrinkage
+from bayes_pp.densities.gaussian.shrinkage import ODDS, PooledScale, Setting, Shrinkage, auto_prior
 from bayes_pp.densities.gaussian.statistics import ClassStatistics
 from bayes_pp.densities.gaussian.usable import features_that_vary
 from bayes_pp.densities.gaussian.wide import Statistics
@@ -58,9 +58,25 @@ def plain_members(rows: Rows, settings: list[Setting]) -> Density:
     """Gaussian classes of the measurements as they are, times independent categories."""
 
     def fit(measurements: Rows) -> Density:
-        return gaussians(shared_statistics(measurements), settings)
+        return _reaching_auto_ridge(gaussians(shared_statistics(measurements), settings))
 
     return on_varying(rows, lambda varying: with_categories(varying, fit))
+
+
+def _reaching_auto_ridge(fitted: Gaussians) -> Gaussians:
+    """Lower the weakest `lda` ridge to the one that `lda` alone would choose, if that is less.
+
+    Spectra can differ in directions so narrow that every fixed ridge blurs them.
+    """
+    prior = fitted.prior
+    assert isinstance(prior, Shrinkage)
+    weakest = np.flatnonzero(prior.structures == "lda")[:1]
+    if fitted.shape[2] < constants.SPECTRUM_FEATURES or not len(weakest):
+        return fitted
+    ridge = auto_prior("lda", fitted.statistics, prior.spread).strengths
+    strengths = prior.strengths.copy()
+    strengths[weakest] = np.minimum(strengths[weakest], ridge)
+    return replace(fitted, prior=replace(prior, strengths=strengths))
 
 
 def null_member(rows: Rows) -> Density:

@@ -51,8 +51,6 @@ def prefer_plain(
     They are hard to beat if the classes are Gaussian, while a rare class leaves the labels' score
     noisy. Returns the weights and the temperature to use.
     """
-    if rows < constants.MANY_ROWS:
-        return weights, temperature
     plain = np.pad(_thinned(softmax(feature_scores)), (0, len(weights) - len(feature_scores)))
     gains = held.log_scores(temperature * held.log_likelihood(weights))
     gains -= np.log(plain @ held.of_truth(held.probabilities))

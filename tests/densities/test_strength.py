@@ -8,15 +8,15 @@ from bayes_pp import BayesianDiscriminant, Prior
 from bayes_pp.densities.gaussian.strength import held_out_log_odds, log_marginal_likelihood
 
 
-def spectra(rows, channels, seed):
+def spectra(rows, channels, seed, peak=0.01):
     """Baseline and gain vary far more than the small peak that tells the classes apart."""
     rng = np.random.default_rng(seed)
     y = np.arange(rows) % 3
     at = np.linspace(0, 1, channels)
     nuisance = np.array([at**0, at, at**2, np.sin(5 * at), np.exp(-((at - 0.5) ** 2) / 0.02)])
     peaks = np.exp(-((at - np.array([[0.3], [0.5], [0.7]])) ** 2) / 0.002)
-    noise = rng.normal(0, 0.001, (rows, channels))
-    return rng.normal(size=(rows, 5)) @ nuisance + 0.01 * peaks[y] + noise, y
+    noise = rng.normal(0, peak / 10, (rows, channels))
+    return rng.normal(size=(rows, 5)) @ nuisance + peak * peaks[y] + noise, y
 
 
 def strength(X, y, **options):
@@ -30,6 +30,12 @@ def test_spectra_are_told_apart(model, channels, missing):
     X, y = spectra(45, channels, seed=0)
     X[np.random.default_rng(2).random(X.shape) < missing] = np.nan
     assert BayesianDiscriminant(model).fit(X, y).score(*spectra(150, channels, seed=1)) > 0.97
+
+
+@pytest.mark.parametrize("channels", [60, 500])
+def test_the_default_model_finds_a_peak_that_every_fixed_ridge_blurs(channels):
+    fitted = BayesianDiscriminant().fit(*spectra(45, channels, seed=0, peak=0.001))
+    assert fitted.score(*spectra(150, channels, seed=1, peak=0.001)) > 0.97
 
 
 def test_independent_noisy_features_keep_a_strong_prior():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn import datasets
 from sklearn.metrics import log_loss
 
@@ -55,3 +56,21 @@ def test_that_limit_is_missed_without_the_refinements(tables, monkeypatch):
         monkeypatch.setattr(constants, name, off)
     monkeypatch.setattr(learning, "FURTHER_MEMBERS", learning.FURTHER_MEMBERS[:1])
     assert typical_log_loss(tables) > 1.05 * MOST_LOG_LOSS
+
+
+def test_plain_members_do_not_stand_alone_on_features_that_are_not_gaussian():
+    """They were off by 0.15 here, with intervals that held a third of the true risks."""
+    rng = np.random.default_rng(74)
+    slopes = 0.7 * rng.normal(size=5)
+
+    def sample(n):
+        continuous = rng.uniform(-1.7, 1.7, n), rng.normal(size=n), rng.gamma(4, 0.5, n) - 2
+        X = np.column_stack([*continuous, rng.random(n) < 0.4, rng.poisson(2, n) / 1.4])
+        risk = expit(X @ slopes - 0.5 - 1.4 * slopes[4])
+        return X, rng.random(n) < risk, risk
+
+    X, y, _ = sample(15_000)
+    new, _, risk = sample(300)
+    lower, upper = BayesianDiscriminant().fit(X, y).predict_proba_interval(new)[:, 1].T
+    assert np.mean((lower <= risk) & (risk <= upper)) > 0.85
+    assert np.mean(upper - lower) < 0.15

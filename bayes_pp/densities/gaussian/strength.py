@@ -7,7 +7,8 @@ from bayes_pp.core.types import Floats
 from bayes_pp.densities.gaussian.statistics import ClassStatistics
 
 # The candidates are half the number of features, times 2 to these powers.
-_POWERS = np.arange(-18.0, 8.0)
+_POWERS = np.arange(-30.0, 8.0)
+_USUAL = _POWERS >= -18
 # These two were chosen on the development data of benchmarks/panel.py.
 _LOG_HYPERPRIOR = -1.5 * np.log1p((_POWERS / 4) ** 2)  # Student-t, 2 degrees of freedom
 _LEARNING_RATE = 0.25  # the estimated loss is noisier than a log likelihood
@@ -30,6 +31,8 @@ def ridge_strength(standardised: ClassStatistics, residual_rows: float, features
     log_odds = mean[..., None] + np.sqrt(variance[..., None]) * _NODES
     losses = np.logaddexp(0, -log_odds) @ _MASSES @ counts / _MASSES.sum()
     log_weights = _LOG_HYPERPRIOR - _LEARNING_RATE * losses
+    # Most tables gain nothing from a still smaller ridge, which would only drag the mean down.
+    log_weights[~_USUAL & (losses > losses[_USUAL].min() - 1)] = -np.inf
     weights = np.exp(log_weights - log_weights.max())
     return float(np.exp(weights @ np.log(strengths) / weights.sum()))
 
