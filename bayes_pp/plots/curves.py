@@ -11,7 +11,6 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.evaluation import Comparison, Estimate, Evaluation, LearningCurve
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results.comparison import rules_of
-from bayes_pp.evaluation.text import count
 from bayes_pp.plots import style
 from bayes_pp.plots.style import INK, MUTED, SMALL, Entry, Target
 
@@ -126,7 +125,8 @@ def calibration(result: Measured, *, ax: Target = None) -> Axes:
     """Plot how often an event happened against the probability given to it, with a 95% band.
 
     The event is the positive class, or the second of two, or else that the most probable class is
-    right. Each rule of a comparison has a panel of its own.
+    right. Under the smooth curve stands the distribution of the probabilities: rows with the event
+    point up, and the others down. Each rule of a comparison has a panel of its own.
 
     Parameters
     ----------
@@ -147,7 +147,7 @@ def calibration(result: Measured, *, ax: Target = None) -> Axes:
     'Calibration, with 95% intervals'
     """
     style.require(result, Evaluation | Comparison, "the result of evaluate, score or compare")
-    rules = rules_of(result, alone="observed (rows in the bin)")
+    rules = rules_of(result, alone="observed")
     names = style.names(rules)
     curves = [
         (place, names[place], rule.calibration)
@@ -157,29 +157,34 @@ def calibration(result: Measured, *, ax: Target = None) -> Axes:
     if not curves:
         raise InputError("Calibration needs probabilities, and this result has only labels.")
     is_alone = len(curves) == 1
-    axes = style.canvas(ax, 3.8 if is_alone else 0.9 + 2.2 * -(-len(curves) // 2))
+    axes = style.canvas(ax, 4.6 if is_alone else 0.9 + 2.5 * -(-len(curves) // 2))
     panels = [axes] if is_alone else _panels(axes, len(curves))
     for panel, (place, name, curve) in zip(panels, curves, strict=True):
-        keys = [
-            (_points(panel, curve.predicted, curve.observed, place, 1), name),
-            _guide(panel, [0, 1], [0, 1], "calibrated"),
-        ]
-        panel.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.08))
+        band = _band(panel, curve.predicted, curve.observed, place, 1)
+        band.set_gid("interval")
+        heights = _as_floats(curve.observed)[0]
+        (line,) = panel.plot(curve.predicted, heights, color=style.colour(place), gid="estimate")
+        if np.ptp(curve.predicted) < 0.01:  # too short a curve to see
+            _points(panel, curve.predicted[:1], curve.observed[:1], place, 1)
+        keys = [((band, line), name), _guide(panel, [0, 1], [0, 1], "calibrated")]
+        keys += _distribution(panel, curve.histogram)
+        panel.set(xlim=UNIT, ylim=(-0.26, 1.02), yticks=np.linspace(0, 1, 6 if is_alone else 3))
         panel.set_title(name, loc="left", size=SMALL, pad=2, **style.LITERAL)
-    if is_alone:  # A bin of one row must not look as weighty as a bin of a hundred.
-        for x, observed, rows in zip(curve.predicted, curve.observed, curve.counts, strict=True):
-            axes.annotate(
-                count(rows),
-                (x, observed.estimate or 0),
-                (-4, 4),
-                textcoords="offset points",
-                size=SMALL - 1,
-                ha="right",
-                path_effects=style.HALO,
-            )
     title = "Calibration, with 95% intervals"
     x_name = f"probability that {style.names([curve.event], 42)[0]}"
     return style.finish(axes, title, x_name, "share observed", result.converged, keys * is_alone)
+
+
+def _distribution(axes: Axes, histogram: np.ndarray) -> list[Entry]:
+    """Under the curve. Heights go by the square root, so that a single row still shows."""
+    floor = -0.14
+    edges = np.linspace(0, 1, histogram.shape[1] + 1)
+    up, down = 0.11 * np.sqrt(histogram / histogram.max())
+    look: Any = {"baseline": floor, "fill": True, "lw": 0, "gid": "rows"}
+    return [
+        (axes.stairs(floor + up, edges, color=INK, **look), "rows with the event"),
+        (axes.stairs(floor - down, edges, color=MUTED, alpha=0.5, **look), "rows without"),
+    ]
 
 
 def learning_curve(result: LearningCurve, *, metric: str = "pcc", ax: Target = None) -> Axes:

@@ -124,19 +124,10 @@ def class_areas(pool: Evaluation) -> Floats:
     return ((ranks * members).sum(axis=0) / sizes - (sizes + 1) / 2) / (len(ranks) - sizes)
 
 
-def _calibration_truth(pool: Evaluation, n: int) -> Floats:
-    """(bin,) the pool's frequencies in the bins that a test set of `n` rows uses."""
-    held, bins = pool.predictions, 5 if n < 200 else 10
-    claimed = held.proba[:, 1] if len(held.labels) == 2 else held.proba.max(axis=1)
-    happened = held.truth == 1 if len(held.labels) == 2 else held.correct
-    return stats.binned_statistic(claimed, happened, bins=bins, range=(0, 1)).statistic
-
-
 def others(world: World, n: int, tally: Tally, paired: Tally, rng: np.random.Generator) -> None:
     """Every other interval, for the two rules in turn, each time on one class chosen at random."""
     setting, classes = (*world.setting, n), world.setting[0]
     areas = [class_areas(pool) for pool in world.pools]
-    curves = [_calibration_truth(pool, n) for pool in world.pools]
     shares = dict(enumerate(rng.dirichlet(np.ones(classes))))
     elsewhere = [pool.with_predictions(prevalence=shares) for pool in world.pools]
     for repeat, rows in enumerate(rng.integers(POOL, size=(OTHER_REPEATS, n))):
@@ -159,10 +150,6 @@ def others(world: World, n: int, tally: Tally, paired: Tally, rng: np.random.Gen
             tally.scores(
                 setting, result_there, pool_there, names, label, " at the given prevalence"
             )
-        curve, truths = result.calibration, curves[repeat % 2]
-        point = rng.integers(len(curve.predicted))
-        truth = truths[min(int(curve.predicted[point] * len(truths)), len(truths) - 1)]
-        tally.check("calibration band", setting, curve.observed[point], truth)
 
 
 def equal_rules(world: World, n: int, tally: Tally, rng: np.random.Generator) -> None:

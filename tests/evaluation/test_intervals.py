@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
 from sklearn import metrics
-from sklearn.calibration import calibration_curve
 
 from bayes_pp import InputError, rows_needed, score
 from bayes_pp.evaluation.metrics.estimates import dirichlet_mean
@@ -80,27 +79,19 @@ def test_estimates_equal_scikit_learns(classes):
     expected = {
         "pcc": metrics.accuracy_score(truth, predicted),
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
+        "kappa": metrics.cohen_kappa_score(truth, predicted),
         "log_loss": metrics.log_loss(truth, proba),
         "brier": metrics.brier_score_loss(truth, scores),
         "auc": metrics.roc_auc_score(truth, scores, multi_class="ovr"),
     }
     found = result.metrics(full=True)
-    assert {name: each.estimate for name, each in found.items()} == pytest.approx(expected)
+    assert {name: found[name].estimate for name in expected} == pytest.approx(expected)
     assert all(each.lower < each.estimate < each.upper for each in found.values())
     by_class = metrics.precision_recall_fscore_support(truth, predicted, average=None)[:3]
     for ours, theirs in zip([result.precision, result.recall, result.f1], by_class, strict=True):
         assert [each.estimate for each in ours.values()] == pytest.approx(theirs)
     assert np.array_equal(result.confusion, metrics.confusion_matrix(truth, predicted))
-    assert list(result.summary(full=True).index[:5]) == list(expected)
-
-
-def test_calibration_equals_scikit_learns():
-    truth, proba = calibrated(500, 2)
-    curve = score(truth, proba).calibration
-    observed, predicted = calibration_curve(truth, proba[:, 1], n_bins=10, strategy="uniform")
-    assert curve.predicted == pytest.approx(predicted)
-    assert [each.estimate for each in curve.observed] == pytest.approx(observed)
-    assert sum(curve.counts) == 500
+    assert list(result.summary(full=True).index[:6]) == list(expected)
 
 
 def test_balanced_accuracy_uses_the_harmonic_size():

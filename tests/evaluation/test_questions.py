@@ -111,7 +111,9 @@ def test_an_extreme_difference_is_inside_its_interval():
     assert found.difference("wrong", "right").lower == -1
 
 
-@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"answered"}))
+@pytest.mark.parametrize(
+    "metric", [name for name, each in METRICS.items() if name != "answered" and each.ideal is None]
+)
 def test_a_paired_difference_follows_the_bootstrap(metric):
     options = {"positive": 1, "costs": {(1, 0): 2}}
     options |= {"prevalence": 0.4} if metric == "pcc_at_prevalence" else {}

@@ -98,11 +98,12 @@ def test_shortened_names_stay_distinct():
 
 def test_calibration_band(textbook):
     ax, expected = plots.calibration(textbook), textbook.calibration
-    segments = drawn(ax, "interval")[0].get_segments()
-    for segment, x, rate in zip(segments, expected.predicted, expected.observed, strict=True):
-        assert segment.tolist() == [[x, rate.lower], [x, rate.upper]]
+    corners = drawn(ax, "interval")[0].get_paths()[0].vertices.tolist()
+    for x, rate in zip(expected.predicted, expected.observed, strict=True):
+        assert [x, rate.lower] in corners and [x, rate.upper] in corners
     assert ax.get_xlabel() == "probability that the class is virginica"
-    assert sum(map(int, texts(ax.texts))) == 50
+    for bars, rows in zip(drawn(ax, "rows"), expected.histogram, strict=True):
+        assert np.array_equal(bars.get_data().values != bars.get_data().baseline, rows > 0)
 
 
 def test_each_rule_has_a_calibration_panel():

@@ -184,7 +184,7 @@ def beta_rate(
 
 def from_draws(draws: Floats) -> Quantile:
     """The quantile function of a sample."""
-    return partial(_by_normal_score, special.ndtri(_evenly(len(draws))), np.sort(draws))
+    return partial(by_normal_score, special.ndtri(_evenly(len(draws))), np.sort(draws))
 
 
 def dirichlet_mean(values: Floats, counts: Floats) -> Quantile:
@@ -193,8 +193,7 @@ def dirichlet_mean(values: Floats, counts: Floats) -> Quantile:
     This is Rubin's Bayesian bootstrap without simulation. The saddlepoint approximation (r*) of
     its distribution function needs no root finding if it is traced by tilting the shares.
     """
-    if len(values) > MOST_VALUES:
-        values, counts = _binned(values, counts)
+    values, counts = binned(values, counts)
     total = counts.sum()
     mean = counts @ values / total
     centred = values - mean
@@ -210,17 +209,20 @@ def dirichlet_mean(values: Floats, counts: Floats) -> Quantile:
         u = np.sqrt((tilt - 1) ** 2 @ counts)
         means.append(tilt @ (counts * values) / total)
         scores.append(np.sign(reach) * (r + np.log(u / r) / r))
-    return partial(_by_normal_score, np.sort(scores, axis=None), np.sort(means, axis=None))
+    return partial(by_normal_score, np.sort(scores, axis=None), np.sort(means, axis=None))
 
 
-def _binned(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    bins = ((values - values.min()) * (MOST_VALUES / np.ptp(values))).astype(np.intp)
+def binned(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Very many values as the means and counts of narrow bins."""
+    if len(values) <= MOST_VALUES:
+        return values, counts
+    bins = ((values - values.min()) / (np.ptp(values) or 1) * MOST_VALUES).astype(np.intp)
     totals = np.bincount(bins, counts)
     sums = np.bincount(bins, counts * values)
     return sums[totals > 0] / totals[totals > 0], totals[totals > 0]
 
 
-def _by_normal_score(scores: Floats, values: Floats, mass: Floats) -> Floats:
+def by_normal_score(scores: Floats, values: Floats, mass: Floats) -> Floats:
     return np.interp(special.ndtri(mass), scores, values)
 
 

@@ -28,10 +28,18 @@ type PseudoRows = Sequence[tuple[float | Floats, float]]
 
 
 def mean_loss(
-    held: Predictions, losses: Floats, prior: PseudoRows, among: Mask | None = None
+    held: Predictions,
+    losses: Floats,
+    prior: PseudoRows,
+    among: Mask | None = None,
+    least: float = -np.inf,
+    most: float = np.inf,
 ) -> Estimate:
-    """The mean of (entry,) `losses` over the entries `among`, at the given prevalence if any."""
-    counted = np.ones(len(losses)) if among is None else among * 1.0
+    """The mean of (entry,) `losses` over the entries `among`, at the given prevalence if any.
+
+    It lies between the extreme losses, and from `least` to `most`.
+    """
+    counted = held.frequencies if among is None else among * held.frequencies
     weights = counted * held.weights
     if not weights.any():
         return NONE_ANSWERED
@@ -44,7 +52,7 @@ def mean_loss(
         rows = np.maximum(np.bincount(held.truth, counted, size), 1)
         centres = np.bincount(held.truth, counted * losses, size) / rows
         scales = np.bincount(held.truth, weights, size) / rows * counted.sum() / weights.sum()
-    moves = counted * scales[held.truth] * (losses - centres[held.truth])
+    moves = (counted > 0) * scales[held.truth] * (losses - centres[held.truth])
     means, counts = held.unit_means(moves, among)
     lowest, *high = (scales * (loss - centres) for loss, _ in prior)
     unseen = [lowest.min(), *map(np.max, high)]
@@ -57,6 +65,7 @@ def mean_loss(
         return Estimate(mean, withheld="every decision costs the same")
     counts = np.append(counts, [rows for _, rows in prior])
     ends = np.hstack([losses.min(), losses.max(), *(loss for loss, _ in prior)])
+    ends = ends.clip(least, most)
     posterior = partial(_within, dirichlet_mean(mean + values, counts), ends.min(), ends.max())
     return Estimate(mean, posterior, influence=partial(held.by_unit, moves))
 

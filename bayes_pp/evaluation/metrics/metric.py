@@ -49,6 +49,8 @@ class Metric(cached_property[Any]):
         It decides which rule wins a difference.
     at_prevalence : bool
         It moves to a given prevalence, and its title then says so.
+    ideal : float, optional
+        Its best value, if that is neither the highest nor the lowest.
     margin : float
         The margin of practical equivalence, as a multiple of `rope`.
     row_loss : callable, optional
@@ -66,6 +68,7 @@ class Metric(cached_property[Any]):
     by_class: bool = False
     lower_is_better: bool = False
     at_prevalence: bool = False
+    ideal: float | None = None
     margin: float = 1
     row_loss: RowLoss | None = None
     correction: float | None = None
@@ -79,9 +82,12 @@ class Metric(cached_property[Any]):
         METRICS[name] = self
 
     def _of_result(self, result: Any) -> Any:
-        held = result.ranking if self.needs == "scores" else result.predictions
+        is_pooled = self.needs == "scores" or self.ideal is not None  # see `ranked_on`
+        held = result.ranking if is_pooled else result.predictions
         if held is None:
             return Estimate(None, withheld=result.unranked)
+        if "scores" not in self.needs and "probabilities" not in self.needs:
+            held = held.condensed
         if not self.by_class:
             return self.measure(held)
         return {
@@ -111,6 +117,9 @@ class Metric(cached_property[Any]):
         name = self.attrname
         one, other = first.predictions, second.predictions
         values = [each.metric(name, label) for each in (first, second)]
+        if self.ideal is not None:
+            why = f"it is best at {self.ideal:g}, so read each rule's own, or compare log loss"
+            return Estimate(None, withheld=why)
         if name == "pcc" and one.decides and other.decides:
             return paired.pcc_difference(one, other)
         if self.row_loss and all(each.estimate is not None for each in values):

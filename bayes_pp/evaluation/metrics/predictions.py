@@ -1,7 +1,7 @@
 """Held-out predictions, and how much independent evidence they hold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -81,6 +81,10 @@ class Predictions:
         The given {label: share}.
     ordered : bool
         Whether `labels` run from the lowest class to the highest.
+    cells : ndarray of shape (row,), or None
+        Only in a `condensed` copy: the entry that stands for each row.
+    counts : ndarray of shape (entry,), or None
+        There too: how many rows each entry stands for.
 
     Examples
     --------
@@ -104,6 +108,35 @@ class Predictions:
     costs: Floats | None = None
     prevalence: Mapping[Any, float] | None = None
     ordered: bool = False
+    cells: Integers | None = None
+    counts: Floats | None = None
+
+    @cached_property
+    def condensed(self) -> "Predictions":
+        """The decisions with one entry for each cell of the confusion matrix, if rows are units.
+
+        :meta private:
+        """
+        if self.units is not None or not self.decides:
+            return self
+        width = len(self.labels) + 1
+        cells = self.truth * width + self.predicted + 1
+        counts = np.bincount(cells)
+        filled = np.flatnonzero(counts)
+        return replace(
+            self,
+            truth=filled // width,
+            predicted=filled % width - 1,
+            proba=None,
+            marker=None,
+            cells=(np.cumsum(counts > 0) - 1)[cells],
+            counts=counts[filled].astype(float),
+        )
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        """(entry,) how many rows each stands for, which is 1 unless they are `condensed`."""
+        return np.ones(len(self.truth)) if self.counts is None else self.counts
 
     @cached_property
     def shares(self) -> Floats | None:
@@ -133,7 +166,7 @@ class Predictions:
     @cached_property
     def class_counts(self) -> Floats:
         """(label,) the entries of each true class."""
-        return np.bincount(self.truth, minlength=len(self.labels)).astype(float)
+        return np.bincount(self.truth, self.counts, len(self.labels)).astype(float)
 
     @property
     def event(self) -> int | None:
@@ -168,7 +201,7 @@ class Predictions:
         """(entry,) what gives the classes their `shares`; all 1 without them."""
         if self.shares is None:
             return np.ones(len(self.truth))
-        return (self.shares * len(self.truth) / np.maximum(self.class_counts, 1))[self.truth]
+        return (self.shares * len(self.rows) / np.maximum(self.class_counts, 1))[self.truth]
 
     @cached_property
     def absent(self) -> Estimate | None:
@@ -200,9 +233,9 @@ class Predictions:
         """
         if self.units is not None:
             return np.bincount(self.units[entries], values, self.n_units)
-        if isinstance(entries, slice):
-            return values
-        return np.bincount(entries, values, len(self.truth))
+        if not isinstance(entries, slice):
+            values = np.bincount(entries, values, len(self.truth))
+        return values if self.cells is None else values[self.cells]
 
     @cached_property
     def n_units(self) -> int:
@@ -227,9 +260,12 @@ class Predictions:
 
         :meta private:
         """
-        totals = weights if self.units is None else self.by_unit(weights, entries)
+        if self.units is None:
+            counted = weights * self.frequencies[entries]
+            return self.efficiency(correction) * float(counted.sum() ** 2 / (counted @ weights))
+        totals = self.by_unit(weights, entries)
         size = float(totals.sum() ** 2 / (totals @ totals))
-        if values is None or self.units is None:
+        if values is None:
             return self.efficiency(correction) * size
         # Repeats of one row are no further evidence, so only differences between rows count.
         rows = self.rows[entries]
@@ -248,6 +284,9 @@ class Predictions:
 
         :meta private:
         """
+        if self.units is None:
+            kept = ALL if among is None else among
+            return values[kept], self.efficiency() * self.frequencies[kept]
         weights = np.ones(len(values)) if among is None else among.astype(float)
         sizes = self.by_unit(weights)
         sums = self.by_unit(weights * values)[sizes > 0]

@@ -41,10 +41,11 @@ def rate(
     """The weighted share of `entries` that are `hits`. Both arrays cover all entries."""
     values = hits[entries].astype(float)
     weights = np.ones(len(values)) if weights is None else weights[entries]
-    total = float(weights.sum())
+    counted = weights * held.frequencies[entries]
+    total = float(counted.sum())
     if not total:
         return empty
-    found = float((weights * values).sum()) / total  # summed as `total` was, so at most 1
+    found = float((counted * values).sum()) / total  # summed as `total` was, so at most 1
     size = held.effective_size(weights, values, entries, correction)
     influence = partial(held.by_unit, weights * (values - found) / total, entries)
     return beta_rate(found, size, influence, prior)
@@ -107,7 +108,7 @@ def balanced_accuracy(held: Predictions) -> Estimate:
     >>> result.balanced_accuracy
     0.825 [0.741, 0.892]
     """
-    counts = np.bincount(held.truth, held.answered)
+    counts = np.bincount(held.truth, held.answered * held.frequencies)
     return rate(held, held.correct, held.answered / np.maximum(counts, 1)[held.truth])
 
 
@@ -294,7 +295,7 @@ class _TwoByTwo:
 
     def at_prevalence(self, function: Any) -> Estimate:
         """Reweighting rows would not do: a heavy class may show no false alarm by luck."""
-        weights = self.held.answered * self.held.weights
+        weights = self.held.answered * self.held.weights * self.held.frequencies
         if not weights.any():
             return NONE_ANSWERED
         prevalence = float(np.average(self.actual, weights=weights))

@@ -374,7 +374,7 @@ class Comparison(Result):
         >>> truth = [1] * 40 + [0] * 60
         >>> result = score(truth, {"old": [0] * 100, "new": [1] * 30 + [0] * 70})
         >>> result.compared(full=True)
-        ['pcc', 'balanced_accuracy']
+        ['pcc', 'balanced_accuracy', 'kappa']
         """
         rules = self.evaluations.values()
         shown = [name for each in rules for name in each.metrics(full)]

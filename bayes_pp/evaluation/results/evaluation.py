@@ -10,8 +10,9 @@ import numpy as np
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.labels import positions_of
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.metrics import losses, rates
-from bayes_pp.evaluation.metrics.calibration import Calibration, calibration
+from bayes_pp.evaluation.metrics import calibration, losses, rates
+from bayes_pp.evaluation.metrics.agreement import kappa
+from bayes_pp.evaluation.metrics.calibration import Calibration
 from bayes_pp.evaluation.metrics.curves import SIGNS, Curve, Ranking
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.metric import METRICS, Metric
@@ -24,6 +25,7 @@ from bayes_pp.evaluation.splits.design import Design
 # What several metrics have in common.
 _DIAGNOSTIC: dict[str, Any] = {"needs": "positive decisions", "shown": "diagnostic"}
 _LOSS: dict[str, Any] = {"lower_is_better": True, "at_prevalence": True}
+_CALIBRATION: dict[str, Any] = {"needs": "probabilities", "compared": "decisive"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,35 +125,58 @@ class Evaluation(Result):
     balanced_accuracy = Metric(
         rates.balanced_accuracy, "balanced accuracy", correction=SCORE_CORRECTION
     )
+    kappa = Metric(kappa, "kappa", at_prevalence=True, margin=2, correction=SCORE_CORRECTION)
     log_loss = Metric(
-        losses.log_loss, "log loss", "probabilities", row_loss=losses.surprise, **_LOSS
+        losses.log_loss, "log loss", "probabilities", margin=2, row_loss=losses.surprise, **_LOSS
     )
     brier = Metric(
-        losses.brier, "Brier score", "probabilities", row_loss=losses.squared_errors, **_LOSS
+        losses.brier,
+        "Brier score",
+        "probabilities",
+        margin=0.5,
+        row_loss=losses.squared_errors,
+        **_LOSS,
     )
     sensitivity = Metric(
-        rates.sensitivity, "sensitivity", correction=CLASS_CORRECTION, **_DIAGNOSTIC
+        rates.sensitivity, "sensitivity", margin=2, correction=CLASS_CORRECTION, **_DIAGNOSTIC
     )
     specificity = Metric(
-        rates.specificity, "specificity", correction=CLASS_CORRECTION, **_DIAGNOSTIC
+        rates.specificity, "specificity", margin=2, correction=CLASS_CORRECTION, **_DIAGNOSTIC
     )
-    ppv = Metric(rates.ppv, "PPV", compared="full", at_prevalence=True, **_DIAGNOSTIC)
-    npv = Metric(rates.npv, "NPV", compared="full", at_prevalence=True, **_DIAGNOSTIC)
+    ppv = Metric(rates.ppv, "PPV", compared="full", margin=2, at_prevalence=True, **_DIAGNOSTIC)
+    npv = Metric(rates.npv, "NPV", compared="full", margin=2, at_prevalence=True, **_DIAGNOSTIC)
     lr_positive = Metric(
-        rates.lr_positive, "LR+", compared="full", correction=CLASS_CORRECTION, **_DIAGNOSTIC
+        rates.lr_positive,
+        "LR+",
+        compared="full",
+        margin=50,
+        correction=CLASS_CORRECTION,
+        **_DIAGNOSTIC,
     )
     lr_negative = Metric(
         rates.lr_negative,
         "LR-",
         compared="full",
+        margin=5,
         correction=CLASS_CORRECTION,
         lower_is_better=True,
         **_DIAGNOSTIC,
     )
     auc = Metric(auc, "AUC", "scores", "diagnostic")
-    recall = Metric(rates.recall, "recall", by_class=True, correction=CLASS_CORRECTION)
-    precision = Metric(rates.precision, "precision", by_class=True, at_prevalence=True)
-    f1 = Metric(rates.f1, "F1", by_class=True, at_prevalence=True, correction=CLASS_CORRECTION)
+    calibration_slope = Metric(
+        calibration.calibration_slope, "calibration slope", ideal=1, **_CALIBRATION
+    )
+    calibration_intercept = Metric(
+        calibration.calibration_intercept, "calibration intercept", ideal=0, **_CALIBRATION
+    )
+    observed_expected = Metric(
+        calibration.observed_expected, "observed / expected", ideal=1, **_CALIBRATION
+    )
+    recall = Metric(rates.recall, "recall", by_class=True, margin=2, correction=CLASS_CORRECTION)
+    precision = Metric(rates.precision, "precision", by_class=True, margin=2, at_prevalence=True)
+    f1 = Metric(
+        rates.f1, "F1", by_class=True, margin=2, at_prevalence=True, correction=CLASS_CORRECTION
+    )
 
     @property
     def labels(self) -> list[Any]:
@@ -358,10 +383,11 @@ class Evaluation(Result):
         >>> result.confusion.tolist()
         [[54, 6], [10, 30]]
         """
-        held = self.predictions
+        held = self.predictions.condensed
         size = len(held.labels)
         cells = (held.truth * size + held.predicted)[held.answered]
-        return np.bincount(cells, minlength=size * size).reshape(size, size)
+        counts = np.bincount(cells, held.frequencies[held.answered], size * size)
+        return counts.astype(int).reshape(size, size)
 
     @property
     def ranking(self) -> Predictions | None:
@@ -380,7 +406,7 @@ class Evaluation(Result):
 
     @cached_property
     def calibration(self) -> Calibration | None:
-        """Observed against predicted shares in the test rows, or None without probabilities.
+        """Observed against predicted frequencies as a smooth curve, or None without probabilities.
 
         Examples
         --------
@@ -388,11 +414,11 @@ class Evaluation(Result):
         >>> truth = [1] * 40 + [0] * 60
         >>> risk = [0.8] * 30 + [0.3] * 20 + [0.1] * 44 + [0.6] * 6
         >>> result = score(truth, risk, positive=1)
-        >>> result.calibration.observed[0]
-        0.000 [0.000, 0.064]
+        >>> result.calibration.observed[0].estimate < 0.1
+        True
         """
         held = self.ranking
-        return None if held is None or held.proba is None else calibration(held)
+        return None if held is None or held.proba is None else calibration.calibration(held)
 
     @cached_property
     def roc(self) -> Curve | None:
@@ -516,8 +542,8 @@ class Evaluation(Result):
         >>> from bayes_pp import score
         >>> truth = [1] * 40 + [0] * 60
         >>> called = [1] * 30 + [0] * 64 + [1] * 6
-        >>> score(truth, called).metrics(full=True)
-        {'pcc': 0.840 [0.760, 0.903], 'balanced_accuracy': 0.825 [0.741, 0.892]}
+        >>> list(score(truth, called).metrics(full=True))
+        ['pcc', 'balanced_accuracy', 'kappa']
         """
         wanted = {"always": True, "diagnostic": full or self.positive is not None, "full": full}
         return {

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayes_pp.evaluation.metrics.calibration import Calibration
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results.wording import guarded, ranked_on, reasons, sampling, title
 from bayes_pp.evaluation.text import Section, TextTable, count, percent
@@ -28,15 +27,17 @@ def of_evaluation(result: "Evaluation", full: bool) -> list[Section]:
         for name in metrics
         if METRICS[name].shown == "diagnostic" and result.positive is not None
     ]
-    others = [name for name in metrics if name not in accuracy]
+    calibration = [name for name in metrics if METRICS[name].ideal is not None]
+    others = [name for name in metrics if name not in accuracy + calibration]
     sections = [_listed("Diagnostic accuracy", accuracy, result)] if len(accuracy) > 1 else []
     sections += [_listed("Metrics", others, result)] if others and len(metrics) > 1 else []
     if result.decides:
         sections += [_confusion(result), *([_by_class(result)] if full else [])]
     if result.positive is not None and (full or not result.decides):
         sections += _curves(result)
-    if full and result.calibration:
-        sections.append(_calibration(result.calibration))
+    if calibration and (curve := result.calibration):
+        heading = f"Calibration, in the test rows, of the probability that {curve.event}"
+        sections.append(_listed(heading, calibration, result))
     if result.model_pcc is not None:
         check = result.model_pcc
         sections.append(Section("Model check", [check.headline, *check.notes]))
@@ -51,6 +52,11 @@ def _listed(heading: str, names: list[str], result: "Evaluation") -> Section:
         lines.append(
             "PPV and NPV hold where the positive class is as common as in the test rows; for "
             "another population give `prevalence=`."
+        )
+    if "calibration_slope" in names:
+        lines.append(
+            "A slope under 1 means that the probabilities are too extreme; an intercept under 0, "
+            "or a ratio under 1, that they are too high."
         )
     return Section(heading, lines, TextTable(["", "estimate", "95% interval"], rows))
 
@@ -111,19 +117,6 @@ def _by_class(result: "Evaluation") -> Section:
     if result.prevalence is not None:
         missing.append("Precision and F1 are at the given prevalence.")
     return Section("By class, with 95% intervals", missing, TextTable(header, rows))
-
-
-def _calibration(curve: Calibration) -> Section:
-    rows = [
-        (f"{claimed:.3f}", count(size), *observed.cells())
-        for claimed, size, observed in zip(
-            curve.predicted, curve.counts, curve.observed, strict=True
-        )
-    ]
-    table = TextTable(["mean probability", "rows", "observed", "95% interval"], rows)
-    return Section(
-        f"Calibration, in the test rows, of the probability that {curve.event}", table=table
-    )
 
 
 def of_comparison(result: "Comparison", full: bool) -> list[Section]:

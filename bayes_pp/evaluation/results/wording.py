@@ -40,7 +40,8 @@ def reasons(named: Iterable[tuple[str, Estimate]]) -> list[str]:
 def title(name: str, result: "Evaluation") -> str:
     """A metric's name, which says so if it is at the given prevalence."""
     marked = result.prevalence is not None and METRICS[name].at_prevalence
-    return METRICS[name].title + " at the given prevalence" * marked
+    weighted = name == "kappa" and result.ordered
+    return "weighted " * weighted + METRICS[name].title + " at the given prevalence" * marked
 
 
 def headline(result: "Evaluation") -> str:
