@@ -1,5 +1,6 @@
 """What every group of the classifier's methods builds on."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,12 @@ from sklearn.exceptions import NotFittedError
 
 from bayes_pp.classifier import decisions
 from bayes_pp.classifier.choice import Choice
+from bayes_pp.classifier.features import subject_codes
 from bayes_pp.classifier.fitted import Answer, Fitted
 from bayes_pp.core.errors import require_choice
 from bayes_pp.core.seeds import generator
-from bayes_pp.core.types import Floats, Seed
+from bayes_pp.core.types import Floats, Integers, Seed
+from bayes_pp.stacking.subjects import subject_log_likelihood
 
 
 class FittedClassifier:
@@ -61,6 +64,23 @@ class FittedClassifier:
 
     def _map_rows(self, X: Any, answer: Answer, size: int = 0, threaded: bool = True) -> np.ndarray:
         return self.fitted_.map_rows(X, self.missing, answer, size, threaded)
+
+    def _subject_log_likelihood(self, X: Any, groups: Any) -> tuple[Floats, Integers]:
+        """(subject, class) log likelihoods, and each row's subject: without groups, itself."""
+        fitted = self.fitted_
+        plug_in = self._plug_in
+        logs = self._map_rows(X, lambda rows: fitted.stack.log_likelihood(rows, plug_in).T)
+        if groups is None or groups is False:
+            return logs, np.arange(len(logs))
+        subjects = subject_codes(X, groups, len(logs))
+        if fitted.correlation is None and subjects.max() + 1 < len(logs):
+            warnings.warn(
+                "This fit has not learned how alike a subject's rows are, so together they count "
+                "as one row. To let them count for more, fit to replicates, with `groups`.",
+                stacklevel=4,
+            )
+        correlation = 1.0 if fitted.correlation is None else fitted.correlation
+        return subject_log_likelihood(logs, subjects, correlation), subjects
 
     def _generator(self, random_state: Seed) -> np.random.Generator:
         return generator(self.random_state if random_state is None else random_state)

@@ -31,6 +31,7 @@ from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Floats, Seed
 from bayes_pp.core.wording import counted
 from bayes_pp.densities.gaussian.priors import Prior
+from bayes_pp.stacking.subjects import intraclass_correlation
 
 if TYPE_CHECKING:
     import pymc
@@ -147,9 +148,9 @@ class BayesianDiscriminant(
             Frequencies: 2 is the same row twice, and 0 no row. Weights that average under 1 are
             shares, and are scaled to average 1.
         groups : array of shape (row,), column name or False, optional
-            Each row's subject, whose replicates are held out together when the stack is weighted.
-            By default a frame's subjects are found as `evaluate` finds them; False says that
-            there are none.
+            Each row's subject, whose replicates are held out together when the stack is weighted,
+            and give `intraclass_correlation_`. By default a frame's subjects are found as
+            `evaluate` finds them; False says that there are none.
 
         Returns
         -------
@@ -169,7 +170,12 @@ class BayesianDiscriminant(
         training = as_frequencies(self._training(X, y, sample_weight, groups))
         training, indicators = self._with_indicators(training)
         fitted = choice.fit(training, self.sampler, self.random_state)
-        self._fitted = replace(fitted, indicators=indicators, order=_class_order(fitted, y))
+        self._fitted = replace(
+            fitted,
+            indicators=indicators,
+            order=_class_order(fitted, y),
+            correlation=intraclass_correlation(training.rows.select(fitted.used), training.groups),
+        )
         return self
 
     @available_if(_is_single_exact_model)
@@ -291,6 +297,14 @@ class BayesianDiscriminant(
         Tables and plots follow it. `classes_` and the columns of `predict_proba` stay sorted.
         """
         return self.classes_[self.fitted_.class_order] if self.fitted_.order else None
+
+    @property
+    def intraclass_correlation_(self) -> float | None:
+        """How alike the evidence of a subject's rows was in training, from 0 to 1.
+
+        `predict_proba(X, groups=)` allows for it. None if training had too few replicates.
+        """
+        return self.fitted_.correlation
 
     @property
     def feature_names_in_(self) -> np.ndarray:

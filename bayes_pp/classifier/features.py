@@ -126,6 +126,17 @@ def read_rows(
     return Observations(X, bounds=bounds)
 
 
+def subject_codes(X: Any, groups: Any, rows: int) -> Integers:
+    """(row,) numbers from 0, given a value for each row or the name of a column of X."""
+    if isinstance(groups, str):
+        cells = frame_cells(X)
+        names = cells.grid.names if cells else []
+        if cells is None or groups not in names:
+            raise InputError(f"X has no column {groups!r}. Give `groups` a value for each row.")
+        groups = cells.text(groups).to_numpy()
+    return factorise_complete(groups, "groups", rows)[1]
+
+
 def require_one_a_row(labels: int, rows: int) -> None:
     if labels != rows:
         raise InputError(f"y has {labels:,} values for {rows:,} rows. Give one a row.")

@@ -42,6 +42,7 @@ class Fitted:
     statistics: Statistics | None  # of all features, if partial_fit can add to them
     indicators: MissingIndicators = field(default_factory=MissingIndicators)
     order: tuple[int, ...] = ()  # positions in `classes`, lowest first, if the label is ordered
+    correlation: float | None = None  # within subjects, if training had replicates
     without_code: bool = False  # it was loaded, and the user did not name its model function
     loaded: bool = False  # from a file, so that evaluate must not discard it unasked
 

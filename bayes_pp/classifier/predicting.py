@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import log_softmax
 
 from bayes_pp.classifier import decisions
 from bayes_pp.classifier.base import FittedClassifier
@@ -24,7 +25,7 @@ ATYPICAL = 0.99
 
 
 class PredictionMethods(FittedClassifier):
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, groups: Any = None) -> Floats:
         """Give the posterior predictive probability of each class, by Bayes' rule.
 
         P(class | x) is proportional to P(class) p(x | class). Missing values are integrated out,
@@ -35,6 +36,10 @@ class PredictionMethods(FittedClassifier):
         X : array, or pandas or Polars frame, of shape (row, feature)
             A frame is matched by column name, and its other columns are ignored. An array is
             matched by position.
+        groups : array of shape (row,), or column name, optional
+            Each row's subject, whose rows then share one answer. Its m rows count as
+            m / (1 + (m - 1) r) independent ones, where r is `intraclass_correlation_`. A fit
+            without that takes r as 1, and warns.
 
         Returns
         -------
@@ -45,6 +50,8 @@ class PredictionMethods(FittedClassifier):
         ----------
         Geisser (1964), Posterior odds for multivariate normal classifications, JRSS B 26.
 
+        Kish (1965), Survey Sampling, for the design effect.
+
         Examples
         --------
         >>> from sklearn.datasets import load_iris
@@ -54,17 +61,19 @@ class PredictionMethods(FittedClassifier):
         >>> clf.predict_proba(X[:1]).round(1)
         array([[1., 0., 0.]])
         """
+        if groups is not None:
+            return np.exp(self._log_proba_of_subjects(X, groups))
         stack = self.fitted_.stack
         rule = self._class_prior, self._plug_in
         return self._map_rows(X, lambda rows: stack.probabilities(rows, *rule).T)
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any, groups: Any = None) -> Floats:
         """Give the logarithms of `predict_proba`, finite even where the probabilities underflow.
 
         Parameters
         ----------
-        X : table of shape (row, feature)
-            Rows as `predict_proba` takes them.
+        X, groups : table of shape (row, feature), and optionally subjects of shape (row,)
+            As `predict_proba` takes them.
 
         Returns
         -------
@@ -80,17 +89,19 @@ class PredictionMethods(FittedClassifier):
         >>> clf.predict_log_proba(X[:2]).shape
         (2, 3)
         """
+        if groups is not None:
+            return self._log_proba_of_subjects(X, groups)
         stack = self.fitted_.stack
         rule = self._class_prior, self._plug_in
         return self._map_rows(X, lambda rows: stack.log_probabilities(rows, *rule).T)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, groups: Any = None) -> np.ndarray:
         """Decide each row's class: the likeliest, or with `costs` that of least expected cost.
 
         Parameters
         ----------
-        X : table of shape (row, feature)
-            Rows as `predict_proba` takes them.
+        X, groups : table of shape (row, feature), and optionally subjects of shape (row,)
+            As `predict_proba` takes them. A subject's rows share one decision.
 
         Returns
         -------
@@ -106,6 +117,8 @@ class PredictionMethods(FittedClassifier):
         >>> clf.predict(X[[0, 60, 120]])
         array([0, 1, 2])
         """
+        if groups is not None:
+            return self.decide(np.exp(self._log_proba_of_subjects(X, groups)))
         stack = self.fitted_.stack
         rule = self._class_prior, self._plug_in
         decide = self._decider()
@@ -347,6 +360,12 @@ class PredictionMethods(FittedClassifier):
         array([1., 5., 0.])
         """
         return decisions.cost_matrix(self.costs, self.classes_)
+
+    def _log_proba_of_subjects(self, X: Any, groups: Any) -> Floats:
+        logs, subjects = self._subject_log_likelihood(X, groups)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_prior = np.log(self.fitted_.stack.prior(self._class_prior).T)
+            return finite(log_softmax(logs + log_prior, axis=1))[subjects]
 
     def _decider(self) -> Callable[[Floats], Integers]:
         costs = self.cost_matrix()

@@ -28,6 +28,8 @@ def write(path: str | PathLike[str], settings: dict[str, Any], fitted: Fitted) -
         state["indicators"] = fitted.indicators
     if fitted.order:
         state["order"] = fitted.order
+    if fitted.correlation is not None:
+        state["correlation"] = fitted.correlation
     write_model(path, _plain(settings, fitted), state, _draws_to_show(fitted))
 
 
