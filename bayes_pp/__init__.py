@@ -15,6 +15,7 @@ _HOMES = {
     "importance": "evaluation.features.importance",
     "learning_curve": "evaluation",
     "load": "classifier",
+    "meta_analysis": "evaluation",
     "model_pcc": "evaluation",
     "read_table": "tables",
     "rows_needed": "evaluation",

@@ -7,6 +7,7 @@ from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.predictions import Predictions
 from bayes_pp.evaluation.metrics.rates import rows_needed
 from bayes_pp.evaluation.model_check import ModelPCC, model_pcc
+from bayes_pp.evaluation.pooling.meta import MetaAnalysis, meta_analysis
 from bayes_pp.evaluation.results.comparison import Comparison, Difference
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.result import Result
@@ -24,6 +25,7 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "LearningCurve",
+    "MetaAnalysis",
     "ModelPCC",
     "Predictions",
     "Result",
@@ -33,6 +35,7 @@ __all__ = [
     "default_rules",
     "evaluate",
     "learning_curve",
+    "meta_analysis",
     "model_pcc",
     "rows_needed",
     "score",

@@ -2,6 +2,7 @@
 
 from bayes_pp.plots.curves import calibration, learning_curve, net_benefit, precision_recall, roc
 from bayes_pp.plots.features import evidence, importance
+from bayes_pp.plots.forest import forest
 from bayes_pp.plots.matrix import confusion
 from bayes_pp.plots.posteriors import difference, pcc
 from bayes_pp.plots.regions import decision_regions
@@ -15,6 +16,7 @@ __all__ = [
     "difference",
     "ellipses",
     "evidence",
+    "forest",
     "importance",
     "learning_curve",
     "net_benefit",

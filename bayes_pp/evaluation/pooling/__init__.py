@@ -1,0 +1,1 @@
+"""Results from several sources: subgroups, sites or data sets."""
