@@ -14,7 +14,7 @@ from bayes_pp.core.codes import (
 )
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.deciding import positive_place
+from bayes_pp.evaluation.deciding import positive_places
 
 # Probabilities that were written with two decimals may each be off by this much.
 ROUNDING = 0.005
@@ -83,7 +83,7 @@ def _of_one_class(
             "for each class, or name the two in labels."
         )
     second = _numbers(values)
-    if positive_place(classes, positive, needed=False) == 0:
+    if positive_places(classes, positive, needed=False) == [0]:
         classes = classes[::-1]
     proba = np.array([1 - second, second]).T
     in_range = second.min() >= 0 and second.max() <= 1

@@ -1,14 +1,14 @@
 """The positive class, threshold, costs and prevalence: checked, and applied to a result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from bayes_pp.classifier.decisions import cost_matrix
-from bayes_pp.core.codes import label_array
+from bayes_pp.core.codes import MISSING, label_array
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import positions_of
 from bayes_pp.core.types import Floats, Integers
@@ -30,6 +30,7 @@ class DecisionSettings:
     threshold: float | str | None = None  # on the positive class's probability, or an aim
     costs: Floats | None = None  # (true, decided)
     prevalence: Mapping[Any, float] | None = None
+    positives: list[int] = field(default_factory=list)  # of the rule's; several become one class
 
     @classmethod
     def of(
@@ -39,13 +40,17 @@ class DecisionSettings:
         if not (threshold is None or is_probability or is_aim(threshold)):
             raise InputError(f"`threshold` is {threshold!r}. Give a probability, or {FORMS}.")
         one_share = isinstance(prevalence, Real)
-        place = positive_place(labels, positive, needed=threshold is not None or one_share)
+        places = positive_places(labels, positive, needed=threshold is not None or one_share)
+        place = places[0] if places else None
+        if len(places) > 1:
+            labels = _two_labels(labels, places)
+            place = 1
         if isinstance(prevalence, Real) and len(labels) == 2:
             share = float(prevalence)
             prevalence = {each: share if k == place else 1 - share for k, each in enumerate(labels)}
         if prevalence is not None:
             prevalence_shares(labels, prevalence)  # refuses bad shares before anything is fitted
-        return cls(place, threshold, cost_matrix(costs, label_array(labels)), prevalence)
+        return cls(place, threshold, cost_matrix(costs, label_array(labels)), prevalence, places)
 
     @property
     def aim(self) -> Any:
@@ -62,6 +67,10 @@ class DecisionSettings:
         chosen from the test rows by cross-validation.
         """
         has_own = has_cut_off or result.costs is not None
+        if len(self.positives) > 1:
+            held = _as_two_classes(result.predictions, self.positives)
+            remark = f"Every figure is of two classes: {held.labels[1]}, and any other."
+            result = replace(result, predictions=held, remarks=(*result.remarks, remark))
         costs = result.costs if self.costs is None else self.costs
         result = result.with_predictions(
             positive=self.positive, costs=costs, prevalence=self.prevalence
@@ -113,14 +122,39 @@ def _cross_validated(aim: str, held: Predictions) -> tuple[float, Floats, float]
     return overall, cuts, VARIANCE_INFLATION * len(folds) / (len(folds) - 1)
 
 
-def positive_place(labels: list[Any], positive: Any, needed: bool) -> int | None:
-    """Of 0 and 1, or False and True, the second goes without saying."""
+def _as_two_classes(held: Predictions, positives: list[int]) -> Predictions:
+    """The `positives` as one class, and the others as another."""
+    is_positive = np.isin(np.arange(len(held.labels)), positives)
+    codes = np.append(is_positive, MISSING)
+    sides = np.column_stack([~is_positive, is_positive])
+    return replace(
+        held,
+        labels=_two_labels(held.labels, positives),
+        truth=codes[held.truth],
+        predicted=codes[held.predicted],
+        proba=None if held.proba is None else held.proba @ sides,
+        costs=None,
+        ordered=False,
+    )
+
+
+def _two_labels(labels: list[Any], positives: list[int]) -> list[Any]:
+    return ["other", " or ".join(str(labels[at]) for at in positives)]
+
+
+def positive_places(labels: list[Any], positive: Any, needed: bool) -> list[int]:
+    """Of one class or several. Of 0 and 1, or False and True, the second goes without saying."""
     if positive is not None:
-        return positions_of([positive], labels, "`positive`")[0]
+        is_label = isinstance(positive, str) or (isinstance(positive, tuple) and positive in labels)
+        named = [positive] if is_label or not np.iterable(positive) else positive
+        places = sorted(set(positions_of(named, labels, "`positive`")))
+        if not places or 1 < len(places) == len(labels):
+            raise InputError(f"`positive` must name some of {listing(labels)}, and not all.")
+        return places
     if not needed:
-        return None
+        return []
     if [str(label).lower() for label in labels] in (["0", "1"], ["0.0", "1.0"], ["false", "true"]):
-        return 1
+        return [1]
     raise InputError(
         f"Which of {listing(labels)} is the positive class? Name it, as in "
         f"`positive={str(labels[-1])!r}`."

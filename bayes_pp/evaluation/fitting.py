@@ -71,11 +71,14 @@ def seeded_clone(classifier: Any, seed: int) -> Any:
     return copy
 
 
+def is_pairwise(classifier: Any) -> bool:
+    return hasattr(classifier, "__sklearn_tags__") and get_tags(classifier).input_tags.pairwise
+
+
 def _take(X: Any, rows: Integers, train: Integers, classifier: Any) -> Any:
     """The rows of X; of a precomputed kernel, also only the training rows' columns."""
     part = _safe_indexing(X, rows)
-    pairwise = hasattr(classifier, "__sklearn_tags__") and get_tags(classifier).input_tags.pairwise
-    return _safe_indexing(part, train, axis=1) if pairwise else part
+    return _safe_indexing(part, train, axis=1) if is_pairwise(classifier) else part
 
 
 def fit_rows(classifier: Any, sample: Sample, train: Integers, seed: int) -> Any:
@@ -148,8 +151,8 @@ def _choose_threshold(
     for inner, test in inner_folds(sample.codes[train], sample.units[train], INNER_FOLDS, seed):
         fitted = fit_rows(classifier, sample, train[inner], seed)
         proba = fitted.predict_proba(_take(sample.X, train[test], train[inner], fitted))
-        scores[test] = proba @ [label == positive for label in fitted.classes_]
-    is_positive = np.array([label == positive for label in sample.labels])
+        scores[test] = proba @ [label in positive for label in fitted.classes_]
+    is_positive = np.array([label in positive for label in sample.labels])
     return choose(aim, scores, is_positive[sample.codes[train]])
 
 
@@ -165,7 +168,7 @@ def fit_split(
 ) -> FitResult:
     """Fit a clone on the split's training rows alone; `keep` returns the clone too.
 
-    `aim` is the positive label and what to choose a threshold for.
+    `aim` is the positive labels and what to choose a threshold for.
     """
     train = split.train(len(training.codes))
     fitted = fit_rows(classifier, training, train, seed)

@@ -88,7 +88,7 @@ class Runner:
         seeds = plan.seeds
         labels = plan.labels
         settings = self.settings
-        aim = settings.aim and (labels[settings.positive or 0], settings.aim)
+        aim = settings.aim and ([labels[at] for at in settings.positives], settings.aim)
         if plan.leaves_each_row_out and not aim:
             whole = fit_leave_one_out(classifier, plan.training, plan.rows, labels, seeds[0])
             if whole:

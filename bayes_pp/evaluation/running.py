@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.utils import _safe_indexing
 
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.codes import factorise, merge_labels
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Seed
+from bayes_pp.evaluation.cases import as_cases
 from bayes_pp.evaluation.deciding import Costs, DecisionSettings, Prevalence
-from bayes_pp.evaluation.fitting import check_classifier, decisions, final_step
+from bayes_pp.evaluation.fitting import check_classifier, decisions, final_step, is_pairwise
 from bayes_pp.evaluation.jobs import Runner, reason
 from bayes_pp.evaluation.model_check import check_against, require_posterior
 from bayes_pp.evaluation.results.comparison import (
@@ -33,6 +35,7 @@ def evaluate(
     cv: Any = None,
     repeats: int = 1,
     refit: bool | None = None,
+    sample_weight: Any = None,
     groups: Any = None,
     positive: Any = None,
     threshold: float | str | None = None,
@@ -55,8 +58,8 @@ def evaluate(
         The labels. One that training never saw counts as an error.
     test : float, int or tuple, optional
         The share or number of rows to hold out, stratified by class; 0.5 unless `cv` is given.
-        Or a test set, `(X_test, y_test)` or `(X_test, y_test, groups_test)`, whose columns are
-        matched by name.
+        Or a test set, `(X_test, y_test)`, whose columns are matched by name. Its groups (or None)
+        and its weights may follow.
     cv : int, "loo", splitter or list of (train, test), optional
         Cross-validate: by so many stratified folds, by leaving one out, or as given.
     repeats : int
@@ -64,12 +67,16 @@ def evaluate(
     refit : bool, optional
         False measures an already fitted classifier as it is, on all the rows. By default a fresh
         copy is trained, but a model from `load` needs the choice spelled out.
+    sample_weight : array of shape (row,), optional
+        How many cases each row stands for, as whole numbers. The result is that of the table with
+        a row for each case, so the classifier need not take weights.
     groups : array of shape (row,), column name or False, optional
         Each row's subject. A subject's rows stay on one side of every split, and the intervals
         allow for their likeness. By default a data frame's identifier that repeats.
-    positive : label, optional
+    positive : label or list of labels, optional
         The class to detect, which adds the diagnostic measures. Where another option needs it and
-        the labels are 0 and 1, or False and True, it is the second by default.
+        the labels are 0 and 1, or False and True, it is the second by default. Several count as
+        one class, such as "3 or 4", and the rest as "other".
     threshold : float or str, optional
         The probability from which a row is positive. Or "youden", "sensitivity=0.9" or
         "specificity=0.9", to choose it without the rows that it is scored on.
@@ -114,6 +121,7 @@ def evaluate(
         X,
         y,
         refit,
+        sample_weight,
         test=test,
         cv=cv,
         repeats=repeats,
@@ -123,6 +131,8 @@ def evaluate(
     settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)
     if check_model:
         require_posterior(classifier)
+        if len(settings.positives) > 1:
+            raise InputError("The model check is of all the classes. Give one `positive` class.")
         if len(plan.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not `cv`.")
     result = Runner(n_jobs, progress, settings).evaluate(classifier, plan)
@@ -142,7 +152,7 @@ def _with_model_check(result: Evaluation, plan: ValidationPlan) -> Evaluation:
 
 
 def _plan(
-    classifiers: list[Any], X: Any, y: Any, refit: bool | None, **design: Any
+    classifiers: list[Any], X: Any, y: Any, refit: bool | None, weights: Any, **design: Any
 ) -> ValidationPlan:
     """The splits that `design` asks for; without refitting, one that tests every row."""
     for classifier in classifiers:
@@ -153,6 +163,16 @@ def _plan(
                 "This model was loaded from a file. Give `refit=False` to measure the saved fit on "
                 "these rows, or `refit=True` to discard it and train a fresh copy on some of them."
             )
+    X, y, design["groups"] = as_cases(weights, X, y, design["groups"])
+    if isinstance(test := design["test"], tuple | list) and len(test) == 4:
+        cases = as_cases(test[3], *test[:3])
+        design["test"] = cases[:2] if test[2] is None else cases
+    if weights is not None and is_pairwise(classifiers[0]):
+        X = as_cases(weights, X.T)[0].T
+    cv = design["cv"]
+    is_listed = hasattr(cv, "test_fold") or (np.iterable(cv) and not isinstance(cv, str))
+    if weights is not None and is_listed:
+        raise InputError("`cv` lists positions of rows, not of cases. Give `groups` or a number.")
     if refit in (None, True):
         return make_plan(X, y, **design)
     if unfitted := [type(each).__name__ for each in classifiers if not hasattr(each, "classes_")]:
@@ -186,6 +206,7 @@ def compare(
     cv: Any = None,
     repeats: int = 1,
     refit: bool | None = None,
+    sample_weight: Any = None,
     groups: Any = None,
     positive: Any = None,
     threshold: float | str | None = None,
@@ -206,10 +227,11 @@ def compare(
     classifiers : dict of {name: classifier}
         The first is the baseline. One that cannot be fitted is reported with the reason, and the
         others still run.
-    X, y, test, cv, repeats, refit, groups, positive, threshold, costs, prevalence
+    X, y, test, cv, repeats, refit, sample_weight, groups, positive, threshold, costs, prevalence
         As in `evaluate`.
     rope : float
-        The region of practical equivalence: the largest difference that is of no importance.
+        The region of practical equivalence: the largest difference in PCC that is of no
+        importance. Each other metric's margin is a fixed multiple of it.
     random_state, n_jobs, progress
         As in `evaluate`.
 
@@ -234,6 +256,7 @@ def compare(
         X,
         y,
         refit,
+        sample_weight,
         test=test,
         cv=cv,
         repeats=repeats,

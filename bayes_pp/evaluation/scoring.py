@@ -13,7 +13,8 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Mask
 from bayes_pp.evaluation.answers import read_answers, spread
-from bayes_pp.evaluation.deciding import Costs, DecisionSettings, Prevalence, positive_place
+from bayes_pp.evaluation.cases import as_cases
+from bayes_pp.evaluation.deciding import Costs, DecisionSettings, Prevalence, positive_places
 from bayes_pp.evaluation.markers import Marker, for_each
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
 from bayes_pp.evaluation.results.comparison import DEFAULT_ROPE, Comparison, check_rope
@@ -35,6 +36,7 @@ def score(
     marker: Any = None,
     direction: str | Mapping[str, str] = "higher",
     labels: Sequence[Any] | None = None,
+    sample_weight: Any = None,
     groups: Any = None,
     positive: Any = None,
     threshold: Any = None,
@@ -59,6 +61,9 @@ def score(
     labels : list, optional
         The class of each column of probabilities. By default a table's column names, or else the
         sorted labels of `y_true`.
+    sample_weight : array of shape (row,), optional
+        How many cases each row stands for, as whole numbers. The result is that of the table with
+        a row for each case, up to ten million.
     groups : array of shape (row,), optional
         Each row's subject. The intervals allow for the likeness of a subject's rows.
     threshold : float, level or str, or dict of {name: threshold}, optional
@@ -86,6 +91,7 @@ def score(
     if (y_pred is None) == (marker is None):
         raise InputError("Give either y_pred, for labels or probabilities, or marker.")
     check_rope(rope)
+    y_true, y_pred, marker, groups = as_cases(sample_weight, y_true, y_pred, marker, groups)
     known, truth = factorise_complete(y_true, "y_true", None)
     n_rows = len(truth)
     groups = None if groups is False else groups
@@ -139,7 +145,7 @@ def _of_predictions(
     answers = [read_answers(each, known, columns, positive, held.n_rows) for each in rules.values()]
     labels = merge_labels(known, *(found.labels for found in answers))
     if any(each is not None for each in thresholds):
-        positive = labels[positive_place(labels, positive, needed=True) or 0]
+        positive = [labels[at] for at in positive_places(labels, positive, needed=True)]
     held = _relabelled(held, labels, order)
     labels = held.labels
     results = []
@@ -173,11 +179,11 @@ def _look_like_grades(predicted: list[Any], known: list[Any]) -> bool:
 def _of_markers(
     held: Predictions, order: Any, markers: list[Marker], positive: Any, asked: dict[str, Any]
 ) -> list[Evaluation]:
-    place = positive_place(held.labels, positive, needed=True) or 0
-    positive = held.labels[place]
-    if len(held.labels) != 2:
-        labels = [f"not {positive}", positive]
-        held = replace(held, labels=labels, truth=(held.truth == place).astype(np.intp))
+    places = positive_places(held.labels, positive, needed=True)
+    positive = [held.labels[at] for at in places]
+    if len(places) == 1 and len(held.labels) != 2:
+        labels = [f"not {positive[0]}", *positive]
+        held = replace(held, labels=labels, truth=(held.truth == places[0]).astype(np.intp))
     else:
         held = _relabelled(held, held.labels, order)
     settings = DecisionSettings.of(held.labels, positive, None, **asked)

@@ -135,7 +135,7 @@ def test_a_named_index_names_the_rows():
     frame = pd.DataFrame(X, index=pd.Index([f"flower {n}" for n in range(150)], name="id"))
     result = compare({"lda": LDA(), "guess": DummyClassifier()}, frame, y, test=(frame, y))
     assert result.to_dict()["disagreements"][0]["row"] == "flower 50"
-    assert result.sections()[-1].table.header[0] == "id"
+    assert result.sections(full=True)[-1].table.header[0] == "id"
 
 
 @pytest.mark.parametrize("asked", [{"costs": {(1, 2): 5}}, {"prevalence": {1: 0.8, 2: 0.2}}])

@@ -1,6 +1,6 @@
 """A score at every threshold: ROC, precision against recall, and net benefit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from bayes_pp.evaluation.metrics.rates import precision_of, rate
 
 SIGNS = {"higher": 1.0, "lower": -1.0}  # of a marker, by the values that speak for the positive
 GRID = np.array([1, 2, 3, *range(5, 100, 5), 97, 98, 99]) / 100
+UNSEEN_ROWS = 0.25  # on which either of two rules might gain the most that a row can give
 OVERLAP = 0.92  # the staircase is itself ragged, which the band would otherwise count twice
 
 
@@ -126,16 +127,24 @@ class Ranking:
             precision = precision_of(self.prevalence, hits, self.alarms[1:])
         return Curve("sensitivity", "PPV", hits, precision, self.thresholds[1:], band)
 
-    def net_benefit(self) -> Curve:
-        is_positive = np.arange(len(self.held.labels)) == self.held.event
-        band = {}
-        for at in GRID.tolist():
-            gain = np.where(is_positive, 1, -at / (1 - at))
-            benefits = gain[self.held.truth] * (self.scores >= at)
-            prior = [(np.minimum(gain, 0), 0.5), (np.maximum(gain, 0), 0.5)]
-            band[at] = mean_loss(self.held, benefits, prior)
-        heights = np.array([value.estimate for value in band.values()])
-        return Curve("threshold", "net benefit", GRID, heights, GRID, band)
+
+def net_benefit(held: Predictions, rival: Predictions | None = None) -> Curve:
+    """The decision curve; with a `rival`, how far it lies above that rule's on the same rows."""
+    is_positive = np.arange(len(held.labels)) == held.event
+    band = {}
+    for at in GRID.tolist():
+        gain = np.where(is_positive, 1, -at / (1 - at))
+        treated = 1.0 * (held.scores(held.event) >= at)
+        prior = [(np.minimum(gain, 0), 0.5), (np.maximum(gain, 0), 0.5)]
+        if rival:
+            treated -= rival.scores(held.event) >= at
+            prior = [(-np.abs(gain), UNSEEN_ROWS), (np.abs(gain), UNSEEN_ROWS)]
+        found = mean_loss(held, gain[held.truth] * treated, prior)
+        band[at] = replace(found, kind="eti") if rival else found
+    heights = np.array([value.estimate for value in band.values()])
+    return Curve(
+        "threshold", "difference in " * bool(rival) + "net benefit", GRID, heights, GRID, band
+    )
 
 
 def _height(x: Floats, y: Floats, at: float, n_x: float, n_y: float) -> tuple[float, Floats]:

@@ -11,6 +11,7 @@ from bayes_pp.core.codes import json_label
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.types import Integers
 from bayes_pp.evaluation.metrics import paired
+from bayes_pp.evaluation.metrics.curves import Curve, net_benefit
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results import tables, wording
@@ -204,8 +205,8 @@ class Comparison(Result):
     failures : dict of {name: str}
         Why the others could not.
     rope : float
-        The largest difference of no importance. For expected cost it is in units of the
-        cheapest error.
+        The largest difference in PCC that is of no importance. Each `Difference` has its own, a
+        multiple of this.
 
     Examples
     --------
@@ -320,6 +321,36 @@ class Comparison(Result):
             if full or earlier == self.baseline
         ]
 
+    def net_benefit_difference(self, first: str, second: str) -> Curve:
+        """The first rule's net benefit less the second's, at each threshold.
+
+        Parameters
+        ----------
+        first, second : str
+            The rules' names.
+
+        Returns
+        -------
+        Curve
+            Its `band` has the paired interval at each round threshold.
+
+        Examples
+        --------
+        >>> from bayes_pp import score
+        >>> truth = [1] * 40 + [0] * 60
+        >>> risk = [0.8] * 30 + [0.3] * 20 + [0.1] * 44 + [0.6] * 6
+        >>> result = score(truth, {"old": [0.4] * 100, "new": risk})
+        >>> round(result.net_benefit_difference("new", "old").band[0.2].estimate, 3)
+        0.11
+        """
+        one, other = self[first], self[second]
+        if not (one.ranking and one.net_benefit and other.net_benefit):
+            raise InputError(
+                "Net benefit needs probabilities from both rules, and test rows both of a "
+                "`positive` class and of another."
+            )
+        return net_benefit(one.ranking, other.ranking)
+
     @property
     def decisive(self) -> str:
         """The metric that names the winner.
@@ -344,7 +375,7 @@ class Comparison(Result):
 
     @property
     def metrics(self) -> list[str]:
-        """The metrics whose differences are shown by default.
+        """The main metrics, which stand in the table of rules. The first is the decisive one.
 
         Examples
         --------
@@ -543,6 +574,8 @@ class Comparison(Result):
     def _fields(self, full: bool) -> dict[str, Any]:
         fields = self[self.baseline]._named("features", "labels", "n_train", "n_test", "design")
         fields |= self._named("verdict", "winner", "decisive")
+        if full and (curves := tables.net_benefit_differences(self)):
+            fields["net_benefit_differences"] = curves
         return fields | {
             "speaks_of": f"{self.design.subject}s",
             "rules": {

@@ -13,7 +13,7 @@ from bayes_pp.core.types import Floats, Integers
 from bayes_pp.evaluation.metrics import calibration, losses, rates
 from bayes_pp.evaluation.metrics.agreement import kappa
 from bayes_pp.evaluation.metrics.calibration import Calibration
-from bayes_pp.evaluation.metrics.curves import SIGNS, Curve, Ranking
+from bayes_pp.evaluation.metrics.curves import SIGNS, Curve, Ranking, net_benefit
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.metric import METRICS, Metric
 from bayes_pp.evaluation.metrics.predictions import CLASS_CORRECTION, SCORE_CORRECTION, Predictions
@@ -467,7 +467,7 @@ class Evaluation(Result):
         >>> result.net_benefit.band[0.2]
         0.360 [0.258, 0.463]
         """
-        return self._curves.net_benefit() if self._curves and not self.direction else None
+        return net_benefit(self._curves.held) if self._curves and not self.direction else None
 
     def pcc_at(self, prevalence: Mapping[Any, float]) -> Estimate:
         """The PCC of the same decisions in a population with other class shares.

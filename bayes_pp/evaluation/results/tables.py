@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayes_pp.evaluation.metrics.curves import Curve
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results.wording import guarded, ranked_on, reasons, sampling, title
 from bayes_pp.evaluation.text import Section, TextTable, count, percent
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 LARGEST_MATRIX = 12
 ROUND_POINTS = 0.05, 0.1, 0.2, 0.3, 0.5
 MOST_LISTED = 10
-MOST_LISTED_IN_FULL = 200
+MOST_DISAGREEMENTS = 200
 MOST_COLUMNS = 3  # of metrics; with more, the rules are the columns
 PAIR_HEADER = ["", "difference", "95% interval", "P(better)", "P(equivalent)", "verdict"]
 
@@ -123,11 +124,14 @@ def of_comparison(result: "Comparison", full: bool) -> list[Section]:
     sections = [_rules(result, full)]
     if len(result.evaluations) == 1:
         return sections
-    for metric in result.metrics:
+    for metric in result.metrics if full else [result.decisive]:
         pairs = result.differences(metric, full)
         words = title(metric, result[result.baseline])
         heading = f"Paired differences in {words} (equivalent: within {pairs[0].rope:g})"
         sections.append(_pairs(heading, {pair.name: pair for pair in pairs}))
+    if not full:
+        sections[-1].lines.append("The text with `full=True` has the other metrics and tables.")
+        return sections
     further = {
         f"{pair.title}, {pair.name}": pair
         for metric in result.compared(full)
@@ -136,16 +140,31 @@ def of_comparison(result: "Comparison", full: bool) -> list[Section]:
     }
     if further:
         sections.append(_pairs("Other paired differences", further))
+        margins = {pair.title: f"{pair.rope:g} in {pair.title}" for pair in further.values()}
+        sections[-1].lines.append(f"Equivalent: within {', '.join(margins.values())}.")
+    if curves := net_benefit_differences(result):
+        rows = [(f"{at:.2f}", *(each.band[at] for each in curves.values())) for at in ROUND_POINTS]
+        heading = "Net benefit: paired differences, with 95% intervals"
+        sections.append(Section(heading, table=TextTable(["threshold", *curves], rows)))
     if all(each.decides for each in result.evaluations.values()):
-        sections.append(_disagreements(result, full))
+        sections.append(_disagreements(result))
     return sections
+
+
+def net_benefit_differences(result: "Comparison") -> dict[str, Curve]:
+    """Each later rule less the first that has a decision curve, if a positive class is named."""
+    rules = result.evaluations.items()
+    names = [name for name, each in rules if each.positive is not None and each.net_benefit]
+    return {
+        f"{name} - {names[0]}": result.net_benefit_difference(name, names[0]) for name in names[1:]
+    }
 
 
 def _rules(result: "Comparison", full: bool) -> Section:
     rules = result.evaluations
     first = result[result.baseline]
     shown = {
-        rule: each.metrics() | {name: each.metric(name) for name in result.metrics}
+        rule: each.metrics(full) | {name: each.metric(name) for name in result.metrics}
         for rule, each in rules.items()
     }
     names = dict.fromkeys(name for values in shown.values() for name in values)
@@ -185,11 +204,11 @@ def _pairs(heading: str, pairs: dict[str, "Difference"]) -> Section:
     return Section(heading, lines, TextTable(PAIR_HEADER, rows))
 
 
-def _disagreements(result: "Comparison", full: bool) -> Section:
+def _disagreements(result: "Comparison") -> Section:
     total = result.n_disagreements
     if not total:
         return Section("Disagreements", ["The rules make the same decision on every row."])
-    listed = result.disagreements(MOST_LISTED_IN_FULL if full else MOST_LISTED)
+    listed = result.disagreements(MOST_DISAGREEMENTS)
     rows = [
         [found["row"], found["truth"]]
         + ["(declined)" if said is None else said for said in found["predicted"].values()]
