@@ -13,9 +13,10 @@ from bayes_pp.analysis.information import expected_information
 from bayes_pp.classifier.base import FittedClassifier
 from bayes_pp.classifier.fitted import Fitted, finite
 from bayes_pp.core.errors import InputError
+from bayes_pp.core.labels import positions_of
 from bayes_pp.core.limits import require_few_features, require_room
 from bayes_pp.core.observations import Observations
-from bayes_pp.core.types import Floats, Seed
+from bayes_pp.core.types import Floats, Integers, Seed
 
 if TYPE_CHECKING:
     from xarray import DataArray, Dataset
@@ -143,7 +144,7 @@ class ExplanationMethods(FittedClassifier):
         importances[fitted.schema.positions] = lost[: len(fitted.schema.names)]
         return importances
 
-    def explain(self, X: Any, pairs: int | None = None) -> "Dataset":
+    def explain(self, X: Any, pairs: int | None = None, between: Any = None) -> "Dataset":
         """Split each row's log odds, of its likeliest class against the next, among the features.
 
         The weights of evidence are Shapley values, with absent features integrated out. They are
@@ -155,12 +156,15 @@ class ExplanationMethods(FittedClassifier):
             Rows as `predict_proba` takes them.
         pairs : int, optional
             How many pairs of feature sets to use, at least three for each feature.
+        between : (label, label), optional
+            Weigh the first of these classes against the second, in every row.
 
         Returns
         -------
         xarray.Dataset
             By row and feature: `evidence`, its standard `error`, and the `value` as text. By row:
-            `likeliest`, `against`, `prior` and `log_odds`, which is `prior` plus all `evidence`.
+            the `likeliest` class; the classes that the evidence is `for` and `against`; their
+            `likelihood_ratio`; `prior`; and `log_odds`, which is `prior` plus all `evidence`.
 
         References
         ----------
@@ -188,18 +192,25 @@ class ExplanationMethods(FittedClassifier):
             if not (isinstance(pairs, Integral) and int(pairs) >= 3 * size):
                 raise InputError(f"pairs is {pairs!r}. Give a whole number, {3 * size} or more.")
             require_room(10 * int(pairs) * size, f"{pairs:,} pairs of sets", "Ask for fewer pairs.")
+        named = None if between is None else _two_classes(between, fitted.classes)
         rows = fitted.observations(X, self.missing)
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
             log_prior = np.log(stack.prior(self._class_prior)[:, 0])
             log_likelihood = in_blocks(stack, rows, self._plug_in)
             joint = finite(log_softmax(log_likelihood + log_prior[:, None], axis=0))
-        rivals = np.argsort(-joint, axis=0, kind="stable")[:2]
+            ranked = np.argsort(-joint, axis=0, kind="stable")
+            rivals = ranked[:2] if named is None else named[:, None].repeat(len(rows), axis=1)
+            log_ratio = np.subtract(*np.take_along_axis(log_likelihood, rivals, axis=0))
+            likelihood_ratio = np.exp(log_ratio)
+            prior_log_odds = np.subtract(*log_prior[rivals])
         evidence, error = weights_of_evidence(stack, rows, rivals, self._plug_in, pairs)
         variables = {
             "evidence": (CELLS, among_all(fitted, evidence)),
-            "prior": ("row", np.subtract(*log_prior[rivals])),
-            "log_odds": ("row", np.subtract(*np.take_along_axis(joint, rivals, axis=0))),
-            "likeliest": ("row", fitted.classes[rivals[0]]),
+            "prior": ("row", prior_log_odds),
+            "log_odds": ("row", prior_log_odds + log_ratio),
+            "likelihood_ratio": ("row", likelihood_ratio),
+            "likeliest": ("row", fitted.classes[ranked[0]]),
+            "for": ("row", fitted.classes[rivals[0]]),
             "against": ("row", fitted.classes[rivals[1]]),
             "error": (CELLS, among_all(fitted, error)),
             "value": (CELLS, _as_text(fitted, rows.placed(fitted.used, len(fitted.columns)))),
@@ -255,6 +266,13 @@ def among_all(fitted: Fitted, values: Floats) -> Floats:
     whole = np.zeros((*values.shape[:-1], len(fitted.columns)))
     whole[..., fitted.used] = values
     return whole
+
+
+def _two_classes(between: Any, classes: np.ndarray) -> Integers:
+    positions = positions_of(between, list(classes), "`between`") if np.ndim(between) == 1 else []
+    if len(positions) != 2 or positions[0] == positions[1]:
+        raise InputError(f"`between` is {between!r}. Name two different classes.")
+    return np.array(positions)
 
 
 def _coords(fitted: Fitted, X: Any, rows: Observations) -> dict[str, Any]:

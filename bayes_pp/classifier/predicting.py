@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from bayes_pp.classifier import decisions
 from bayes_pp.classifier.base import FittedClassifier
 from bayes_pp.classifier.fitted import finite
+from bayes_pp.classifier.sets import checked_level, mid_p_values
 from bayes_pp.classifier.training import checked_weights
 from bayes_pp.core.codes import factorise, factorise_complete, merge_labels, recode
 from bayes_pp.core.errors import InputError
@@ -124,6 +125,50 @@ class PredictionMethods(FittedClassifier):
         decide = self._decider()
         decided = self._map_rows(X, lambda rows: decide(finite(stack.probabilities(rows, *rule).T)))
         return decisions.as_labels(decided, self.classes_)
+
+    def predict_set(self, X: Any, prob: float = 0.9, groups: Any = None) -> Mask:
+        """Give the classes that cannot be ruled out.
+
+        A class is ruled out if its mid-p value is at most 1 - `prob`: half its probability, plus
+        that of all less likely classes, with the classes taken as equally common. The most
+        probable class under `class_prior` is always kept, and one of prior probability 0 never.
+
+        Parameters
+        ----------
+        X : table of shape (row, feature)
+            Rows as `predict_proba` takes them.
+        prob : float
+            How often a set should hold the true class, on average over the classes. It rests on
+            the model, so measure it with `evaluate(..., sets=prob)`.
+        groups : array of shape (row,), or column name, optional
+            As in `predict_proba`. A subject's rows share one set.
+
+        Returns
+        -------
+        ndarray of bool, of shape (row, class)
+            In the order of `classes_`. No set is empty, even for a row that `is_atypical`.
+
+        References
+        ----------
+        Lancaster (1961), Significance tests in discrete distributions, JASA 56.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda").fit(X, y)
+        >>> clf.predict_set(X[[0, 133]], prob=0.95).tolist()
+        [[True, False, False], [False, True, True]]
+        """
+        level = 1 - checked_level(prob, "prob")
+        logs, subjects = self._subject_log_likelihood(X, groups)
+        prior = self.fitted_.stack.prior(self._class_prior).T
+        with np.errstate(divide="ignore", invalid="ignore"):
+            joint = finite(log_softmax(logs + np.log(prior), axis=1))
+        is_most_probable = joint == joint.max(axis=1, keepdims=True)
+        is_plausible = mid_p_values(np.where(prior > 0, logs, -np.inf)) > level
+        return (is_most_probable | is_plausible)[subjects]
 
     def decide(self, probabilities: Floats) -> np.ndarray:
         """Apply the decision rule of `predict` to given probabilities.

@@ -80,9 +80,9 @@ def evidence(explanation: "Dataset", row: int = 0, *, most: int = 12, ax: Target
     axes.set_xlim(low - 0.04 * span, low + 1.2 * span)
     style.name_ticks(axes.yaxis, [*texts, "in all"])
     axes.invert_yaxis()
-    rivals = style.names([one["likeliest"].item(), one["against"].item()], 24)
+    rivals = style.names([one["for"].item(), one["against"].item()], 24)
     keys = [(Patch(color=style.colour(side)), f"for {name}") for side, name in enumerate(rivals)]
-    title = "Why {}, not {}".format(*rivals)
+    title = ("Why {}, not {}" if total >= 0 else "{} against {}").format(*rivals)
     x_name = f"log odds; {percent(expit(total))} between the two"
     return style.finish(axes, title, x_name, "", one.attrs.get("converged", True), keys)
 
