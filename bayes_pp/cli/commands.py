@@ -48,6 +48,7 @@ class Subjects:
     no_groups: bool = switch(
         "Columns", "--no-groups", "Rows are independent, though an ID repeats."
     )
+    weights: str | None = flag("Columns", "COL", "How many cases each row stands for.")
 
     @property
     def grouping(self) -> str | Literal[False] | None:
@@ -146,7 +147,7 @@ class Split(Folds):
 @dataclass
 class Diagnosis:
     positive: str | None = flag(
-        "Diagnosis", "A", "The class to detect: adds sensitivity, PPV and more."
+        "Diagnosis", "A[,B]", "The class to detect: adds sensitivity, PPV and more."
     )
     threshold: str | None = flag(
         "Diagnosis", "T", "Positive from here; or youden, sensitivity=P or specificity=P."
@@ -161,14 +162,14 @@ class Json:
 
 @dataclass
 class Output(Json):
-    full: bool = switch("Output", "--full", "Every metric, calibration, and the stack's weights.")
+    full: bool = switch("Output", "--full", "Every metric and table, such as calibration.")
     report: Path | None = flag("Output", "OUT.html", "Write a self-contained page with plots.")
 
 
 @dataclass
 class Rope:
     rope: float = flag(
-        "Output", "F", "The largest difference that is of no importance.", default=0.01
+        "Output", "F", "The largest difference in PCC of no importance.", default=0.01
     )
 
 
@@ -264,7 +265,6 @@ class Fit(Json, Training):
     out: Path = flag(
         "Output", "MODEL.nc", "Where to save the model.", "-o", "--output", default=...
     )
-    weights: str | None = flag("Columns", "COL", "How often each row occurs.")
 
 
 @dataclass

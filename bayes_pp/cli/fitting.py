@@ -14,7 +14,7 @@ from bayes_pp.tables.names import split
 def fit(run: Fit) -> None:
     out = run.out
     check_output(out, [run.data, run.model, run.prior], ".nc")
-    table = inputs.table(run, weights=run.weights)
+    table = inputs.table(run)
     fitted = BayesianDiscriminant(
         run.model,
         missing=split(run.missing) or None,

@@ -8,17 +8,21 @@ from bayes_pp.classifier import BayesianDiscriminant, load
 from bayes_pp.classifier.features import as_texts
 from bayes_pp.cli import settings, terminal
 from bayes_pp.cli.commands import Columns, Evaluate, Fit, Predict, Reading, Training, values
+from bayes_pp.evaluation.cases import as_cases
 from bayes_pp.tables import Table, read_table
 from bayes_pp.tables.names import split
 
 
-def read(run: Reading, source: str, **columns: Any) -> Table:
-    found = read_table(source, **values(run, Reading), **columns)
-    if found.weights is not None and not isinstance(run, Fit):
-        notice = "The file's weights are not used here: each row counts once. fit uses them."
-        found = replace(found, notices=(*found.notices, notice))
+def read(run: Training, source: str, **columns: Any) -> Table:
+    """The table; with a row for each case that its weights count, unless `fit` takes those."""
+    found = read_table(source, **values(run, Reading), weights=run.weights, **columns)
+    if found.weights is None or isinstance(run, Fit):
+        terminal.note(f"{found}\n")
+        return found
+    X, y, groups = as_cases(found.weights, found.X, found.y, found.groups)
+    found = replace(found, notices=(*found.notices, f"The weights count {len(y):,} cases."))
     terminal.note(f"{found}\n")
-    return found
+    return replace(found, X=X, y=y, groups=groups, weights=None)
 
 
 def table(run: Training, **columns: Any) -> Table:

@@ -30,6 +30,7 @@ from bayes_pp.tables.labels import (
 )
 from bayes_pp.tables.names import loose, split
 from bayes_pp.tables.sources import open_grid
+from bayes_pp.tables.table import read_weights
 
 _PROBABILITY_OF = re.compile(r"\.?(?:p|pr|prob|proba|probability|pred)(?:[_ .](.+)|\((.+)\))", re.I)
 _YES_OR_NO = [["0", "1"], ["-1", "1"], ["false", "true"], ["no", "yes"]]
@@ -43,6 +44,7 @@ def score(run: Score) -> None:
         (label,) = grid.find([run.truth])
         columns = grid.find(run.predicted or run.marker)
         subject = run.grouping and grid.find([run.grouping])[0]
+        counts = grid.find([run.weights])[0] if run.weights else grid.weights
         if not columns or len({label, *columns}) <= len(columns):
             raise InputError("Give --truth one column, and --predicted or --marker other ones.")
         cells = grid.whole(as_typed=[label, *columns, subject or label])
@@ -54,7 +56,9 @@ def score(run: Score) -> None:
             rules = _rules(cells, columns, sorted(labels.counts), run)
         groups = read_groups(cells, subject) if subject else None
         if subject is None:
-            groups = find_groups(cells, [n for n in grid.names if n not in (label, *columns)])
+            unused = [name for name in grid.names if name not in (label, counts, *columns)]
+            groups = find_groups(cells, unused)
+        weights = read_weights(cells, counts) if counts else None
     read = f"Read {counted(len(cells), 'row')} from {grid.source}."
     terminal.note("\n  ".join([read, *grid.notices]) + "\n")
     truth = as_labels(labels, cells)
@@ -66,6 +70,7 @@ def score(run: Score) -> None:
         None if run.marker else rules if others else first,
         marker=rules if run.marker else None,
         direction=settings.by_column(run.direction),
+        sample_weight=weights,
         groups=groups,
         costs=settings.costs(run.costs, classes),
         rope=run.rope,

@@ -14,7 +14,7 @@ from bayes_pp.cli.commands import Decisions, Diagnosis, Folds, Sampler, Training
 from bayes_pp.core.errors import InputError, listing, suggestion
 from bayes_pp.densities.gaussian.priors import Prior
 from bayes_pp.evaluation.metrics.thresholds import is_aim
-from bayes_pp.tables.names import find
+from bayes_pp.tables.names import find, split
 
 _PAIR = r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+|/\d+)?)\s*(?:,|$)"
 
@@ -66,8 +66,9 @@ def question(diagnosis: Diagnosis, classes: Sequence[Any]) -> dict[str, Any]:
     if isinstance(prevalence, str):
         prevalence = _shares(prevalence, "--prevalence", classes, "the positive class's share, or ")
     threshold = diagnosis.threshold
+    named = split(diagnosis.positive, map(str, classes))
     return {
-        "positive": diagnosis.positive and _class(diagnosis.positive, "--positive", classes),
+        "positive": [_class(name, "--positive", classes) for name in named] or None,
         "threshold": threshold if is_aim(threshold) else by_column(threshold),
         "prevalence": prevalence,
     }

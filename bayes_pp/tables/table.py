@@ -215,7 +215,7 @@ def read_table(
             categories = {name: [] for name in coded} | roles.categories
             value_labels = grid.value_labels
         X = as_frame(cells, columns, categories, row_index(cells), value_labels, spellings)
-        frequencies = _read_weights(cells, weights) if weights else None
+        frequencies = read_weights(cells, weights) if weights else None
         y = as_labels(labels, cells)
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
 
@@ -249,7 +249,7 @@ def _read_cells(
     return cells, label
 
 
-def _read_weights(cells: Cells, name: str) -> Floats:
+def read_weights(cells: Cells, name: str) -> Floats:
     weights = cells.numbers([name])[:, 0]
     cells.refuse(~(weights >= 0), name, "is no weight. Give how often the row occurs, 0 or more.")
     return weights

@@ -51,7 +51,7 @@ def test_a_diagnostic_test(run, iris):
     assert run(f"{start} --predicted p --threshold youden").json["auc"]["estimate"] > 0.9
     options = "--features sl,sw --model lda --positive virginica --threshold 0.2"
     assert "Diagnostic accuracy" in run(f"evaluate two.csv {options}").out
-    assert "differences in sensitivity" in run(f"compare two.csv {options}").out
+    assert "differences in sensitivity" in run(f"compare two.csv {options} --full").out
     assert "--positive virginica" in run("score two.csv --truth species --marker pw", status=2).err
 
 

@@ -73,7 +73,7 @@ def test_identical_rules():
     assert found.lower < found.estimate == 0 < found.upper
     assert found.p_better == 0.5
     assert result.difference("a", "b", "log_loss").outcome == "identical"
-    assert "same decision on every row" in repr(result)
+    assert "same decision on every row" in result.text(full=True)
 
 
 def test_rules_share_rows_and_disagreements_are_listed():
