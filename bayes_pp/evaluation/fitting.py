@@ -10,12 +10,14 @@ from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.codes import factorise, recode
 from bayes_pp.core.errors import InputError, listing
-from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.evaluation.metrics.thresholds import choose
 from bayes_pp.evaluation.splits.folds import TrainTestSplit, inner_folds, seed_splitter
 from bayes_pp.evaluation.splits.sample import Sample
+from bayes_pp.evaluation.subjects import averaged, by_vote
 
 INNER_FOLDS = 5  # of the training rows, to choose a threshold or the length of a list
 
@@ -34,6 +36,7 @@ class FitResult:
     diagnostics: Any
     classifier: Any
     threshold: float | None = None  # chosen for an aim
+    sets: Mask | None = None
 
 
 def check_classifier(classifier: Any) -> None:
@@ -58,6 +61,15 @@ def final_step(classifier: Any) -> Any:
     if hasattr(classifier, "best_estimator_"):
         return final_step(classifier.best_estimator_)
     return classifier
+
+
+def _for_final_step(fitted: Any, X: Any) -> Any:
+    """The rows as the `final_step` gets them."""
+    if hasattr(fitted, "steps"):
+        for _, step in fitted.steps[:-1]:
+            X = step.transform(X) if hasattr(step, "transform") else X
+        return _for_final_step(fitted.steps[-1][1], X)
+    return _for_final_step(fitted.best_estimator_, X) if hasattr(fitted, "best_estimator_") else X
 
 
 def seeded_clone(classifier: Any, seed: int) -> Any:
@@ -108,16 +120,51 @@ def decisions(values: Any, labels: list[Any]) -> Integers:
     return recode(codes, distinct, labels)
 
 
+def _probabilities(fitted: Any, X: Any, subjects: Integers | None) -> Floats:
+    """(row, class). A subject's rows share theirs: ours combines them, and others' are averaged."""
+    if subjects is None:
+        return fitted.predict_proba(X)
+    if isinstance(rule := final_step(fitted), BayesianDiscriminant):
+        return rule.predict_proba(_for_final_step(fitted, X), groups=subjects)
+    return averaged(fitted.predict_proba(X), subjects)
+
+
+def _sets(fitted: Any, X: Any, prob: float, subjects: Integers | None) -> Mask:
+    if not isinstance(rule := final_step(fitted), BayesianDiscriminant):
+        raise InputError(f"`sets` needs a BayesianDiscriminant, not a {type(rule).__name__}.")
+    return rule.predict_set(_for_final_step(fitted, X), prob, subjects)
+
+
 def predict(
-    fitted: Any, X: Any, trained: Integers, labels: list[Any], proba: Floats | None = None
+    fitted: Any,
+    X: Any,
+    trained: Integers,
+    labels: list[Any],
+    proba: Floats | None = None,
+    subjects: Integers | None = None,
+    set_prob: float | None = None,
 ) -> FitResult:
-    """What a fitted classifier says of the rows X, whose probabilities may be known already."""
+    """What a fitted classifier says of the rows X, whose probabilities may be known already.
+
+    The rows of each of the `subjects` share one answer.
+    """
     rule = final_step(fitted)
     if proba is None and hasattr(fitted, "predict_proba"):
-        proba = fitted.predict_proba(X)
-    reusable = proba is not None and hasattr(rule, "decide")
-    predicted = rule.decide(proba) if reusable else fitted.predict(X)
+        proba = _probabilities(fitted, X, subjects)
     columns = decisions(fitted.classes_, labels) if hasattr(fitted, "classes_") else trained
+    has_cut_off = hasattr(rule, "response_method")
+    if proba is not None and hasattr(rule, "decide"):
+        predicted = decisions(rule.decide(proba), labels)
+    elif subjects is None:
+        predicted = decisions(fitted.predict(X), labels)
+    elif proba is None or has_cut_off:
+        predicted = by_vote(decisions(fitted.predict(X), labels), subjects)
+    else:
+        predicted = columns[proba.argmax(axis=1)]
+    sets = None
+    if set_prob is not None:
+        sets = np.zeros((len(predicted), len(labels)), dtype=bool)
+        sets[:, columns] = _sets(fitted, X, set_prob, subjects)
     spread = None
     if proba is not None:
         spread = np.zeros((len(proba), len(labels)))
@@ -131,15 +178,16 @@ def predict(
         costs = 1 - np.eye(len(labels))
         costs[np.ix_(columns, columns)] = own
     return FitResult(
-        predicted=decisions(predicted, labels),
+        predicted=predicted,
         proba=spread,
         trained=trained,
         model=_describe(fitted),
         costs=costs,
-        has_cut_off=hasattr(rule, "response_method"),
+        has_cut_off=has_cut_off,
         may_decline=getattr(rule, "abstain_below", None) is not None,
         diagnostics=getattr(rule, "diagnostics_", None),
         classifier=fitted,
+        sets=sets,
     )
 
 
@@ -150,10 +198,13 @@ def _choose_threshold(
     scores = np.empty(len(train))
     for inner, test in inner_folds(sample.codes[train], sample.units[train], INNER_FOLDS, seed):
         fitted = fit_rows(classifier, sample, train[inner], seed)
-        proba = fitted.predict_proba(_take(sample.X, train[test], train[inner], fitted))
+        X = _take(sample.X, train[test], train[inner], fitted)
+        proba = _probabilities(fitted, X, sample.subjects_of(train[test]))
         scores[test] = proba @ [label in positive for label in fitted.classes_]
     is_positive = np.array([label in positive for label in sample.labels])
-    return choose(aim, scores, is_positive[sample.codes[train]])
+    subjects = sample.subjects_of(train)
+    judged = slice(None) if subjects is None else np.unique(subjects, return_index=True)[1]
+    return choose(aim, scores[judged], is_positive[sample.codes[train]][judged])
 
 
 def fit_split(
@@ -165,6 +216,7 @@ def fit_split(
     aim: tuple[Any, str] | None,
     seed: int,
     keep: bool,
+    set_prob: float | None,
 ) -> FitResult:
     """Fit a clone on the split's training rows alone; `keep` returns the clone too.
 
@@ -173,7 +225,9 @@ def fit_split(
     train = split.train(len(training.codes))
     fitted = fit_rows(classifier, training, train, seed)
     trained = recode(np.unique(training.codes[train]), training.labels, labels)
-    found = predict(fitted, _take(tested.X, split.test, train, fitted), trained, labels)
+    X = _take(tested.X, split.test, train, fitted)
+    subjects = tested.subjects_of(split.test)
+    found = predict(fitted, X, trained, labels, subjects=subjects, set_prob=set_prob)
     if aim and found.proba is not None:
         found = replace(found, threshold=_choose_threshold(classifier, training, train, *aim, seed))
     return found if keep else replace(found, classifier=None)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.progress import track
-from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.core.wording import printable
 from bayes_pp.evaluation import workers
 from bayes_pp.evaluation.deciding import DecisionSettings
@@ -35,6 +35,7 @@ class Runner:
     n_jobs: int | None
     progress: bool
     settings: DecisionSettings = field(default_factory=DecisionSettings)
+    set_prob: float | None = None
 
     def __post_init__(self) -> None:
         workers.check_jobs(self.n_jobs)
@@ -59,7 +60,10 @@ class Runner:
         X = plan.tested.X
         if not isinstance(fitted, BayesianDiscriminant) and hasattr(fitted, "feature_names_in_"):
             X = match_columns(X, list(fitted.feature_names_in_))
-        found = predict(fitted, X, decisions(fitted.classes_, plan.labels), plan.labels)
+        known = decisions(fitted.classes_, plan.labels)
+        found = predict(
+            fitted, X, known, plan.labels, subjects=plan.tested.subjects, set_prob=self.set_prob
+        )
         result = self._gather(plan, [found])
         design = replace(result.design, features=feature_names(X))
         schema = fitted.fitted_.schema if isinstance(fitted, BayesianDiscriminant) else None
@@ -89,13 +93,23 @@ class Runner:
         labels = plan.labels
         settings = self.settings
         aim = settings.aim and ([labels[at] for at in settings.positives], settings.aim)
-        if plan.leaves_each_row_out and not aim:
+        if plan.leaves_each_row_out and not aim and not self.set_prob:
             whole = fit_leave_one_out(classifier, plan.training, plan.rows, labels, seeds[0])
             if whole:
                 return self._gather(plan, [whole])
         single = len(seeds) == 1
         jobs = [
-            (classifier, plan.training, plan.tested, split, labels, aim, seed, single)
+            (
+                classifier,
+                plan.training,
+                plan.tested,
+                split,
+                labels,
+                aim,
+                seed,
+                single,
+                self.set_prob,
+            )
             for split, seed in zip(plan.splits, seeds, strict=True)
         ]
         fits = workers.run(fit_split, jobs, self.n_jobs)
@@ -104,15 +118,17 @@ class Runner:
     def _gather(self, plan: ValidationPlan, fits: list[FitResult]) -> Evaluation:
         first = fits[0]
         probas = [fit.proba for fit in fits if fit.proba is not None]
+        sets = [fit.sets for fit in fits if fit.sets is not None]
         held = held_out(
             plan,
             np.concatenate([fit.predicted for fit in fits]),
             np.concatenate(probas) if len(probas) == len(fits) else None,
+            np.concatenate(sets) if sets else None,
         )
         trained = np.zeros((len(fits), len(held.labels)), dtype=bool)
         for known, fit in zip(trained, fits, strict=True):
             known[fit.trained] = True
-        unseen = ~trained[plan.fits if len(fits) > 1 else 0, held.truth]
+        unseen = ~trained[held.fits if len(fits) > 1 else 0, held.truth]
         own_costs = max(fits, key=lambda fit: len(fit.trained)).costs
         result = Evaluation(
             replace(held, costs=own_costs, may_decline=first.may_decline),
@@ -122,25 +138,30 @@ class Runner:
             diagnostics=[fit.diagnostics for fit in fits],
             untrained=[held.labels[code] for code in np.unique(held.truth[unseen])],
             remarks=plan.remarks,
+            set_prob=self.set_prob,
         )
         chosen = [fit.threshold for fit in fits if fit.threshold is not None]
         return self.settings.apply(result, chosen, first.has_cut_off)
 
 
-def held_out(plan: ValidationPlan, predicted: Integers, proba: Floats | None) -> Predictions:
-    rows = plan.rows
+def held_out(
+    plan: ValidationPlan, predicted: Integers, proba: Floats | None, sets: Mask | None = None
+) -> Predictions:
+    judged = plan.judged
+    rows = plan.rows[judged]
     n_tested = np.count_nonzero(np.bincount(rows))
     independent = plan.tested.groups is None and n_tested == len(rows)
     return Predictions(
         labels=plan.labels,
-        truth=plan.truth,
-        predicted=predicted,
-        proba=proba,
+        truth=plan.truth[judged],
+        predicted=predicted[judged],
+        proba=None if proba is None else proba[judged],
+        sets=None if sets is None else sets[judged],
         rows=rows,
         units=None if independent else plan.tested.units[rows],
         test_to_train=plan.test_to_train,
         index=named_index(plan.tested.X),
-        fits=plan.fits if len(plan.splits) > 1 else None,
+        fits=plan.fits[judged] if len(plan.splits) > 1 else None,
         ordered=plan.training.order is not None,
     )
 
@@ -154,13 +175,15 @@ def _from_merged_folds(result: Evaluation) -> Evaluation:
     """The result with the predictions of wider folds, entry for entry, so that it still pairs."""
     wider = result.ranked_on or result
     held = wider.predictions
-    entries = np.argsort(held.rows)[result.predictions.rows]
+    order = np.argsort(held.rows)
+    entries = order[np.searchsorted(held.rows[order], result.predictions.rows)]
+    sets = None if held.sets is None else held.sets[entries]
     proba = None if held.proba is None else held.proba[entries]
     remark = (
         f"{result.design.name} scored below chance (PCC {result.pcc.estimate:.3f}), because each "
         f"fit leans away from the rows that it lacks. The figures are from {wider.design.name}."
     )
-    result = result.with_predictions(predicted=held.predicted[entries], proba=proba)
+    result = result.with_predictions(predicted=held.predicted[entries], proba=proba, sets=sets)
     return replace(result, remarks=(*result.remarks, remark))
 
 

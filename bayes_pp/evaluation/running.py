@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.classifier.sets import checked_level
 from bayes_pp.core.codes import factorise, merge_labels
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Seed
@@ -37,10 +38,12 @@ def evaluate(
     refit: bool | None = None,
     sample_weight: Any = None,
     groups: Any = None,
+    per_group: bool = False,
     positive: Any = None,
     threshold: float | str | None = None,
     costs: Costs = None,
     prevalence: Prevalence = None,
+    sets: float | None = None,
     check_model: bool = False,
     random_state: Seed = None,
     n_jobs: int | None = None,
@@ -73,6 +76,10 @@ def evaluate(
     groups : array of shape (row,), column name or False, optional
         Each row's subject. A subject's rows stay on one side of every split, and the intervals
         allow for their likeness. By default a data frame's identifier that repeats.
+    per_group : bool
+        Make and measure one decision for each group, which must be of one class. A
+        `BayesianDiscriminant` combines its rows as `predict_proba` does. Another classifier's
+        probabilities are averaged; without them, or with a cut-off of its own, its rows vote.
     positive : label or list of labels, optional
         The class to detect, which adds the diagnostic measures. Where another option needs it and
         the labels are 0 and 1, or False and True, it is the second by default. Several count as
@@ -86,6 +93,8 @@ def evaluate(
     prevalence : dict of {label: share}, or float, optional
         The class shares at which to give whatever depends on them. One number is the share of the
         positive class of two.
+    sets : probability, optional
+        Also measure the coverage and size of a `BayesianDiscriminant`'s `predict_set`.
     check_model : bool
         Also hold the holdout against `model_pcc`. If that fails, a note says why.
     random_state : int or Generator, optional
@@ -126,16 +135,22 @@ def evaluate(
         cv=cv,
         repeats=repeats,
         groups=groups,
+        per_group=per_group,
         random_state=random_state,
     )
     settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)
+    set_prob = None if sets is None else checked_level(sets, "sets")
+    if set_prob and len(settings.positives) > 1:
+        raise InputError("`sets` are of all the classes. Give one `positive` class.")
     if check_model:
         require_posterior(classifier)
+        if per_group:
+            raise InputError("The model check is of single rows. Leave out `per_group`.")
         if len(settings.positives) > 1:
             raise InputError("The model check is of all the classes. Give one `positive` class.")
         if len(plan.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not `cv`.")
-    result = Runner(n_jobs, progress, settings).evaluate(classifier, plan)
+    result = Runner(n_jobs, progress, settings, set_prob).evaluate(classifier, plan)
     return _with_model_check(result, plan) if check_model else result
 
 
@@ -155,6 +170,8 @@ def _plan(
     classifiers: list[Any], X: Any, y: Any, refit: bool | None, weights: Any, **design: Any
 ) -> ValidationPlan:
     """The splits that `design` asks for; without refitting, one that tests every row."""
+    if design["per_group"] and weights is not None:
+        raise InputError("With `per_group` each group counts once. Leave out `sample_weight`.")
     for classifier in classifiers:
         check_classifier(classifier)
         fit = getattr(final_step(classifier), "fitted_", None)
@@ -208,6 +225,7 @@ def compare(
     refit: bool | None = None,
     sample_weight: Any = None,
     groups: Any = None,
+    per_group: bool = False,
     positive: Any = None,
     threshold: float | str | None = None,
     costs: Costs = None,
@@ -227,7 +245,9 @@ def compare(
     classifiers : dict of {name: classifier}
         The first is the baseline. One that cannot be fitted is reported with the reason, and the
         others still run.
-    X, y, test, cv, repeats, refit, sample_weight, groups, positive, threshold, costs, prevalence
+    X, y, test, cv, repeats, refit, sample_weight, groups, per_group
+        As in `evaluate`.
+    positive, threshold, costs, prevalence
         As in `evaluate`.
     rope : float
         The region of practical equivalence: the largest difference in PCC that is of no
@@ -261,6 +281,7 @@ def compare(
         cv=cv,
         repeats=repeats,
         groups=groups,
+        per_group=per_group,
         random_state=random_state,
     )
     settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)

@@ -112,7 +112,12 @@ def test_an_extreme_difference_is_inside_its_interval():
 
 
 @pytest.mark.parametrize(
-    "metric", [name for name, each in METRICS.items() if name != "answered" and each.ideal is None]
+    "metric",
+    [
+        name
+        for name, each in METRICS.items()
+        if each.needs not in ("abstention", "sets") and each.ideal is None
+    ],
 )
 def test_a_paired_difference_follows_the_bootstrap(metric):
     options = {"positive": 1, "costs": {(1, 0): 2}}

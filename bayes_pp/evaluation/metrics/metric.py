@@ -20,6 +20,7 @@ LACKING = {
     "costs": None,
     "prevalence": None,
     "abstention": None,
+    "sets": None,
     "positive": Estimate(None, withheld="no positive class was named"),
     "decisions": Estimate(None, withheld="a marker decides nothing without a threshold"),
     "probabilities": Estimate(None, withheld="the rule gives no probabilities"),
@@ -86,7 +87,7 @@ class Metric(cached_property[Any]):
         held = result.ranking if is_pooled else result.predictions
         if held is None:
             return Estimate(None, withheld=result.unranked)
-        if "scores" not in self.needs and "probabilities" not in self.needs:
+        if {"scores", "probabilities", "sets"}.isdisjoint(self.needs.split()):
             held = held.condensed
         if not self.by_class:
             return self.measure(held)
@@ -100,6 +101,7 @@ class Metric(cached_property[Any]):
             "costs": held.costs is not None,
             "prevalence": held.shares is not None,
             "abstention": held.decides and (held.may_decline or not held.answered.all()),
+            "sets": held.sets is not None,
             "positive": held.positive is not None,
             "decisions": held.decides,
             "probabilities": held.proba is not None,

@@ -81,6 +81,8 @@ class Predictions:
         The given {label: share}.
     ordered : bool
         Whether `labels` run from the lowest class to the highest.
+    sets : ndarray of bool, of shape (entry, label), or None
+        The classes that were not ruled out.
     cells : ndarray of shape (row,), or None
         Only in a `condensed` copy: the entry that stands for each row.
     counts : ndarray of shape (entry,), or None
@@ -108,6 +110,7 @@ class Predictions:
     costs: Floats | None = None
     prevalence: Mapping[Any, float] | None = None
     ordered: bool = False
+    sets: Mask | None = None
     cells: Integers | None = None
     counts: Floats | None = None
 
@@ -189,7 +192,7 @@ class Predictions:
         """
         return self.marker if self.proba is None else self.proba[:, label]
 
-    def of_truth(self, values: Floats) -> Floats:
+    def of_truth[T: np.ndarray](self, values: T) -> T:
         """(entry,) the true class's column of (entry, label) `values`.
 
         :meta private:

@@ -10,7 +10,7 @@ import numpy as np
 from bayes_pp.core.errors import InputError, suggestion
 from bayes_pp.core.labels import positions_of
 from bayes_pp.core.types import Floats, Integers
-from bayes_pp.evaluation.metrics import calibration, losses, rates
+from bayes_pp.evaluation.metrics import calibration, losses, rates, sets
 from bayes_pp.evaluation.metrics.agreement import kappa
 from bayes_pp.evaluation.metrics.calibration import Calibration
 from bayes_pp.evaluation.metrics.curves import SIGNS, Curve, Ranking, net_benefit
@@ -67,6 +67,8 @@ class Evaluation(Result):
         cannot: leave-one-out is repeated on ten folds.
     unranked : str or None
         Why that second evaluation failed.
+    set_prob : float or None
+        The probability with which the sets of classes should hold the truth.
 
     Examples
     --------
@@ -95,6 +97,7 @@ class Evaluation(Result):
     retrained: bool = False
     ranked_on: "Evaluation | None" = None
     unranked: str | None = None
+    set_prob: float | None = None
 
     # The metrics, in the order of display. A line here gives one its attribute, its place in the
     # text, JSON, ArviZ data and report, and its paired difference.
@@ -172,11 +175,14 @@ class Evaluation(Result):
     observed_expected = Metric(
         calibration.observed_expected, "observed / expected", ideal=1, **_CALIBRATION
     )
+    set_coverage = Metric(sets.set_coverage, "set coverage", "sets", "always", at_prevalence=True)
+    set_size = Metric(sets.set_size, "classes in a set", "sets", "always", **_LOSS)
     recall = Metric(rates.recall, "recall", by_class=True, margin=2, correction=CLASS_CORRECTION)
     precision = Metric(rates.precision, "precision", by_class=True, margin=2, at_prevalence=True)
     f1 = Metric(
         rates.f1, "F1", by_class=True, margin=2, at_prevalence=True, correction=CLASS_CORRECTION
     )
+    class_coverage = Metric(sets.class_coverage, "set coverage", "sets", by_class=True)
 
     @property
     def labels(self) -> list[Any]:
@@ -568,7 +574,11 @@ class Evaluation(Result):
         >>> result.class_metrics()["f1"][1]
         0.789 [0.681, 0.878]
         """
-        return {name: getattr(self, name) for name, metric in METRICS.items() if metric.by_class}
+        return {
+            name: getattr(self, name)
+            for name, metric in METRICS.items()
+            if metric.by_class and "sets" not in metric.lacks(self.predictions)
+        }
 
     @property
     def headline(self) -> str:
@@ -640,6 +650,8 @@ class Evaluation(Result):
             fields |= self._named("positive", "threshold", "aim", "direction")
         if self.prevalence is not None:
             fields["prevalence"] = {label: float(share) for label, share in self.prevalence.items()}
+        if self.set_prob is not None:
+            fields |= self._named("set_prob", "class_coverage")
         if self.model_pcc is not None:
             fields["model_pcc"] = self.model_pcc
         if full:

@@ -29,9 +29,13 @@ def of_evaluation(result: "Evaluation", full: bool) -> list[Section]:
         if METRICS[name].shown == "diagnostic" and result.positive is not None
     ]
     calibration = [name for name in metrics if METRICS[name].ideal is not None]
-    others = [name for name in metrics if name not in accuracy + calibration]
+    of_sets = [name for name in metrics if METRICS[name].needs == "sets"]
+    others = [name for name in metrics if name not in accuracy + calibration + of_sets]
     sections = [_listed("Diagnostic accuracy", accuracy, result)] if len(accuracy) > 1 else []
-    sections += [_listed("Metrics", others, result)] if others and len(metrics) > 1 else []
+    sections += (
+        [_listed("Metrics", others, result)] if others and len(metrics) > 1 + len(of_sets) else []
+    )
+    sections += [_sets(of_sets, result)] if of_sets else []
     if result.decides:
         sections += [_confusion(result), *([_by_class(result)] if full else [])]
     if result.positive is not None and (full or not result.decides):
@@ -60,6 +64,18 @@ def _listed(heading: str, names: list[str], result: "Evaluation") -> Section:
             "or a ratio under 1, that they are too high."
         )
     return Section(heading, lines, TextTable(["", "estimate", "95% interval"], rows))
+
+
+def _sets(names: list[str], result: "Evaluation") -> Section:
+    tested = [pair for pair in result.class_coverage.items() if pair[1].estimate is not None]
+    lowest = sorted(tested, key=lambda pair: pair[1].estimate)[:MOST_LISTED]
+    rows = [(title(name, result), *result.metric(name).cells()) for name in names]
+    rows += [(f"coverage of {label}", *value.cells()) for label, value in lowest]
+    return Section(
+        f"Sets of classes, meant to hold the truth in {100 * (result.set_prob or 0):g}% of rows",
+        ["The classes of lowest coverage are shown."] * (len(tested) > len(lowest)),
+        TextTable(["", "estimate", "95% interval"], rows),
+    )
 
 
 def _curves(result: "Evaluation") -> list[Section]:

@@ -26,6 +26,8 @@ class Design:
         The groups among the test rows.
     seed : int or None
         The `random_state` that repeats the run, also when none was given.
+    per_group : bool
+        Whether each group had one decision, and so counts as one test row.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Design:
     n_fits: int = 0
     n_groups: int | None = None
     seed: int | None = None
+    per_group: bool = False
 
     @property
     def subject(self) -> str:
@@ -57,7 +60,9 @@ class Design:
         :meta private:
         """
         tested = count(n_test, "row")
-        if self.n_groups is not None:
+        if self.per_group:
+            tested = f"{count(n_test, 'group')}, each with one decision and counted as one row"
+        elif self.n_groups is not None:
             tested += f" in {count(self.n_groups, 'group')}"
         if self.n_train is None:
             return f"{self.name}: {tested}."

@@ -108,6 +108,13 @@ class ValidationPlan:
         return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
 
     @cached_property
+    def judged(self) -> Integers | slice:
+        """The entries that are measured: all, or one for each subject that a split tests."""
+        if (subjects := self.tested.subjects_of(self.rows)) is None:
+            return slice(None)
+        return np.unique(self.fits * (subjects.max() + 1) + subjects, return_index=True)[1]
+
+    @cached_property
     def merged(self) -> "ValidationPlan | None":
         """Wider folds made of these, if these are too thin to rank one class against another.
 
@@ -154,6 +161,7 @@ class ValidationPlan:
             n_fits=0 if self.given_classes else len(sizes),
             n_groups=None if groups is None else len(np.unique(groups[self.rows])),
             seed=self.seed,
+            per_group=self.tested.subjects is not None,
         )
 
     @property
@@ -191,6 +199,7 @@ def make_plan(
     repeats: int,
     groups: Any,
     random_state: Seed,
+    per_group: bool = False,
     given_classes: list[Any] | None = None,
     given_order: list[Any] | None = None,
 ) -> ValidationPlan:
@@ -234,6 +243,7 @@ def make_plan(
         raise InputError(f"`groups` is {groups!r}, but X has no column names. Give one a row.")
     groups = None if groups is False else groups
     sample = sample.with_groups(groups)
+    sample = sample.with_subjects() if per_group else sample
     if isinstance(test, tuple | list):
         return replace(_given_test_set(sample, test, seed, remarks, features), **origin)
     given_units = sample.units
@@ -318,5 +328,6 @@ def _given_test_set(
             f"Group {listing(sorted(shared, key=str))} is in both the training and the test rows. "
             "Keep each group on one side."
         )
+    tested = tested if training.subjects is None else tested.with_subjects()
     training, tested, split, copied = apart(training, tested, seed, features)
     return ValidationPlan(training, tested, [split], "Given test set", seed, remarks + copied)

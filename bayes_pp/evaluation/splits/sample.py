@@ -24,6 +24,8 @@ class Sample:
     group_names: list[Any]
     groups: Integers | None  # (row,) positions in `group_names`
     order: list[Any] | None = None  # the levels of an ordered label, lowest first
+    # (row,) the groups that get one decision each. Unlike `groups`, copies never join them.
+    subjects: Integers | None = None
 
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any = None, name: str = "y") -> "Sample":
@@ -41,6 +43,19 @@ class Sample:
         order = np.unique(codes, return_index=True)[1].argsort()
         return replace(self, group_names=[names[at] for at in order], groups=order.argsort()[codes])
 
+    def with_subjects(self) -> "Sample":
+        """With its groups as those to be decided. Each must be of one class."""
+        if self.groups is None:
+            raise InputError("`per_group` needs each row's subject. Give `groups`.")
+        first = np.unique(self.groups, return_index=True)[1]
+        mixed = np.unique(self.groups[self.codes != self.codes[first][self.groups]])
+        if len(mixed):
+            raise InputError(
+                f"Group {listing([self.group_names[at] for at in mixed])} has several labels, so "
+                "no one decision can be right. Correct the labels, or leave out `per_group`."
+            )
+        return replace(self, subjects=self.groups)
+
     @cached_property
     def y(self) -> Any:
         """(row,) labels: an array, or a categorical from which a fit learns their order."""
@@ -54,6 +69,9 @@ class Sample:
         """With `labels` in their declared order. They are sorted while the splits are drawn."""
         labels = in_order(self.labels, self.order)
         return replace(self, labels=labels, codes=recode(self.codes, self.labels, labels))
+
+    def subjects_of(self, rows: Integers) -> Integers | None:
+        return None if self.subjects is None else self.subjects[rows]
 
     @property
     def units(self) -> Integers:
