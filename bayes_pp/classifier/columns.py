@@ -32,7 +32,7 @@ def as_cells(frame: pd.DataFrame, notation: Notation, with_index: bool = True) -
         for level, name in enumerate(places.names if with_index and not judged else ())
         if name not in frame.columns and (name is not None or not _numbers_rows(frame))
     ]
-    has_names = not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+    has_names = frame.columns.tolist() != list(range(frame.shape[1]))
     frame = frame.reset_index(levels) if levels else frame
     keys = frame.columns.tolist()
     names = list(map(str, keys))

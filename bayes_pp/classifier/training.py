@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -141,16 +141,18 @@ def _learn_schema(cells: "Cells", roles: "Roles", weights: Floats | None, named:
     if any(notices):
         warnings.warn(" ".join(filter(None, notices)), stacklevel=5)
     levels = {name: _common_levels(cells, name, roles, weights) for name in roles.categories}
-    numeric = [name for name in roles.features if name not in cells.texts]
-    floors = dict(zip(numeric, np.fmin.reduce(cells.matrix(numeric)), strict=True))
-    for name in (cells.texts.keys() - levels.keys()).intersection(roles.features):
-        floors[name] = np.fmin.reduce(cells.measurements(name).values)
-    columns = tuple(name for name in header.names if name not in header.index)
+    is_text = np.fromiter(map(cells.texts.__contains__, roles.features), bool)
+    floors = np.full(len(is_text), np.nan)
+    floors[~is_text] = np.fmin.reduce(cells.matrix(cells.numeric(roles.features)))
+    for at in np.flatnonzero(is_text).tolist():
+        if (name := roles.features[at]) not in levels:
+            floors[at] = np.fmin.reduce(cells.measurements(name).values)
+    columns = tuple(header.names[len(header.index) :])
     return Schema(
         tuple(roles.features),
         named,
-        tuple(levels.get(name, ()) for name in roles.features),
-        np.array([floors.get(name, np.nan) for name in roles.features]),
+        tuple(map(levels.get, roles.features, repeat(()))),
+        floors,
         all_names=columns if len(roles.features) < len(columns) else (),
         missing=roles.missing,
         non_detect=header.notation.non_detect,

@@ -1,10 +1,10 @@
 """A table as typed cells, whether it came from a file or from a data frame."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, compress, count, filterfalse
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,8 @@ class Header:
 
     @cached_property
     def unnamed(self) -> set[str]:
+        if all(map(str.strip, self.header)):
+            return set()
         pairs = zip(self.names, self.header, strict=True)
         return {name for name, typed in pairs if not typed.strip()}
 
@@ -95,8 +97,15 @@ class Cells:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        numeric = (name for name in self.grid.names if name not in self.texts)
-        return {name: at for at, name in enumerate(numeric)}
+        return dict(zip(self._numeric, count()))
+
+    @cached_property
+    def _numeric(self) -> list[str]:
+        return self.numeric(self.grid.names)
+
+    def numeric(self, names: Iterable[str]) -> list[str]:
+        """Those of the columns that are not text."""
+        return list(filterfalse(self.texts.__contains__, names) if self.texts else names)
 
     def column(self, name: str) -> pa.ChunkedArray:
         if name in self.texts:
@@ -114,10 +123,15 @@ class Cells:
     def parse(self, name: str) -> Parsed:
         return self.grid.notation.parse(self.column(name))
 
+    def values(self, name: str) -> Floats:
+        """(row,) numbers or limits, and NaN for anything else."""
+        return self.parse(name).values if name in self.texts else self.matrix([name])[:, 0]
+
     def matrix(self, names: Sequence[str]) -> Floats:
         """(row, column) values of columns that are not text, copied only where they must be."""
-        chosen = [self._positions[name] for name in names]
-        values = self.floats if chosen == list(range(len(self.floats))) else self.floats[chosen]
+        values = self.floats
+        if names != self._numeric:
+            values = values[[self._positions[name] for name in names]]
         codes = self.grid.notation.missing_codes
         return (np.where(np.isin(values, codes), np.nan, values) if codes else values).T
 

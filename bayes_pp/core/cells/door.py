@@ -6,6 +6,7 @@ A file and a data frame both come here as `Cells`. The values decide, and a name
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress
 from typing import Literal
 
@@ -103,7 +104,7 @@ def refuse_split_records(cells: Cells, names: Sequence[str], labelled: Mask) -> 
     """Stop if measurements stand only on rows without a label, as in an export by event."""
     if not 0 < labelled.mean() <= 2 / 3:
         return
-    numeric = [name for name in names if name not in cells.texts]
+    numeric = cells.numeric(names)
     known = ~np.isnan(cells.matrix(numeric))
     apart = ~known[labelled].any(axis=0) & (known.sum(axis=0) >= labelled.sum() / 2)
     if apart.any():
@@ -130,7 +131,7 @@ class _Door:
         self.classes = labels.codes.astype(np.intp)
         self.roles = Roles()
         self.first = next((name for name in names if name not in self.grid.index), None)
-        self.numeric = [name for name in names if name not in cells.texts]
+        self.numeric = cells.numeric(names)
         self.sampled = kinds.sampled(len(cells))
         self.sample = cells.keep(self.sampled)
         self.numbering: list[str] = []  # whole numbers that repeat as subjects' numbers do
@@ -139,22 +140,27 @@ class _Door:
         """The columns that may be more than measurements. The others need no closer look."""
         if not free:
             return []
-        numeric = [name for name in free if name not in self.cells.texts]
+        numeric = self.cells.numeric(free)
         classes = self.classes[self.sampled]
         start = self.sample.matrix(numeric)[:100]
         _, first, place = np.unique(classes[:100], return_index=True, return_inverse=True)
         varies_in_a_class = np.any(np.abs(start - start[first[place]]) > 0, axis=0)
         coded = list(compress(numeric, kinds.are_whole(start) | ~varies_in_a_class))
         coded = shortlist(coded, ())
-        X = self.sample.matrix(coded)
-        rises = np.abs(np.nansum(np.sign(np.diff(X, axis=0)), axis=0)) > 0.4 * len(X)
-        constant = ~(np.fmin.reduce(X) < np.fmax.reduce(X))
-        self.numbering = list(compress(coded, subjects.could_number_subjects(X)))
-        odd = compress(coded, rises | constant | subjects.determines(X, classes))
+        odd = self._odd_codes(coded, classes) if coded else []
         named = [n for n in [*coded, *free[:2], *free[-2:]] if kinds.is_named(kinds.ROLE_NAME, n)]
         declared = (*self.cells.texts, *self.grid.dates, *self.grid.index, self.first)
         unnamed = self.grid.unnamed.intersection(coded)
         return list(filter({*odd, *named, *declared, *unnamed}.__contains__, free))
+
+    def _odd_codes(self, coded: list[str], classes: Integers) -> list[str]:
+        """Those that rise, never vary or determine the class. This also fills in `numbering`."""
+        X = self.sample.matrix(coded)
+        rises = (X[1:] > X[:-1]).sum(axis=0) - (X[1:] < X[:-1]).sum(axis=0)
+        constant = ~(np.fmin.reduce(X) < np.fmax.reduce(X))
+        self.numbering = list(compress(coded, subjects.could_number_subjects(X)))
+        odd = (abs(rises) > 0.4 * len(X)) | constant | subjects.determines(X, classes)
+        return list(compress(coded, odd))
 
     def take_groups(self, groups: Integers, names: Sequence[str]) -> None:
         """The column from which the user took the groups is no feature."""
@@ -233,7 +239,7 @@ class _Door:
         if name in self.cells.categories:
             if included and name in self.grid.categories:
                 return False  # its other levels may be in other rows
-        elif name in self.cells.texts or np.any(np.abs(self.sample.parse(name).values - 1) > 0):
+        elif name in self.cells.texts or np.any(np.abs(self.sample.values(name) - 1) > 0):
             return False
         return self._levels(name).is_tick_or_blank
 
@@ -243,7 +249,7 @@ class _Door:
         lowest = np.fmin.reduce(cells.matrix(self.numeric if names else []))
         coded = {*compress(self.numeric, np.isin(lowest, _MISSING_CODES)), *cells.texts}
         for name in filter((coded - cells.categories).__contains__, names):
-            values = cells.parse(name).values
+            values = cells.values(name)
             code = np.fmin.reduce(values)
             if code in _MISSING_CODES and not np.any((values > code) & (values < code / 10)):
                 self.roles.missing += (f"{code:g}",)
@@ -254,13 +260,14 @@ class _Door:
                 )
 
     def _why_no_measurement(self, name: str) -> str | None:
-        parsed = self.cells.parse(name)
-        if kinds.restates(parsed.values, self.classes):
+        values = self.cells.values(name)
+        if kinds.restates(values, self.classes):
             return "a code for the label"
-        present = np.isfinite(parsed.values)
+        present = np.isfinite(values)
         if not present.any():
-            return None if parsed.censored.any() else kinds.EMPTY
-        column = parsed.values[present], self.classes[present], name == self.first
+            return None if self.cells.parse(name).censored.any() else kinds.EMPTY
+        rows = slice(None) if present.all() else present
+        column = values[rows], self.classes[rows], name == self.first
         unnamed = name in self.grid.unnamed
         if reason := kinds.why_no_measurement(name, *column, unnamed and any(self.grid.header)):
             return reason
@@ -290,11 +297,15 @@ class _Door:
         ):
             return f"the many values of {name!r} each lie within one class"
         if groups is None and (is_text or name in self.numbering):
-            compared = self.numeric[:: len(self.numeric) // _MOST_COMPARED + 1]
-            X = self.sample.matrix(compared)[rows[self.sampled]]
+            X = self._compared[rows[self.sampled]]
             if subjects.rows_resemble(values[glance], self.classes[glance], X):
                 return f"rows with the same value of {name!r} are far more alike than others"
         return None
+
+    @cached_property
+    def _compared(self) -> Floats:
+        compared = self.numeric[:: len(self.numeric) // _MOST_COMPARED + 1]
+        return np.ascontiguousarray(self.sample.matrix(compared))
 
     def _guess_groups(self, name: str) -> list[str]:
         """Take a column's groups, but for the classes that have only one, which it returns."""
@@ -316,7 +327,7 @@ class _Door:
     def _as_numbers(self, name: str, blank_is_level: bool = False) -> Floats:
         """(row,) numbers that are equal where the cells are, and NaN where they are missing."""
         if not blank_is_level and name not in self.cells.categories:
-            return self.cells.parse(name).values
+            return self.cells.values(name)
         levels = self._levels(name)
         if len(levels.codes) < len(self.cells):
             return np.arange(len(self.cells), dtype=float)

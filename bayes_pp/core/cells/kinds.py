@@ -1,6 +1,7 @@
 """Whether one column holds measurements, a category, or nothing to learn from."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -50,17 +51,20 @@ _EPOCH_SECONDS = 1e9  # from which a number may be a time stamp
 _LEAST_SERIAL = 200  # lower whole numbers that part the classes are rather pressures or heights
 
 
+@lru_cache(1000)
 def is_named(pattern: re.Pattern[str], name: str) -> bool:
     words = name if name.isalnum() and name.islower() else _WORD_BREAK.sub("_", name).lower()
     return name != "NO" and pattern.fullmatch(words.strip("_")) is not None  # NO is a gas
 
 
+@lru_cache(1)
 def sampled(rows: int) -> Mask:
     """Enough rows of a tall table to judge it by, and to hold some pairs of replicates."""
     chosen = np.full(rows, rows <= SAMPLE_ROWS)
     if rows > SAMPLE_ROWS:
         size = max(SAMPLE_ROWS, int(6 * rows**0.5))
         chosen[np.random.default_rng(0).choice(rows, size, replace=False)] = True
+    chosen.flags.writeable = False
     return chosen
 
 
@@ -200,9 +204,11 @@ def restates(values: np.ndarray, classes: Integers) -> bool:
 
     A column that is mostly NaN may agree with the label in its few rows, and still be a finding.
     """
-    known = ~np.isnan(values)
     own = np.full(classes.max(initial=0) + 1, np.nan)
-    if len(np.unique(values[:50])) > len(own) + 1 or known.mean() < 0.5:
+    if len(np.unique(values[:50])) > len(own) + 1:
+        return False
+    known = ~np.isnan(values)
+    if known.mean() < 0.5:
         return False
     own[classes[known]] = values[known]
     if np.any(known & (own[classes] != values)):

@@ -3,6 +3,8 @@
 Each test takes a column as (row,) numbers that are equal where its cells are.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import fdtrc
 
@@ -78,23 +80,32 @@ def rows_resemble(values: Floats, classes: Integers, X: Floats) -> bool:
     variance within a value, and that between neighbouring values. Neighbouring subjects differ
     like any two rows of the class, whereas the neighbouring values of a dose have similar rows.
     """
-    shuffled = np.random.default_rng(0).permutation(len(values))  # the table may be sorted
-    by_class = shuffled[classes[shuffled].argsort(kind="stable")]
+    shuffled = _permutation(len(values))  # the table may be sorted
+    by_class = shuffled[classes[shuffled].astype(np.uint16).argsort(kind="stable")]
     by_value = by_class[np.lexsort((values[by_class], classes[by_class]))]
     same_class = np.diff(classes[by_class]) == 0
     same_value = np.diff(values[by_value]) == 0
 
-    def mean_square(order: Integers, pairs: Mask) -> tuple[Floats, Integers]:
+    def mean_square(order: Integers, pairs: Mask) -> tuple[Floats, Floats]:
         at = np.flatnonzero(pairs)[:: pairs.sum() // _MOST_PAIRS + 1]
-        squares = (X[order[at]] - X[order[at + 1]]) ** 2
-        counts = np.sum(~np.isnan(squares), axis=0)
-        return np.nansum(squares, axis=0) / counts, counts
+        squares = np.square(X.take(order[at], axis=0) - X.take(order[at + 1], axis=0))
+        ones = np.ones(len(at))  # BLAS sums short rows far faster
+        counts = ones @ (squares >= 0)
+        return ones @ np.fmax(squares, 0) / counts, counts
 
     with np.errstate(all="ignore"):
         total, total_df = mean_square(by_class, same_class)
         within, within_df = mean_square(by_value, same_class & same_value)
+        varies = within > 0  # what the value fixes, as a town does its size, is no evidence
+        alike = varies & (within < _WITHIN_SHARE * total)
+        needed = max(2, varies.sum() / 2)
+        if alike.sum() < needed:
+            return False
         between, _ = mean_square(by_value, same_class & ~same_value)
         significant = fdtrc(total_df, within_df, total / within) < _SIGNIFICANCE
-    varies = within > 0  # what the value fixes, as a town does its size, is no evidence
-    alike = varies & significant & (within < _WITHIN_SHARE * total) & (between > total / 2)
-    return bool(alike.sum() >= max(2, varies.sum() / 2))
+    return bool(np.sum(alike & significant & (between > total / 2)) >= needed)
+
+
+@lru_cache(1)
+def _permutation(size: int) -> Integers:
+    return np.random.default_rng(0).permutation(size)

@@ -13,7 +13,13 @@ from bayes_pp.core.density import Density, Description, log_normal_ratios
 from bayes_pp.core.observations import Observations, by_pattern
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.conjugate import NormalWishart, require_proper
-from bayes_pp.densities.gaussian.family import Family, NaiveFamily, explicit_family
+from bayes_pp.densities.gaussian.family import (
+    WELL_CENTRED,
+    Family,
+    FullFamily,
+    NaiveFamily,
+    explicit_family,
+)
 from bayes_pp.densities.gaussian.intervals import log_density_draws, range_variance
 from bayes_pp.densities.gaussian.shrinkage import Shrinkage, auto_prior
 from bayes_pp.densities.gaussian.wide import Span, Statistics, WideStatistics
@@ -44,6 +50,13 @@ class Gaussians(Density, kind="gaussians"):
         return [explicit_family(self.normal_wishart, reference=not self.prior.proper)]
 
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
+        if plug_in and self._discriminants is not None:
+            slopes, intercepts = self._discriminants
+            scores = np.zeros((1, self.shape[1], len(rows)))
+            np.matmul(slopes, rows.X.T, out=scores[0, 1:])
+            scores[0, 1:] += intercepts[:, None]
+            if not np.isnan(scores[0, -1].sum()):  # or else a value is missing
+                return scores
         return self._answer(rows, lambda family, seen: family.log_density(seen, plug_in), plug_in)
 
     def simulate(self, labels: Integers, rng: np.random.Generator) -> Floats:
@@ -74,17 +87,22 @@ class Gaussians(Density, kind="gaussians"):
         """
         assert isinstance(self.prior, Shrinkage)
         statistics = self.statistics.dense()
-        hidden = (binary | binary[:, None]) & ~np.eye(len(binary), dtype=bool)
+        scatter = statistics.scatter
+        hidden = binary | binary[:, None]
+        np.fill_diagonal(hidden, False)
         if (self.prior.structures == "lda").all():
-            pooled = statistics.scatter.sum(axis=0)
+            scatter = scatter.sum(axis=0, keepdims=True)
             deviations = np.sqrt(self.prior.spread.variances)
             # A binary feature's prior variance is about 0.2, and each exception adds about 1.
-            rare = binary & (pooled.diagonal() < 9.9 * deviations**2)
-            lines = pooled[rare] / deviations[rare, None]
-            explained = lines.T @ pinvh(lines[:, rare] / deviations[rare], 1e-9) @ lines
-            scatter = (pooled - explained * hidden)[None]
+            rare = binary & (scatter[0].diagonal() < 9.9 * deviations**2)
+            if rare.any():
+                lines = scatter[0, rare] / deviations[rare, None]
+                explained = lines.T @ pinvh(lines[:, rare] / deviations[rare], 1e-9) @ lines
+                scatter -= explained * hidden
+        elif binary.any():
+            scatter = scatter * ~hidden
         else:
-            scatter = statistics.scatter * ~hidden
+            return self
         return replace(self, statistics=replace(statistics, scatter=scatter))
 
     def variance(self, rows: Observations) -> Floats:
@@ -140,6 +158,20 @@ class Gaussians(Density, kind="gaussians"):
         if not prior.proper:
             require_proper(posterior, self.labels)
         return posterior
+
+    @cached_property
+    def _discriminants(self) -> tuple[Floats, Floats] | None:
+        """The linear plug-in rule of one `lda` member, unless rounding error would spoil it."""
+        family = self.families[0]
+        members, classes, _ = self.shape
+        if members > 1 or classes < 2 or not isinstance(family, FullFamily) or not family.shared:
+            return None
+        slopes, intercepts = family.discriminants()
+        if self._span is not None:
+            slopes = self._span.unproject(slopes)
+            intercepts = intercepts - slopes @ self._span.centre
+        largest_terms = abs(slopes) @ abs(self.statistics.means).max(axis=0)
+        return (slopes, intercepts) if largest_terms.max(initial=0) < WELL_CENTRED else None
 
     @cached_property
     def _span(self) -> Span | None:

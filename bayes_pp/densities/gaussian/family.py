@@ -22,7 +22,7 @@ from bayes_pp.densities.gaussian.conjugate import NormalWishart
 from bayes_pp.densities.gaussian.student import StudentT, log_cdf
 
 # Beyond this squared distance between classes, expanding the square would lose six digits.
-_WELL_CENTRED = 1e6
+WELL_CENTRED = 1e6
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,12 @@ class FullFamily:
     def tail(self, rows: Observations) -> Floats:
         distance, _, size, _ = self._measured(rows)
         return self.student.tail(distance, size)
+
+    def discriminants(self) -> tuple[Floats, Floats]:
+        """Slopes and intercepts of the plug-in log odds against the first class, if `shared`."""
+        offsets = self.means[1:] - self.means[0]
+        slopes = offsets @ self.inverse_scales[0, 0] * self.student.divisor[0]
+        return slopes, -np.vecdot(slopes, self.means[0] + offsets / 2)
 
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
         distance, _, size, _ = self._measured(rows)
@@ -152,7 +158,7 @@ class FullFamily:
 
     @cached_property
     def _origin(self) -> Floats:
-        return self.means.mean(axis=0)
+        return self.means.sum(axis=0) / len(self.means)
 
     @cached_property
     def _affine(self) -> Floats:
@@ -182,7 +188,7 @@ class FullFamily:
         offsets = self._affine[:, :, 0]
         weighted = self.precisions * offsets
         constant = (weighted * offsets).sum(axis=2, keepdims=True)
-        if constant.max() > _WELL_CENTRED:
+        if constant.max() > WELL_CENTRED:
             return None
         linear = np.concatenate([constant, 2 * weighted @ self.whitening[0]], axis=2)
         return linear.reshape(-1, linear.shape[2])

@@ -1,6 +1,7 @@
 """Sufficient statistics of Gaussian classes."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -75,8 +76,11 @@ def class_statistics(rows: Rows, diagonal: bool = False) -> ClassStatistics:
     @np.errstate(invalid="ignore", over="ignore")
     def summed(chunk: tuple[int, Integers]) -> tuple[int, float, Floats, Floats]:
         k, own = chunk
-        # `take` is the faster gather, but it copies all of a column-major array first.
-        shifted = X.take(own, axis=0) if X.flags.c_contiguous else X[own]
+        # `take` is the fastest gather, but it would first copy an array that is not row-major.
+        if X.flags.c_contiguous:
+            shifted = X.take(own, axis=0)
+        else:
+            shifted = X.T.take(own, axis=1).T if X.flags.f_contiguous else X[own]
         shifted -= origins[k]
         frequencies = np.ones(len(own)) if rows.weights is None else rows.weights[own]
         total = frequencies @ shifted
@@ -101,7 +105,8 @@ def class_statistics(rows: Rows, diagonal: bool = False) -> ClassStatistics:
 def rows_by_class(y: Integers, classes: int) -> list[Integers]:
     """The positions of each class's rows."""
     order = np.argsort(y.astype(np.uint16, copy=False), kind="stable")  # a radix sort
-    return np.split(order, np.bincount(y, minlength=classes).cumsum()[:-1])
+    stops = np.bincount(y, minlength=classes).cumsum().tolist()
+    return [order[start:stop] for start, stop in pairwise([0, *stops])]
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:

@@ -106,6 +106,11 @@ class Span:
         outside = np.vecdot(standardised, standardised) - np.vecdot(inside, inside)
         return np.column_stack([inside, np.sqrt(np.maximum(outside, 0))])
 
+    def unproject(self, slopes: Floats) -> Floats:
+        """(function, feature) slopes of linear functions of all but the last coordinate."""
+        duals = solve_triangular(self._root.T, slopes[:, :-1].T, check_finite=False)
+        return (self.vectors @ duals).T / np.sqrt(self.variances)
+
     def log_det_outside(self, scale: Floats) -> Floats:
         """What log |scale matrix| lacks in these coordinates, given the last one's `scale`."""
         units = np.log(self.variances[self.observed]).sum()

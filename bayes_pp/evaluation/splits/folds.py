@@ -5,6 +5,7 @@ They are written here because importing scikit-learn's takes longer than a whole
 
 import copy
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -77,7 +78,8 @@ def holdout(y: Integers, units: Integers, test: Any, rng: np.random.Generator) -
 
 def _by_fold(fold: Integers) -> list[TrainTestSplit]:
     order = np.argsort(fold, kind="stable")
-    return [TrainTestSplit(test) for test in np.split(order, np.bincount(fold).cumsum()[:-1])]
+    stops = np.bincount(fold).cumsum().tolist()
+    return [TrainTestSplit(order[start:stop]) for start, stop in pairwise([0, *stops])]
 
 
 def k_fold(y: Integers, units: Integers, k: int, rng: np.random.Generator) -> list[TrainTestSplit]:
