@@ -62,10 +62,17 @@ def abstention_level(abstain_below: Any) -> float | None:
 
 def decide(probabilities: Floats, costs: Floats | None, abstain_below: float | None) -> Integers:
     """The class of least expected cost for each row, or -1 where none reaches `abstain_below`."""
-    best = probabilities.argmax(axis=1) if costs is None else (probabilities @ costs).argmin(axis=1)
+    best = _first_largest(probabilities.T) if costs is None else (probabilities @ costs).argmin(1)
     if abstain_below is None:
         return best
     return np.where(probabilities.max(axis=1) < abstain_below, -1, best)
+
+
+def _first_largest(by_class: Floats) -> Integers:
+    """`by_class.argmax(axis=0)`, which NumPy would find one row at a time."""
+    countdown = np.arange(len(by_class), 0, -1, dtype=np.uint16)[:, None]
+    first = ((by_class == by_class.max(axis=0)) * countdown).max(axis=0)
+    return len(by_class) - first.astype(np.intp)
 
 
 def as_labels(decided: Integers, classes: np.ndarray) -> np.ndarray:

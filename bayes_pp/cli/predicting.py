@@ -85,8 +85,10 @@ class _Predictor:
     def _answer(self, X: Observations, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
         fitted = self.fitted
         proba = fitted.predict_proba(X)
+        stack = fitted.fitted_.stack
+        size = stack.feature_model.numbers_per_row
         try:
-            atypicality = fitted.atypicality(X).min(axis=1)
+            atypicality = fitted.fitted_.map_rows(X, None, stack.least_atypicality, size)
         except InputError as error:  # a density of the user's own may be unable to simulate
             warnings.warn(f"No row can be flagged as atypical. {error}", stacklevel=1)
             atypicality = np.full(len(X), np.nan)

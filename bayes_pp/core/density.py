@@ -96,6 +96,10 @@ class Density(Saved, ABC):
 
         return simulated_tail(rows, reference_sample(self), score)
 
+    def largest_tail(self, rows: Observations) -> Floats:
+        """(row,) the largest `tail` among the classes, which a density may know at less cost."""
+        return self.tail(rows).max(axis=0)
+
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
         """`self.tail(rows) < tail`, which a density may know at less cost."""
         return self.tail(rows) < tail
@@ -230,6 +234,12 @@ def normalise(log_density: Floats, class_weights: Floats) -> Floats:
     """
     with np.errstate(divide="ignore"):
         log_density += np.log(class_weights)
+    if log_density.shape[-2] == 2:  # the logistic function, with half the exponentials
+        with np.errstate(over="ignore", divide="ignore"):
+            odds = np.exp(log_density[..., 0, :] - log_density[..., 1, :])
+            np.divide(1, 1 + odds, out=log_density[..., 1, :])
+            np.divide(1, 1 + 1 / odds, out=log_density[..., 0, :])
+        return log_density
     log_density -= log_density.max(axis=-2, keepdims=True)
     probabilities = np.exp(log_density, out=log_density)
     probabilities *= 1 / probabilities.sum(axis=-2, keepdims=True)

@@ -112,6 +112,12 @@ class Stack(Saved, kind="stack"):
         """(class, row) probability that a new row of the class is more typical."""
         return 1 - calibrated(tails_of(self.feature_model, rows), self.calibration)
 
+    def least_atypicality(self, rows: Observations) -> Floats:
+        """(row,) that of the class of which the row is most typical."""
+        if rows.bounds is not None:
+            return self.atypicality(rows).min(axis=0)
+        return 1 - calibrated(self.feature_model.largest_tail(rows), self.calibration)
+
     def is_atypical(self, rows: Observations, level: float) -> Mask:
         """(class, row) whether the atypicality exceeds `level`."""
         density = self.feature_model

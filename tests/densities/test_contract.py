@@ -177,6 +177,7 @@ def test_tails_are_p_values_of_the_densitys_own_rows(density):
     own = tails[labels, np.arange(len(rows))]
     assert 0.3 < own.mean() < 0.7 and own.mean() > tails.mean()
     assert (density.is_beyond(rows, 0.1234) == (tails < 0.1234)).all()
+    np.testing.assert_allclose(density.largest_tail(rows), tails.max(axis=0))
 
 
 def test_draws_of_the_likelihood_stand_alone_row_by_row(density):

@@ -115,6 +115,9 @@ class Gaussians(Density, kind="gaussians"):
     def tail(self, rows: Observations) -> Floats:
         return self._answer(rows, lambda family, seen: family.tail(seen))[0]
 
+    def largest_tail(self, rows: Observations) -> Floats:
+        return self._answer(rows, lambda family, seen: family.largest_tail(seen))[0]
+
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
         return self._answer(rows, lambda family, seen: family.is_beyond(seen, tail))[0]
 

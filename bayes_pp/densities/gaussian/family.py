@@ -57,6 +57,11 @@ class FullFamily:
         distance, _, size, _ = self._measured(rows)
         return self.student.tail(distance, size)
 
+    def largest_tail(self, rows: Observations) -> Floats:
+        if rows.has_missing:
+            return self.tail(rows).max(axis=1)
+        return self.student.largest_tail(self.distances(rows.X), self.features)
+
     def discriminants(self) -> tuple[Floats, Floats]:
         """Slopes and intercepts of the plug-in log odds against the first class, if `shared`."""
         offsets = self.means[1:] - self.means[0]
@@ -240,6 +245,10 @@ class NaiveFamily:
         """
         scores, sizes = self._scores(rows)
         return chdtrc(sizes, np.maximum(scores, 0))
+
+    def largest_tail(self, rows: Observations) -> Floats:
+        scores, sizes = self._scores(rows)
+        return chdtrc(sizes, np.maximum(scores.min(axis=1), 0))
 
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
         scores, sizes = self._scores(rows)

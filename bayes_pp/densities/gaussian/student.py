@@ -11,6 +11,8 @@ from scipy.special import betainc, betaincinv, gammaln, log_ndtr, stdtr
 
 from bayes_pp.core.types import Floats
 
+_STEPS = 200  # in a table of tail probabilities
+
 
 @dataclass(frozen=True)
 class StudentT:
@@ -58,6 +60,26 @@ class StudentT:
         """Predictive probability of a larger distance, which has an F distribution."""
         ratio = self.discount * np.maximum(distance, 0) * (size > 0)
         return betainc(self.df / 2, np.maximum(size, 1) / 2, 1 / (1 + ratio))
+
+    def largest_tail(self, distance: Floats, size: int) -> Floats:
+        """(member, row) `tail` of the class where it is largest.
+
+        The incomplete beta function is slow, so a table of bounds first rules most classes out.
+        """
+        scale = self.discount * self.df
+        step = (3 * np.sqrt(size) + 10) / _STEPS
+        edges = np.append(np.arange(_STEPS + 1) * step, 1e100)
+        table = self.tail(np.square(edges) / scale, size)
+        table[..., -1] = 0
+        radius = np.sqrt(np.maximum(distance, 0) * scale)
+        at = np.fmin(radius / step, _STEPS).astype(np.intp)
+        at += np.arange(0, table.size, len(edges)).reshape(scale.shape)
+        rivals = table.take(at) >= table.take(at + 1).max(axis=1, keepdims=True)
+        df = np.broadcast_to(self.df, at.shape)[rivals]
+        mean_weight = np.broadcast_to(self.mean_weight, at.shape)[rivals]
+        tails = np.zeros(at.shape)
+        tails[rivals] = StudentT(df, mean_weight, self.divisor).tail(distance[rivals], size)
+        return tails.max(axis=1)
 
     def reach(self, tail: float, size: Floats | int) -> Floats:
         """The distance whose tail probability is `tail`."""
