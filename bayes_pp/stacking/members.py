@@ -35,7 +35,7 @@ def per_class(shrinkage: float, strengths: tuple[float, ...] = (1, 10, 300)) -> 
 
 def shared(odds: Floats) -> list[Setting]:
     """One covariance for all classes, at each strength per row."""
-    return [("lda", 1.0, strength, 1.0, False) for strength in odds]
+    return [("lda", 1.0, strength, 1.0, False) for strength in odds.tolist()]
 
 
 INDEPENDENT: list[Setting] = [("naive", 1.0, 10, 1.0, False), ("naive", 1.0, 2, 1.0, False)]
@@ -48,10 +48,12 @@ def gaussians(
 ) -> Gaussians:
     """Strengths are per row for `lda`. Other strong ones grow past 50 rows in every class."""
     spread = PooledScale.of(statistics, floors)
-    prior = Shrinkage.of(spread, settings)
-    growth = np.where(prior.strengths > 10, max(statistics.counts.min() / 50, 1), 1)
-    growth = np.where(prior.structures == "lda", spread.residual_rows, growth)
-    return Gaussians(statistics, replace(prior, strengths=prior.strengths * growth))
+    growth = max(float(statistics.counts.min()) / 50, 1)
+    grown: list[Setting] = []
+    for structure, shrinkage, strength, widening, own_size in settings:
+        factor = spread.residual_rows if structure == "lda" else growth if strength > 10 else 1.0
+        grown.append((structure, shrinkage, strength * factor, widening, own_size))
+    return Gaussians(statistics, Shrinkage.of(spread, grown))
 
 
 def plain_members(rows: Rows, settings: list[Setting]) -> Density:
@@ -115,17 +117,19 @@ class Prepared:
         chosen = self._best(share, at_least=2)
         X = self._completed.X[:, chosen]
         weights = self.rows.frequencies
-        centred = X - X.mean(axis=0)
-        deviations = np.sqrt(np.maximum(np.square(centred).mean(axis=0), self.floors[chosen]))
+        floors = self.floors[chosen]
+        centre = X.sum(axis=0) / len(X)
+        centred = X - centre
+        deviations = np.sqrt(np.maximum(np.square(centred).sum(axis=0) / len(X), floors))
         belongs, owners = subclasses(self.rows, centred / deviations, most)
         membership = (belongs == np.arange(len(owners))[:, None]) * weights
         counts = membership.sum(axis=1) + 1e-100
-        means = X.mean(axis=0) + membership @ centred / counts[:, None]
+        means = centre + membership @ centred / counts[:, None]
         residuals = X - means[belongs]
-        scatter = (residuals.T * weights) @ residuals + self._completed.added[
-            chosen[:, None], chosen
-        ]
-        binary = self.floors[chosen] > 0
+        scatter = (residuals.T * weights) @ residuals
+        if self.rows.has_missing:
+            scatter += self._completed.added[chosen[:, None], chosen]
+        binary = floors > 0
         scatter *= binary == binary[:, None]  # or a cluster's one exception would give a row away
         statistics = ClassStatistics(counts, means, scatter[None])
         inner = gaussians(statistics, shared(ODDS[[1]]), 0.05 * deviations**2)
@@ -142,6 +146,8 @@ class Prepared:
 
     def _best(self, share: float, at_least: int = 1) -> Integers:
         count = max(round(share * len(self.floors)), at_least)
+        if count >= len(self.floors):
+            return np.arange(len(self.floors))
         return _largest(self._separation, count, self.rows)
 
     def _among_all(self, density: Density, chosen: Integers) -> Density:

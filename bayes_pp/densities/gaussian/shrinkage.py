@@ -48,13 +48,15 @@ class PooledScale(Saved, kind="spread"):
         rows = counts.sum() or 1.0
         class_dof = np.maximum(counts - 1, 0)
         centre = counts @ statistics.means / rows
-        within = statistics.diagonal.sum(axis=0)
+        diagonal = statistics.diagonal
+        within = diagonal.sum(axis=0)
+        dof = float(class_dof.sum())
         total = (within + counts @ np.square(statistics.means - centre)) / rows
-        variances = np.maximum((within + total) / (class_dof.sum() + 1), floors)
+        variances = np.maximum((within + total) / (dof + 1), floors)
         # Two rows' worth of prior draws each class's ratio towards 1.
-        ratios = (statistics.diagonal / variances + 2) / (class_dof[:, None] + 2)
+        ratios = (diagonal / variances + 2) / (class_dof[:, None] + 2)
         sizes = np.exp(np.log(ratios).sum(axis=1) / max(len(centre), 1))
-        return cls(centre, variances, sizes, max(float(class_dof.sum()), 1.0))
+        return cls(centre, variances, sizes, max(dof, 1.0))
 
     def select(self, features: Integers) -> Self:
         return replace(self, centre=self.centre[features], variances=self.variances[features])
@@ -139,13 +141,14 @@ class Shrinkage(Saved, kind="shrinkage"):
 
     def _family(self, run: slice, statistics: Statistics) -> Family:
         """The same as `explicit(...).update(...)` for each member, without a matrix for each."""
-        structure = self.structures[run.start]
+        structure = self.structures.item(run.start)
         counts = statistics.counts
         weight = counts + self.mean_weight
+        from_prior = self.mean_weight / weight
         offsets = statistics.means - self.spread.centre
-        means = statistics.means - offsets * (self.mean_weight / weight)[:, None]
+        means = statistics.means - offsets * from_prior[:, None]
         # The outer product of this is what the prior mean adds to the scale matrix.
-        pull = offsets * np.sqrt(counts * self.mean_weight / weight)[:, None]
+        pull = offsets * np.sqrt(counts * from_prior)[:, None]
         if structure == "naive":
             base = statistics.diagonal + pull * pull
         elif structure == "lda":
@@ -171,8 +174,9 @@ class Shrinkage(Saved, kind="shrinkage"):
 
     def _ridges(self, run: slice) -> Floats:
         """(member, class or 1) multiple of the target in the prior's scale matrix."""
-        sizes = np.ones(1) if self.structures[run][0] == "lda" else self.spread.sizes
-        multiples = self.widenings[run, None] * sizes ** self.own_size[run, None]
+        multiples = self.widenings[run, None]
+        if self.structures[run][0] != "lda":
+            multiples = multiples * self.spread.sizes ** self.own_size[run, None]
         return self.strengths[run, None] * multiples
 
     def _target(self, member: int, statistics: Statistics) -> Floats:
