@@ -1,39 +1,48 @@
 """Why a row got its answer: each feature's weight of evidence."""
 
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from bayes_pp.analysis.shapley import Coalitions
-from bayes_pp.core.blocks import row_blocks
-from bayes_pp.core.density import Marginal
+from bayes_pp.core.blocks import BLOCK_NUMBERS, map_blocks, row_blocks
 from bayes_pp.core.observations import Observations
+from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.densities.marginals.dispatch import Marginals, copies, marginals, set_by_set
 from bayes_pp.stacking.stack import Stack
 
 PAIRS = 512  # of complementary sets of features, at least
 PAIRS_PER_FEATURE = 8
-_WORTH_FACTORISING = 8  # rows; for fewer, hiding values costs less than a marginal model
+_WORTH_COMPILING = 100  # sets; for fewer, loading the compiled loops would take longer
+_MOST_ROWS = 256  # at a time, which leaves room in a block for many sets
 
 
-def by_set(stack: Stack, rows: Observations, sets: Mask, plug_in: bool) -> Iterator[Floats]:
-    """(class, row) log likelihoods from each of the (set, feature) `sets` of features alone."""
-    # A `Marginal` only hides values, so then one call may as well answer many sets.
-    only_hides = isinstance(stack.density.marginal(np.arange(1)), Marginal)
-    if len(rows) >= _WORTH_FACTORISING and not only_hides:
-        yield from (given(stack, rows, np.flatnonzero(known), plug_in) for known in sets)
-        return
-    for block in row_blocks(len(sets), rows.X.size):
-        copies = rows.take(np.tile(np.arange(len(rows)), len(sets[block])))
-        found = in_blocks(stack, copies.hiding(~sets[block].repeat(len(rows), axis=0)), plug_in)
-        yield from found.reshape(len(found), -1, len(rows)).swapaxes(0, 1)
+def by_set(stack: Stack, rows: Observations, sets: Mask, plug_in: bool) -> Floats:
+    """(class, set, row) log likelihoods from each of the (set, feature) `sets` of features."""
+    density = stack.density
+    members, classes, size = density.shape
+    if len(sets) < _WORTH_COMPILING:
+        log_densities: Marginals = partial(set_by_set, density, rows, plug_in)
+    else:
+        log_densities = marginals(density, rows, plug_in)
+
+    def pooled(block: slice) -> Floats:
+        logs = log_densities(sets[block])
+        if stack.powers is not None:
+            logs *= stack.powers[:, None, None]
+        found = stack.pool_members(logs, copies(rows, sets[block]), plug_in)
+        return found.reshape(classes, -1, len(rows))
+
+    blocks = row_blocks(len(sets), len(rows) * (members * classes + size) // 2)
+    return np.hstack(list(map_blocks(pooled, blocks, threaded=len(sets) >= _WORTH_COMPILING)))
 
 
-def given(stack: Stack, rows: Observations, features: Integers, plug_in: bool) -> Floats:
-    """(class, row) from some features, whose positions ascend, with the others integrated out."""
-    if not len(features):
-        return np.zeros((len(stack.class_counts), len(rows)))
-    return in_blocks(stack.marginal(features), rows.select(features), plug_in)
+def row_batches(stack: Stack, rows: Observations, sets: Mask) -> list[slice]:
+    """Rows for `by_set` to take together: many share its factorisations, but fill memory."""
+    members, classes, size = stack.density.shape
+    numbers = classes * (members * size + len(sets)) // 8
+    return row_blocks(len(rows), max(numbers, BLOCK_NUMBERS // _MOST_ROWS))
 
 
 def in_blocks(stack: Stack, rows: Observations, plug_in: bool) -> Floats:
@@ -57,13 +66,11 @@ def weights_of_evidence(
     pairs = pairs or max(PAIRS, PAIRS_PER_FEATURE * size)
     coalitions = Coalitions.of(size, pairs, np.random.default_rng(0))
     sets = coalitions.sets
-    # The blocks are large, since each factorises every marginal model anew.
-    for block in row_blocks(len(rows), len(sets) // 10):
+    batches = row_batches(stack, rows, sets)
+    for block in track(batches, len(batches), "Explaining"):
         part = rows.take(block)
+        found = by_set(stack, part, sets, plug_in)
+        likeliest, against = np.take_along_axis(found, rivals[:, None, block], axis=0)
         known = ~np.isnan(part.at_limits)
-        distinct, which = np.unique(sets & known.any(axis=0), axis=0, return_inverse=True)
-        cells = rivals[:, block], np.arange(len(part))
-        found = by_set(stack, part, distinct, plug_in)
-        ratios = np.array([np.subtract(*one[cells]) for one in found])[which]
-        evidence[block], errors[block] = coalitions.shares(ratios, known)
+        evidence[block], errors[block] = coalitions.shares(likeliest - against, known)
     return evidence, errors

@@ -27,7 +27,10 @@ class Mixture(Wrapper, kind="mixture"):
         return self.inner.shape[0], int(self.owners[-1]) + 1, self.inner.shape[2]
 
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
-        parts = self.inner.log_density(rows, plug_in)
+        return self.mixed(self.inner.log_density(rows, plug_in))
+
+    def mixed(self, parts: Floats) -> Floats:
+        """The log densities of the classes, from those of the subclasses, which it overwrites."""
         top = parts.max(axis=1, keepdims=True)
         parts -= top
         return np.log(self._belongs @ np.exp(np.maximum(parts, -700, out=parts), out=parts)) + top

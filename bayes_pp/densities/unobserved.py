@@ -1,6 +1,6 @@
 """Features that are unobserved, or nearly so, in the training rows of some class."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,9 +39,15 @@ class UnobservedInClass(Wrapper, kind="unshown"):
     def log_density(self, rows: Observations, plug_in: bool = False) -> Floats:
         rows = self.inside(rows)
         whole = self.inner.log_density(rows, plug_in)
+        return self.filled_in(
+            whole, lambda hidden: self.inner.log_density(rows.hiding(hidden), plug_in)
+        )
+
+    def filled_in(self, whole: Floats, hiding: Callable[[Mask], Floats]) -> Floats:
+        """The log density, from those of `inner`: on all features, and `hiding` some."""
         result = whole.copy()
         for classes, hidden in self._patterns():
-            without = self.inner.log_density(rows.hiding(hidden), plug_in)
+            without = hiding(hidden)
             observing = ~self.lacks[:, hidden].any(axis=1)
             if not observing.any():
                 observing = ~self.lacks[:, hidden].all(axis=1)

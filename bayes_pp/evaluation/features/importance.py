@@ -51,7 +51,7 @@ def importance(
 ) -> Importance:
     """Measure what each feature is worth on held-out rows, and find the shortest list that will do.
 
-    A feature is taken away by integrating it out, and a list is judged by a fit to it.
+    A feature is taken away by integrating it out. The shortlist is scored by a fit to it.
 
     Parameters
     ----------
@@ -135,9 +135,8 @@ def _gathered(
             credits = [fold.credits.get(name, np.zeros(len(fold.ranked))) for fold in folds]
             credit = _mean(ranked, np.concatenate(credits))
             worth[name] = Worth(credit, _rise(without, ranked), pcc_difference(one_fit, without))
-    length = shortest(
-        [lambda size: np.array([log_losses(listed[size]), ~listed[size].correct])], lengths, rope
-    )
+    losses = {size: np.array([log_losses(held), ~held.correct]) for size, held in listed.items()}
+    length = shortest(losses, rope)
     return Importance(
         features=dict(sorted(worth.items(), key=lambda item: -(item[1].credit.estimate or 0))),
         shortlist=[names[at] for at in whole.first(length)],

@@ -1,6 +1,5 @@
 """One fold: what a fit says of its held-out rows when it is shown only some features."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,23 +7,23 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from bayes_pp.analysis.evidence import by_set, given, in_blocks
+from bayes_pp.analysis.evidence import by_set, in_blocks, row_batches
 from bayes_pp.analysis.shapley import Coalitions
 from bayes_pp.analysis.stepwise import forward_order
 from bayes_pp.classifier.choice import exact_settings
 from bayes_pp.classifier.decisions import cost_matrix, decide, fixed_class_prior
 from bayes_pp.core.density import normalise
 from bayes_pp.core.types import Floats, Integers, Mask
-from bayes_pp.evaluation.fitting import INNER_FOLDS, decisions, fit_rows
+from bayes_pp.evaluation.fitting import decisions, fit_rows
 from bayes_pp.evaluation.metrics.losses import surprise
 from bayes_pp.evaluation.splits.folds import inner_folds
 from bayes_pp.evaluation.splits.sample import Sample
 from bayes_pp.stacking.learning import fit_stack
+from bayes_pp.stacking.stack import Stack
 
 MOST_RANKED = 50  # features in a fit; of more, those that separate best alone
 LENGTHS = (*range(7), 8, 10, 13, 17, 25, 35, MOST_RANKED)  # of the lists that are tried
-HOPELESS = 2  # standard errors behind, at which a length is given up early
-FEWEST_ROWS = 30  # on which that is judged
+INNER_FOLDS = 3  # of a fold's training rows, in which it chooses the length of its list
 PAIRS = 64  # of sets for Shapley values. Each fold draws its own, so their errors average out
 PAIRS_PER_FEATURE = 4
 
@@ -54,31 +53,54 @@ class Trial:
             return np.r_[self.order, np.setdiff1d(range(len(self.fitted.used)), self.order)]
         return self.order[:length]
 
-    def listed(self, length: Length) -> Floats:
-        """From a fit to a list alone. Only a stack has to learn anything anew: its weights."""
-        features = np.sort(self.first(length))
-        if self.rule.members_ and 0 < len(features) < len(self.fitted.used):
-            stack = fit_stack(self.training.select(features), self.groups)
-            return self._posterior(in_blocks(stack, self.rows.select(features), self.plug_in))
-        return self._posterior(given(self.fitted.stack, self.rows, features, self.plug_in))
+    def listed(self, lengths: list[int]) -> dict[Length, Floats]:
+        """From each list and from all features, with the others integrated out.
 
-    def by_set(self, ranked: Integers, sets: Mask) -> Any:
-        """For each of the (set, ranked feature) `sets`, with all other features integrated out."""
-        stack = self.fitted.stack
-        stack = stack if len(ranked) == len(self.fitted.used) else stack.marginal(ranked)
-        return map(self._posterior, by_set(stack, self.rows.select(ranked), sets, self.plug_in))
+        That scores about as well as a fit to each list. Only if there are many more features than
+        any list holds would the stack's weights suit none, and so they are learned anew.
+        """
+        features = np.sort(self.order)
+        is_whole = len(features) == len(self.fitted.used)
+        stack = self.fitted.stack if is_whole else self._fitted_to(features)
+        sets = np.argsort(self.order) < np.array(lengths, dtype=int)[:, None]
+        found: dict[Length, Floats] = {}
+        if lengths:
+            found |= zip(lengths, self.by_set(stack, features, sets), strict=True)
+        everything = in_blocks(self.fitted.stack, self.rows, self.plug_in)
+        return found | {None: self._posterior(everything)}
+
+    def refitted(self, length: int) -> Floats:
+        """From a fit to a list alone."""
+        features = np.sort(self.first(length))
+        stack = self._fitted_to(features)
+        return self._posterior(in_blocks(stack, self.rows.select(features), self.plug_in))
+
+    def by_set(self, stack: Stack, features: Integers, sets: Mask) -> Floats:
+        """(set, row, label) for (set, feature) `sets` of the `features`, which are the stack's."""
+        rows = self.rows.select(features)
+        batches = row_batches(stack, rows, sets)
+        found = np.dstack([by_set(stack, rows.take(at), sets, self.plug_in) for at in batches])
+        return self._posterior(found.swapaxes(0, 1))
 
     def log_loss(self, proba: Floats) -> Floats:
-        """(row,)."""
-        return surprise(proba[range(len(proba)), self.truth])
+        """(..., row)."""
+        return surprise(proba[..., range(len(self.truth)), self.truth])
 
-    def losses(self, length: Length) -> Floats:
-        """(2, row) the log loss and the error of a list."""
-        proba = self.listed(length)
-        return np.array([self.log_loss(proba), decide(proba, self.costs, None) != self.truth])
+    def losses(self, lengths: list[int]) -> dict[Length, Floats]:
+        """The (2, row) log loss and error of each list."""
+        return {
+            length: np.array([self.log_loss(proba), decide(proba, self.costs, None) != self.truth])
+            for length, proba in self.listed(lengths).items()
+        }
+
+    def _fitted_to(self, features: Integers) -> Stack:
+        """Only a stack has to learn anything anew: its weights."""
+        if self.rule.members_:
+            return fit_stack(self.training.select(features), self.groups)
+        return self.fitted.stack.marginal(features)
 
     def _posterior(self, log_likelihood: Floats) -> Floats:
-        return normalise(log_likelihood, self.prior).T @ self.to_labels
+        return normalise(log_likelihood, self.prior).mT @ self.to_labels
 
 
 @dataclass(frozen=True)
@@ -105,7 +127,7 @@ def try_fold(
 ) -> Fold:
     trial = Trial(rule, sample, train, test, seed)
     features = np.array(trial.fitted.features, dtype=object)
-    by_length = {length: trial.listed(length) for length in [*lengths, None]}
+    by_length = trial.listed(lengths)
     chosen = _inner_length(trial, sample, train, lengths, rope, seed)
     ranked = np.arange(len(features))
     if len(ranked) > MOST_RANKED:
@@ -114,39 +136,32 @@ def try_fold(
     together = by_length[None]
     without = credits = {}
     if size:
-        sets = ~np.eye(size + 1, size, dtype=bool)  # each one left out, and then none
-        *each, together = trial.by_set(ranked, sets)
-        without = dict(zip(features[ranked], each, strict=True))
         pairs = max(PAIRS, PAIRS_PER_FEATURE * size)
         coalitions = Coalitions.of(size, pairs, np.random.default_rng(seed))
-        scores = [-trial.log_loss(proba) for proba in trial.by_set(ranked, coalitions.sets)]
-        shares, _ = coalitions.shares(np.array(scores), ~np.isnan(trial.rows.at_limits[:, ranked]))
+        stack = trial.fitted.stack
+        stack = stack if size == len(features) else stack.marginal(ranked)
+        probas = trial.by_set(stack, ranked, coalitions.sets)
+        # The second half of the sets starts with all features, and then leaves out each one.
+        together, *each = np.split(probas, 2)[1][: size + 1].copy()
+        without = dict(zip(features[ranked], each, strict=True))
+        known = ~np.isnan(trial.rows.at_limits[:, ranked])
+        shares, _ = coalitions.shares(-trial.log_loss(probas), known)
         credits = dict(zip(without, shares.T, strict=True))
     shortlist = list(features[trial.first(chosen)])
-    return Fold(
-        by_length, shortlist, by_length[chosen], together, without, credits, trial.rule.diagnostics_
-    )
+    short = trial.refitted(chosen) if chosen and chosen < len(features) else by_length[chosen]
+    return Fold(by_length, shortlist, short, together, without, credits, trial.rule.diagnostics_)
 
 
-def shortest(
-    folds: Sequence[Callable[[Length], Floats]], lengths: list[int], rope: float
-) -> Length:
+def shortest(losses: dict[Length, Floats], rope: float) -> Length:
     """The least length that is behind all features by at most `rope` or one standard error.
 
-    For a length, each fold gives the (2, row) log loss and error, and both must hold.
+    The lengths ascend. Each has its (2, row) log loss and error, and both must hold.
     """
-    least = [losses(None) for losses in folds]
-    for length in lengths:
-        behind = np.empty((2, 0))
-        for losses, best in zip(folds, least, strict=True):
-            behind = np.hstack([behind, losses(length) - best])
-            mean = behind.mean(axis=1)
-            error = behind.std(axis=1) / np.sqrt(behind.shape[1])
-            if behind.shape[1] >= FEWEST_ROWS and any(mean > rope + HOPELESS * error):
-                break  # which spares the other folds' fits
-        else:
-            if all(mean <= np.maximum(rope, error)):
-                return length
+    for length, own in losses.items():
+        behind = own - losses[None]
+        error = behind.std(axis=1) / np.sqrt(behind.shape[1])
+        if all(behind.mean(axis=1) <= np.maximum(rope, error)):
+            return length
     return None
 
 
@@ -158,5 +173,6 @@ def _inner_length(
     if not outer.units.any():
         return None
     folds = inner_folds(sample.codes[train], outer.units, INNER_FOLDS, seed)
-    trials = [Trial(quick, sample, train[inner], train[test], seed) for inner, test in folds]
-    return shortest([trial.losses for trial in trials], lengths, rope)
+    trials = (Trial(quick, sample, train[inner], train[test], seed) for inner, test in folds)
+    by_fold = [trial.losses(lengths) for trial in trials]
+    return shortest({at: np.hstack([one[at] for one in by_fold]) for at in by_fold[0]}, rope)

@@ -5,11 +5,10 @@ operands are read through the lists of addresses that start at `a`, `b` and `c`.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
+from bayes_pp.core.compiled import compiled
 from bayes_pp.core.types import Floats, Integers
 
 (ADD, SUB, MUL, DIV, POW, MAXIMUM, MINIMUM, LESS, AT_MOST, EQUAL, UNEQUAL, MUL_NONZERO) = range(12)
@@ -19,14 +18,7 @@ from bayes_pp.core.types import Floats, Integers
 SMALL_PRODUCT = 64  # multiplications; a call to BLAS costs more
 
 
-def _compiled(function: Callable) -> Callable:
-    try:
-        return njit(cache=True, nogil=True, error_model="numpy")(function)
-    except RuntimeError:  # no folder for the cache is writable
-        return njit(nogil=True, error_model="numpy")(function)
-
-
-@_compiled
+@compiled
 def execute(tape: Integers, addresses: Integers, memory: Floats, scratch: Floats) -> None:
     for line in range(len(tape)):
         code, start, first, second, third, batch, m, k, n = tape[line]
@@ -97,13 +89,13 @@ def execute(tape: Integers, addresses: Integers, memory: Floats, scratch: Floats
                     _invert(left.reshape(m, m), result)
 
 
-@_compiled
+@compiled
 def _gather(memory: Floats, addresses: Integers, out: Floats) -> None:
     for i in range(len(out)):
         out[i] = memory[addresses[i]]
 
 
-@_compiled
+@compiled
 def _cholesky(matrix: Floats, root: Floats) -> None:
     """NaN where the matrix is not positive definite, which NUTS takes for a divergence."""
     for i in range(len(matrix)):
@@ -114,7 +106,7 @@ def _cholesky(matrix: Floats, root: Floats) -> None:
             root[i, j] = math.sqrt(rest) if i == j else rest / root[j, j]
 
 
-@_compiled
+@compiled
 def _solve_lower(lower: Floats, right: Floats, solution: Floats) -> None:
     for i in range(len(lower)):
         for k in range(i):
@@ -124,7 +116,7 @@ def _solve_lower(lower: Floats, right: Floats, solution: Floats) -> None:
             solution[i, j] = right[i, j] / lower[i, i]
 
 
-@_compiled
+@compiled
 def _invert(matrix: Floats, inverse: Floats) -> None:
     """Gauss-Jordan elimination with partial pivoting."""
     size = len(matrix)
@@ -147,7 +139,7 @@ def _invert(matrix: Floats, inverse: Floats) -> None:
                 inverse[i, j] -= factor * inverse[k, j]
 
 
-@_compiled
+@compiled
 def _scalar(code: int, x: float, y: float) -> float:
     if code == ADD:
         return x + y
@@ -204,7 +196,7 @@ def _scalar(code: int, x: float, y: float) -> float:
     return math.isinf(x)
 
 
-@_compiled
+@compiled
 def _scaled_erfc(x: float) -> float:
     """exp(x^2) erfc(x), by the asymptotic series where the product would overflow."""
     if x < 25:
@@ -213,7 +205,7 @@ def _scaled_erfc(x: float) -> float:
     return (1 - s * (1 - 3 * s * (1 - 5 * s * (1 - 7 * s)))) / (x * math.sqrt(math.pi))
 
 
-@_compiled
+@compiled
 def _digamma(x: float) -> float:
     """Reflection to positive x, recurrence up to 12, then the asymptotic series."""
     total = 0.0
