@@ -9,6 +9,7 @@ from bayes_pp.analysis.evidence import in_blocks
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.density import normalise
 from bayes_pp.core.observations import LevelNames, Observations, by_pattern
+from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats, Mask
 from bayes_pp.stacking.stack import Stack
 
@@ -35,27 +36,31 @@ def expected_information(
     groups = [one for one in by_pattern(missing) if len(one[0]) >= _WORTH_FACTORISING]
     rest = np.setdiff1d(range(len(rows)), [row for alike, _ in groups for row in alike])
     before = normalise(in_blocks(stack, rows, plug_in), prior)
-    for alike, observed in [*groups, (rest, np.arange(len(levels)))]:
-        for feature in np.flatnonzero(missing[alike].any(axis=0)):
-            features = np.union1d(observed, [feature])
-            marginal = stack.marginal(features)
-            column = features == feature
-            lacking = alike[missing[alike, feature]]
-            for block in row_blocks(len(lacking), _CELLS * (len(levels) + len(prior)) // 3):
-                at = lacking[block]
-                part = rows.take(at).select(features)
-                values, chances = _predictive(
-                    marginal.member(),
-                    part,
-                    column,
-                    before[:, at],
-                    levels[feature],
-                    edges[:, feature],
-                )
-                logs = _log_likelihood(marginal, part, column, values, plug_in)
-                after = softmax(logs + np.log(prior[..., None].clip(1e-300)), axis=0)
-                gain = entr(np.vecdot(after, chances)) - np.vecdot(entr(after), chances)
-                bits[at, feature] = gain.sum(axis=0).clip(0) / np.log(2)
+    tasks = [
+        (alike, observed, feature)
+        for alike, observed in [*groups, (rest, np.arange(len(levels)))]
+        for feature in np.flatnonzero(missing[alike].any(axis=0))
+    ]
+    for alike, observed, feature in track(tasks, len(tasks), "Weighing measurements"):
+        features = np.union1d(observed, [feature])
+        marginal = stack.marginal(features)
+        column = features == feature
+        lacking = alike[missing[alike, feature]]
+        for block in row_blocks(len(lacking), _CELLS * (len(levels) + len(prior)) // 3):
+            at = lacking[block]
+            part = rows.take(at).select(features)
+            values, chances = _predictive(
+                marginal.member(),
+                part,
+                column,
+                before[:, at],
+                levels[feature],
+                edges[:, feature],
+            )
+            logs = _log_likelihood(marginal, part, column, values, plug_in)
+            after = softmax(logs + np.log(prior[..., None].clip(1e-300)), axis=0)
+            gain = entr(np.vecdot(after, chances)) - np.vecdot(entr(after), chances)
+            bits[at, feature] = gain.sum(axis=0).clip(0) / np.log(2)
     return bits
 
 

@@ -8,6 +8,8 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from bayes_pp.core.progress import track
+
 # The package's one memory budget: how many floats a block holds at a time.
 BLOCK_NUMBERS = 800_000
 
@@ -33,11 +35,11 @@ def map_blocks[Block, Result](
     save and later restore. So unless the main thread works alone, the blocks run in turn.
     """
     if not (threaded and len(blocks) > 1 and _is_alone()):
-        yield from map(function, blocks)
+        yield from track(map(function, blocks), len(blocks), "Computing")
         return
     threads = min((library["num_threads"] for library in _blas().info()), default=1)
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(function, blocks)
+        yield from track(pool.map(function, blocks), len(blocks), "Computing")
 
 
 def _is_alone() -> bool:

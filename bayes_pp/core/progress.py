@@ -25,7 +25,7 @@ def track[T](
     are silent too. A thread draws the bar, so that it does not wait for a slow item.
     """
     screen = _screen()
-    if screen is None or (enabled and total < 2) or not _outermost.acquire(blocking=False):
+    if screen is None or total < 2 or not _outermost.acquire(blocking=False):
         yield from iterable
         return
     start = time.monotonic()

@@ -14,6 +14,7 @@ from bayes_pp.core.blocks import BLOCK_NUMBERS
 from bayes_pp.core.codes import merge_labels, recode
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import NO_BOUNDS, Observations
+from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats, Integers, Seed
 from bayes_pp.evaluation.fitting import decisions, final_step
 from bayes_pp.evaluation.metrics import rates
@@ -282,7 +283,8 @@ def simulate(
     step = max(5 * BLOCK_NUMBERS // (2 * len(truth) * len(fitted.schema.names)), 1)
     if fitted.indicators.columns:  # the model itself says what is missing
         like = None
-    for start in range(0, draws, step):
+    starts = range(0, draws, step)
+    for start in track(starts, len(starts), "Simulating"):
         labels = np.tile(truth, (min(step, draws - start), 1))
         X = fitted.stack.feature_model.simulate(labels, rng).reshape(labels.size, -1)
         seen = Observations(X) if like is None else _as_recorded(X, like, rng)
@@ -344,7 +346,7 @@ def bootstrap_optimism(rule: Any, resamples: int, rows: int, rng: np.random.Gene
     claimed = []
     achieved = []
     labels = np.concatenate([np.repeat(np.arange(len(sizes)), each) for each in (counts, sizes)])
-    for _ in range(resamples):
+    for _ in track(range(resamples), resamples, "Bootstrapping"):
         (X,) = rule.fitted_.stack.feature_model.simulate(labels[None], rng)
         training, tested = map(rule.fitted_.table, np.split(X, [counts.sum()]))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of unseen levels

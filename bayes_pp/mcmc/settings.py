@@ -24,7 +24,7 @@ class Settings:
     maxdepth: int = 10
     adaptation: str = "diag"
     backend: str = "auto"
-    progress: bool | None = None  # None shows the bar once a run has proved long
+    progress: bool | None = None  # False hides the bar of a long run
 
     @classmethod
     def of(cls, given: Mapping[str, Any] | None) -> Self:

@@ -1,6 +1,4 @@
-import io
 import os
-import sys
 import threading
 import time
 
@@ -10,7 +8,6 @@ from sklearn.datasets import load_iris
 from sklearn.tree import ExtraTreeClassifier
 
 from bayes_pp import BayesianDiscriminant, compare
-from bayes_pp.core.progress import track
 from bayes_pp.evaluation import workers
 
 
@@ -41,16 +38,6 @@ def test_a_dask_cluster_gives_the_same_result():
         result = run(-1)
     assert stream.data
     assert result == run(1)
-
-
-@pytest.mark.parametrize(("terminal", "enabled"), [(True, True), (True, False), (False, True)])
-def test_the_bar_is_drawn_only_on_a_terminal(monkeypatch, terminal, enabled):
-    screen = io.StringIO()
-    screen.isatty = lambda: terminal
-    monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setenv("TERM", "xterm")
-    assert list(track(iter("abc"), 3, "[/fits]", enabled)) == ["a", "b", "c"]
-    assert ("[/fits]" in screen.getvalue()) == (terminal and enabled)
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork")

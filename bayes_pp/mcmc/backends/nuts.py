@@ -1,7 +1,5 @@
 """The choice of a back end for a model, and the call to nutpie."""
 
-import multiprocessing
-import threading
 import warnings
 from contextlib import suppress
 
@@ -21,7 +19,6 @@ from bayes_pp.mcmc.backends.taped import Taped
 from bayes_pp.mcmc.settings import Settings
 
 STATISTICS = ["diverging", "energy", "logp", "depth", "n_steps", "step_size", "mean_tree_accept"]
-PATIENCE = 3.0  # seconds before a bar that nobody asked for
 
 type Backend = Taped | Compiled
 
@@ -57,15 +54,8 @@ def run_nuts(
         blocking=False,
     )
     trace = None
-    shown = settings.progress
     try:
-        if shown is None:
-            shown = _owns_the_terminal()
-            with suppress(TimeoutError):
-                trace = sampler.wait(timeout=PATIENCE)
-        # The draws made so far are left off the bar, where they would inflate the speed.
-        left = range(min(finished, total - 1), total)
-        for draw in track(left, len(left), "Sampling", shown and trace is None):
+        for draw in track(range(total), total, "Sampling", settings.progress is not False):
             while trace is None and (finished <= draw or draw == total - 1):
                 with suppress(TimeoutError):
                     trace = sampler.wait(timeout=0.1)
@@ -75,11 +65,6 @@ def run_nuts(
     assert trace is not None
     statistics = trace["sample_stats"].to_dataset()[STATISTICS].drop_attrs()
     return backend.variables(trace["posterior"]), statistics.assign_attrs(backend=backend.name)
-
-
-def _owns_the_terminal() -> bool:
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    return in_main_thread and multiprocessing.parent_process() is None
 
 
 def backend_for(model: pm.Model, flat: FlatModel, wanted: str) -> Backend:
