@@ -14,7 +14,7 @@ from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.files import atomic_path
 from bayes_pp.core.wording import printable
-from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, Section, TextTable
+from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, MetaAnalysis, Section, Sources, TextTable
 from bayes_pp.evaluation.features.description import Description
 from bayes_pp.evaluation.features.result import Importance
 from bayes_pp.evaluation.results.comparison import rules_of
@@ -25,7 +25,7 @@ LIBRARIES = ("bayes-pp", "numpy", "scipy", "scikit-learn", "pandas", "arviz", "p
 
 
 def write_report(
-    result: Evaluation | Comparison | Importance,
+    result: Evaluation | Comparison | Importance | MetaAnalysis | Sources,
     path: str | PathLike[str],
     *,
     provenance: Mapping[str, str] | None = None,
@@ -38,8 +38,8 @@ def write_report(
 
     Parameters
     ----------
-    result : Evaluation, Comparison or Importance
-        From `evaluate`, `score`, `compare` or `importance`.
+    result : Evaluation, Comparison, Importance, MetaAnalysis or Sources
+        From `evaluate`, `score`, `compare`, `importance` or `meta_analysis`; or a result's `by`.
     path : str or path
         The file to write, replaced whole if it exists.
     provenance : dict of {str: str}, optional
@@ -59,10 +59,11 @@ def write_report(
     >>> "20 of 20 correct" in Path("report.html").read_text(encoding="utf-8")
     True
     """
-    if not isinstance(result, Evaluation | Comparison | Importance):
+    if not isinstance(result, Evaluation | Comparison | Importance | MetaAnalysis | Sources):
         kind = type(result).__name__
         raise InputError(
-            f"A report needs the result of evaluate, score, compare or importance; got {kind}."
+            "A report needs the result of evaluate, score, compare, importance or meta_analysis; "
+            f"got {kind}."
         )
     if not isinstance(curve, LearningCurve | None):
         raise InputError(f"curve must come from learning_curve; got {type(curve).__name__}.")
@@ -72,7 +73,8 @@ def write_report(
     for section in sections:
         section.lines = [reword(line) for line in section.lines]
     (headline,) = (section for section in sections if section.kind == "headline")
-    rules = rules_of(cast(Evaluation, result))  # an Importance has all that is read of a rule
+    rules = _rules(result)
+    is_pooled = isinstance(result, MetaAnalysis | Sources)
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -82,20 +84,32 @@ def write_report(
     )
     with atomic_path(path) as temporary:
         page = environment.get_template("page.html").render(
-            kind=type(result).__name__,
+            kind="Meta-analysis" if is_pooled else type(result).__name__,
             sections=sections,
             brief=[section.title for section in result.sections()],
             answer=re.split(r"(?<=[\]\w]{2}\.) (?=[A-Z][a-z]|[A-Z]{3})", headline.lines[0]),
             context=headline.lines[1:],
-            overview=pictures.of_result(result),
+            overview=([] if is_pooled else pictures.of_result(cast(Evaluation, result))),
+            forests=pictures.of_sources(result),
             curve=pictures.of_curve(curve) if curve else [],
             growth=curve.sections() if curve else [],
-            diagnostics=_diagnostics(rules, result.design.kind),
-            facts=_facts(rules, provenance or {}),
+            diagnostics=_diagnostics(rules),
+            facts=_facts(_designs(rules) if is_pooled else _design(rules), provenance or {}),
             rules={printable(name): rule for name, rule in rules.items()},
-            **_fitted_rule(rules, X, y),
+            **_fitted_rule({} if is_pooled else rules, X, y),
         )
         temporary.write_text(page, encoding="utf-8")
+
+
+def _rules(result: Any) -> dict[str, Evaluation]:
+    """An `Importance` has all that is read of a rule."""
+    if not isinstance(result, MetaAnalysis | Sources):
+        return rules_of(result)
+    return {
+        f"{source} {name}".strip(): rule
+        for source, each in result.results.items()
+        for name, rule in rules_of(each).items()
+    }
 
 
 def _fitted_rule(rules: Mapping[str, Any], X: Any, y: Any) -> dict[str, Any]:
@@ -127,7 +141,7 @@ def _held_out(rule: Evaluation, X: Any, y: Any) -> tuple[Any, Any, str]:
     return _safe_indexing(X, held.rows), labels, "the test rows"
 
 
-def _diagnostics(rules: Mapping[str, Evaluation], kind: str) -> list[Section]:
+def _diagnostics(rules: Mapping[str, Evaluation]) -> list[Section]:
     header = ["fit", "converged", "draws", "divergences", "R-hat", "bulk ESS"]
     rows = [
         (
@@ -143,7 +157,7 @@ def _diagnostics(rules: Mapping[str, Evaluation], kind: str) -> list[Section]:
         if found is not None
     ]
     reason = "No fit reported a sampler, so there is no convergence to check."
-    if kind == "predictions":
+    if all(rule.design.kind == "predictions" for rule in rules.values()):
         reason = "The predictions were given, so their fit was not checked."
     sampler = Section("Sampler", table=TextTable(header, rows))
     sections = [sampler if rows else Section(lines=[reason])]
@@ -157,16 +171,27 @@ def _diagnostics(rules: Mapping[str, Evaluation], kind: str) -> list[Section]:
     return sections
 
 
-def _facts(rules: Mapping[str, Evaluation], provenance: Mapping[str, str]) -> dict[str, str]:
+def _designs(rules: Mapping[str, Evaluation]) -> dict[str, Any]:
+    """Of several sources, each with a design of its own."""
+    return {
+        name: "; ".join(f"{key}: {fact}" for key, fact in _design({"": rule}).items() if fact is not None)
+        for name, rule in rules.items()
+    }
+
+
+def _design(rules: Mapping[str, Evaluation]) -> dict[str, Any]:
     first = next(iter(rules.values()))
     design = first.design
-    own = {
+    return {
         "Design": design.describe(first.n_test),
         "Seed": design.seed,
         "Features": design.features and ", ".join(design.features),
         "Classes": ", ".join(map(str, first.labels)),
         **{f"Rule {name}".strip(): _settings(rule) for name, rule in rules.items()},
     }
+
+
+def _facts(own: Mapping[str, Any], provenance: Mapping[str, str]) -> dict[str, str]:
     versions = [f"{library} {metadata.version(library)}" for library in LIBRARIES]
     facts = {**provenance} | {name: fact for name, fact in own.items() if name not in provenance}
     facts["Versions"] = ", ".join([*versions, f"Python {platform.python_version()}"])

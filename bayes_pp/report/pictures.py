@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from bayes_pp import plots
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve
+from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, MetaAnalysis, Sources
 from bayes_pp.evaluation.features.result import Importance
 from bayes_pp.evaluation.results.comparison import rules_of
 from bayes_pp.plots.plane import MOST_NAMED, MOST_POINTS, measurements
@@ -80,6 +80,15 @@ def of_result(result: Evaluation | Comparison | Importance) -> list[Picture]:
         caption = "Log loss judges the probabilities, and is harsh on confident errors."
         found.append(picture(plots.difference, caption, result, metric="log_loss"))
     return found
+
+
+def of_sources(result: Any) -> list[Picture]:
+    """The forest plots of a result that is pooled, or has subgroups."""
+    sources = result if isinstance(result, Sources) else result.by
+    pooled = [result] if isinstance(result, MetaAnalysis) else []
+    pooled += sources.tabulated(full=True) if sources else []
+    caption = "Pooling draws each value towards the mean, as far as its own rows leave doubt."
+    return [picture(plots.forest, caption, each) for each in pooled if not each.mean.withheld]
 
 
 def of_classifier(

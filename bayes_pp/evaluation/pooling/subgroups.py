@@ -1,0 +1,110 @@
+"""`by`: one result, taken apart by subgroup. Nothing is fitted or decided again."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from bayes_pp.core.codes import MISSING, factorise
+from bayes_pp.core.errors import InputError, suggestion
+from bayes_pp.core.labels import declared_order, in_order
+from bayes_pp.core.types import Integers
+from bayes_pp.evaluation.pooling.meta import MOST_SOURCES
+from bayes_pp.evaluation.pooling.sources import Sources
+from bayes_pp.evaluation.results.comparison import Comparison
+from bayes_pp.evaluation.results.evaluation import Evaluation
+
+UNKNOWN = "(missing)"
+NOUN = "subgroup"
+
+
+@dataclass(frozen=True)
+class Subgroups:
+    places: dict[Any, int]  # each subgroup's code, in the order of display
+    codes: Integers  # (row,)
+
+    @classmethod
+    def of(cls, by: Any, n_rows: int, X: Any = None) -> Self | None:
+        """`by` has a value for each row that can be tested, or names a column of `X`."""
+        if by is None:
+            return None
+        if isinstance(by, str):
+            if not nw.dependencies.is_into_dataframe(X):
+                raise InputError(f"`by` is {by!r}, but there are no named columns. Give one a row.")
+            if by not in X.columns:
+                raise InputError(f"`by` is {by!r}, which is no column. {suggestion(by, X.columns)}")
+            by = X[by]
+        names, codes = factorise(by, "by")
+        if len(codes) != n_rows:
+            raise InputError(
+                f"`by` has {len(codes):,} values for {n_rows:,} rows. Give one for each row; with "
+                "a separate test set, for each of its rows."
+            )
+        found = {name: code for code, name in enumerate(names)}
+        places = {name: found[name] for name in in_order(names, declared_order(by))}
+        if MISSING in codes:
+            places[UNKNOWN] = MISSING
+        if not 2 <= len(places) <= MOST_SOURCES:
+            raise InputError(
+                f"`by` needs 2 to {MOST_SOURCES} different values, and has {len(places):,}. Name "
+                "sites or subgroups, and cut a measurement into a few ranges."
+            )
+        return cls(places, codes)
+
+    def split(self, result: Any) -> Any:
+        """The result, with `by`. A subgroup that has no test row is not in it."""
+        if not isinstance(result, Comparison):
+            return replace(result, by=Sources(self._parts(result), NOUN))
+        rules = {name: self.split(each) for name, each in result.evaluations.items()}
+        parts = {
+            part: Comparison(
+                {name: each.by[part] for name, each in rules.items()}, result.failures, result.rope
+            )
+            for part in rules[result.baseline].by
+        }
+        return replace(result, evaluations=rules, by=Sources(parts, NOUN))
+
+    def _parts(self, result: Evaluation) -> dict[Any, Evaluation]:
+        held = result.predictions
+        codes = self.codes[held.rows]
+        present = np.unique(codes)
+        # Where each subgroup is one group, its rows are the evidence about that group.
+        are_groups = held.units is not None and all(
+            np.ptp(held.units[codes == code]) == 0 for code in present
+        )
+        return {
+            name: self._part(result, code, are_groups)
+            for name, code in self.places.items()
+            if code in present
+        }
+
+    def _part(self, result: Evaluation, code: int, is_group: bool) -> Evaluation:
+        whole = result.predictions
+        kept = self.codes[whole.rows] == code
+        per_entry = "truth", "predicted", "proba", "rows", "units", "fits", "marker"
+        given = {name: getattr(whole, name) for name in per_entry}
+        fields = {name: values[kept] for name, values in given.items() if values is not None}
+        if is_group:
+            fields["units"] = fields["rows"]
+        for name in fields.keys() & {"units", "fits"}:
+            fields[name] = np.unique(fields[name], return_inverse=True)[1]
+        held = replace(whole, **fields)
+        second = result.ranked_on and self._part(result.ranked_on, code, is_group)
+        design = result.design
+        if held.fits is not None and not held.fits.any():
+            # One fit was tested on all these rows, and trained on none of them.
+            held = replace(held, fits=None, test_to_train=0.0)
+            second = None
+        if design.n_groups is not None:
+            design = replace(design, n_groups=None if is_group else held.n_units)
+        untrained = [name for name in result.untrained if held.labels.index(name) in held.truth]
+        return replace(
+            result,
+            predictions=held,
+            design=design,
+            ranked_on=second,
+            untrained=untrained,
+            model_pcc=None,
+            remarks=(),
+        )
