@@ -8,6 +8,7 @@ from bayes_pp.evaluation.metrics.predictions import Predictions
 from bayes_pp.evaluation.metrics.rates import rows_needed
 from bayes_pp.evaluation.model_check import ModelPCC, model_pcc
 from bayes_pp.evaluation.pooling.meta import MetaAnalysis, meta_analysis
+from bayes_pp.evaluation.pooling.sources import Sources
 from bayes_pp.evaluation.results.comparison import Comparison, Difference
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.result import Result
@@ -30,6 +31,7 @@ __all__ = [
     "Predictions",
     "Result",
     "Section",
+    "Sources",
     "TextTable",
     "compare",
     "default_rules",

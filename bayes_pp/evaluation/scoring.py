@@ -17,6 +17,7 @@ from bayes_pp.evaluation.cases import as_cases
 from bayes_pp.evaluation.deciding import Costs, DecisionSettings, Prevalence, positive_places
 from bayes_pp.evaluation.markers import Marker, for_each
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
+from bayes_pp.evaluation.pooling.subgroups import Subgroups
 from bayes_pp.evaluation.results.comparison import DEFAULT_ROPE, Comparison, check_rope
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.running import named_rules
@@ -38,6 +39,7 @@ def score(
     labels: Sequence[Any] | None = None,
     sample_weight: Any = None,
     groups: Any = None,
+    by: Any = None,
     positive: Any = None,
     threshold: Any = None,
     costs: Costs = None,
@@ -66,6 +68,8 @@ def score(
         a row for each case, up to ten million.
     groups : array of shape (row,), optional
         Each row's subject. The intervals allow for the likeness of a subject's rows.
+    by : array of shape (row,), optional
+        Each row's subgroup or site. `result.by` has each one's result, and shows them pooled.
     threshold : float, level or str, or dict of {name: threshold}, optional
         The probability or marker value from which a row is positive. Or "youden",
         "sensitivity=0.9" or "specificity=0.9", to choose one and score it on other rows.
@@ -91,9 +95,10 @@ def score(
     if (y_pred is None) == (marker is None):
         raise InputError("Give either y_pred, for labels or probabilities, or marker.")
     check_rope(rope)
-    y_true, y_pred, marker, groups = as_cases(sample_weight, y_true, y_pred, marker, groups)
+    y_true, y_pred, marker, groups, by = as_cases(sample_weight, y_true, y_pred, marker, groups, by)
     known, truth = factorise_complete(y_true, "y_true", None)
     n_rows = len(truth)
+    subgroups = Subgroups.of(by, n_rows)
     groups = None if groups is False else groups
     units = None if groups is None else factorise_complete(groups, "groups", n_rows)[1]
     undecided = np.full(n_rows, MISSING)
@@ -122,9 +127,9 @@ def score(
         results = _of_markers(
             held, order, [Marker.of(*each, n_rows) for each in each_marker], positive, asked
         )
-    if len(results) == 1:
-        return results[0]
-    return Comparison(dict(zip(rules, results, strict=True)), {}, rope)
+    named = dict(zip(rules, results, strict=True))
+    result = Comparison(named, {}, rope) if len(results) > 1 else results[0]
+    return subgroups.split(result) if subgroups else result
 
 
 def _evaluation(held: Predictions, name: str, **fields: Any) -> Evaluation:

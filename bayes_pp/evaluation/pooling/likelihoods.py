@@ -51,9 +51,12 @@ class Normal:
 
     @classmethod
     def of_logs(cls, estimates: Sequence[Estimate]) -> Self:
-        """The posterior's centre stands for the estimate, which may be 0 or infinite."""
+        """The posterior's centre stands in for an estimate of 0 or infinity."""
         means, variances = _moments(estimates, _log)
-        return cls(means, np.sqrt(variances))
+        with np.errstate(divide="ignore"):
+            logs = np.log(np.array([each.estimate for each in estimates], dtype=float))
+        # The log of an unbiased estimate is too low by half its variance.
+        return cls(np.where(np.isfinite(logs), logs + variances / 2, means), np.sqrt(variances))
 
     def log_marginal(self, mu: Floats, tau: Floats) -> Floats:
         """(..., source) log likelihoods, with each true value integrated out."""

@@ -24,8 +24,8 @@ type Link = Literal["logit", "log", "identity"]
 INVERSES: dict[str, Any] = {"logit": special.expit, "log": np.exp, "identity": np.positive}
 # The half-Student-t prior of tau, chosen on pilot seeds of the coverage study. Logits and logs
 # have no unit. Anything else is measured in its typical standard error, with a heavy tail.
-UNITLESS_PRIOR = 4, 0.5  # degrees of freedom, scale
-STANDARD_ERROR_PRIOR = 1, 1.0
+UNITLESS_PRIOR = 4, 0.75  # degrees of freedom, scale
+STANDARD_ERROR_PRIOR = 1, 2.0
 FAR = 1_000  # times the largest plausible tau
 
 

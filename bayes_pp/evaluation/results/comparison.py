@@ -207,6 +207,8 @@ class Comparison(Result):
     rope : float
         The largest difference in PCC that is of no importance. Each `Difference` has its own, a
         multiple of this.
+    by : Sources or None
+        With `by=`, each subgroup's own `Comparison`.
 
     Examples
     --------
@@ -220,6 +222,7 @@ class Comparison(Result):
     evaluations: dict[str, Evaluation]
     failures: dict[str, str]
     rope: float
+    by: Any = None
     _known: dict[tuple, Difference] = field(default_factory=dict)
 
     @property

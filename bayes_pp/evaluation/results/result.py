@@ -76,6 +76,7 @@ def summarise(variables: dict[str, Any], dims: tuple[str, ...]) -> "DataFrame":
 class Result(ABC):
     """What every result offers. A subclass supplies the content; the formats stand here."""
 
+    by: Any = None  # the subgroups, where a subclass has them
     _DIMS: tuple[str, ...] = ()  # what the keys of `_variables` are, from the outside in
 
     @property
@@ -168,6 +169,7 @@ class Result(ABC):
             *([Section(UNCONVERGED, self.warnings, kind="warning")] if self.warnings else []),
             Section(lines=[self.headline, *self._context()], kind="headline"),
             *self._details(full),
+            *(self.by.tables(full) if self.by else []),
         ]
 
     def text(self, full: bool = False) -> str:
@@ -235,7 +237,8 @@ class Result(ABC):
         return as_json(self._content(full))
 
     def _content(self, full: bool) -> dict[str, Any]:
-        return self._named("headline", "converged", "warnings", "notes") | self._fields(full)
+        content = self._named("headline", "converged", "warnings", "notes") | self._fields(full)
+        return content | ({"by": self.by._fields(full)} if self.by else {})
 
     def _named(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
