@@ -156,6 +156,11 @@ class Diagnosis:
 
 
 @dataclass
+class By:
+    by: str | None = flag("Columns", "COL", "Also the result in each subgroup or site, pooled.")
+
+
+@dataclass
 class Json:
     json: bool = switch("Output", "--json", "Print one JSON object and nothing else.")
 
@@ -192,7 +197,10 @@ class Training(Reading, Sampler, Decisions, Model, Subjects, Columns):
 
 
 @dataclass
-class Measuring(Output, Diagnosis, Split, Training):
+class Measuring(Output, Diagnosis, Split, By, Training):
+    more: list[str] | None = typer.Argument(
+        None, metavar="[MORE]...", help="Further data sets: each is measured, and all are pooled."
+    )
     learning_curve: bool = switch(
         "Output", "--learning-curve", "Also the results as the training set grows."
     )
@@ -226,6 +234,7 @@ class Score(
     Output,
     Costs,
     Diagnosis,
+    By,
     Subjects,
 ):
     """Measure predictions that came from anywhere, or a raw marker."""

@@ -13,7 +13,7 @@ import pandas as pd
 from bayes_pp.cli import terminal
 from bayes_pp.cli.commands import Output
 from bayes_pp.cli.flags import as_flags
-from bayes_pp.evaluation import Comparison, LearningCurve, Section, rows_needed
+from bayes_pp.evaluation import Comparison, LearningCurve, Section, Sources, rows_needed
 from bayes_pp.tables import Table
 
 
@@ -33,6 +33,19 @@ class Findings:
     def of(cls, result: Any, source: str, table: Table) -> Self:
         sources = {"Data": (source, [table.X, table.y])}
         return cls(result, sources, str(table.y.name), table.notices, {"X": table.X, "y": table.y})
+
+    @classmethod
+    def pooled(cls, parts: dict[str, Self]) -> Self:
+        """Of several data sets, by name."""
+        sources = {
+            f"{kind}, {name}": source
+            for name, part in parts.items()
+            for kind, source in part.sources.items()
+        }
+        labels = ", ".join(dict.fromkeys(part.label for part in parts.values()))
+        notices = [f"{name}: {line}" for name, part in parts.items() for line in part.notices]
+        result = Sources({name: part.result for name, part in parts.items()})
+        return cls(result, sources, labels, notices, provenance=next(iter(parts.values())).provenance)
 
     def plan_width(self, width: float | None) -> None:
         if width is None:

@@ -19,10 +19,10 @@ def read(run: Training, source: str, **columns: Any) -> Table:
     if found.weights is None or isinstance(run, Fit):
         terminal.note(f"{found}\n")
         return found
-    X, y, groups = as_cases(found.weights, found.X, found.y, found.groups)
+    X, y, groups, by = as_cases(found.weights, found.X, found.y, found.groups, found.by)
     found = replace(found, notices=(*found.notices, f"The weights count {len(y):,} cases."))
     terminal.note(f"{found}\n")
-    return replace(found, X=X, y=y, groups=groups, weights=None)
+    return replace(found, X=X, y=y, groups=groups, by=by, weights=None)
 
 
 def table(run: Training, **columns: Any) -> Table:

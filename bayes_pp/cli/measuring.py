@@ -24,13 +24,38 @@ from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.fitting import stack_sections
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError, listing
+from bayes_pp.evaluation.pooling.meta import MOST_SOURCES
 from bayes_pp.tables.names import split
 
 
 def evaluate(run: Evaluate) -> None:
+    _on_each(run, _evaluate).deliver(run)
+
+
+def compare(run: Compare) -> None:
+    _on_each(run, _compare).deliver(run)
+
+
+def _on_each[Run: Measuring](run: Run, measure: Callable[[Run], Findings]) -> Findings:
+    """Several data sets are measured alike, and pooled. --label may name a column for each."""
+    if not run.more:
+        return measure(run)
+    names = [run.data, *run.more]
+    if len({Path(name).resolve() for name in names}) < len(names) or len(names) > MOST_SOURCES:
+        raise InputError(f"Name each data set once, and at most {MOST_SOURCES} of them.")
+    if run.test or run.by or run.learning_curve or getattr(run, "width", None):
+        raise InputError("--test, --by, --learning-curve and --width are for one data set.")
+    check_output(run.report, names, ".html")
+    labels: list[Any] = split(run.label)
+    if len(labels) != len(names):
+        labels = [run.label] * len(names)
+    runs = [replace(run, data=name, label=label) for name, label in zip(names, labels, strict=True)]
+    return Findings.pooled({each.data: measure(each) for each in runs})
+
+
+def _evaluate(run: Evaluate) -> Findings:
     if run.fitted:
-        _evaluate_saved(run, run.fitted)
-        return
+        return _evaluate_saved(run, run.fitted)
     experiment = _Experiment(run)
     if len(experiment.models) != 1:
         raise InputError("evaluate takes one --model. To run several, use bayes-pp compare.")
@@ -41,10 +66,10 @@ def evaluate(run: Evaluate) -> None:
         findings.fields["stack"] = weights
         findings.sections += stack_sections(weights) if run.full else []
     findings.plan_width(run.width)
-    findings.deliver(run)
+    return findings
 
 
-def compare(run: Compare) -> None:
+def _compare(run: Compare) -> Findings:
     experiment = _Experiment(run)
     models = experiment.models
     shared = experiment.settings
@@ -69,7 +94,7 @@ def compare(run: Compare) -> None:
         )
     else:
         rules = evaluation.default_rules(*models, **shared)
-    experiment.measure(evaluation.compare, rules, rope=run.rope).deliver(run)
+    return experiment.measure(evaluation.compare, rules, rope=run.rope)
 
 
 class _Experiment:
@@ -87,7 +112,7 @@ class _Experiment:
             raise InputError(
                 "--test, --test-size and --cv each choose the test rows. Give one of them."
             )
-        self.table = inputs.table(run)
+        self.table = inputs.table(run, by=None if run.test else run.by)
         self.settings = settings.classifier(run, self.table.classes, one_fit=not run.cv)
 
     def measure(self, function: Callable[..., Any], rules: Any, **more: Any) -> Findings:
@@ -98,7 +123,7 @@ class _Experiment:
             test = int(test)
         sources = {}
         if run.test:
-            tested = inputs.read(run, run.test, like=table, classes=run.classes, groups=run.groups)
+            tested = inputs.read(run, run.test, like=table, classes=run.classes, groups=run.groups, by=run.by)
             test = [tested.X, tested.y]
             if tested.groups is not None:
                 test.append(tested.groups)
@@ -108,14 +133,14 @@ class _Experiment:
                     "in both files. Add it, or say --no-groups."
                 )
             notices = (f"Test file: {notice}" for notice in tested.notices)
-            table = replace(table, notices=(*table.notices, *notices))
+            table = replace(table, by=tested.by, notices=(*table.notices, *notices))
             sources["Test data"] = run.test, test[:2]
         folds = settings.folds(run)
         shared: Any = {"groups": table.groups, "random_state": run.seed, "n_jobs": run.jobs}
         question = settings.question(run, table.classes)
         with terminal.results_only():
             result = function(
-                rules, table.X, table.y, test=test, **folds, **shared, **question, **more
+                rules, table.X, table.y, test=test, by=table.by, **folds, **shared, **question, **more
             )
             findings = Findings.of(result, run.data, table)
             if run.learning_curve:
@@ -128,7 +153,7 @@ class _Experiment:
         return findings
 
 
-def _evaluate_saved(run: Evaluate, path: Path) -> None:
+def _evaluate_saved(run: Evaluate, path: Path) -> Findings:
     """As in predict, --model names the code and --features renamed columns."""
     flags = given(run, Split, Sampler, Model)
     if run.learning_curve or flags.keys() - {"model", "seed"}:
@@ -144,7 +169,7 @@ def _evaluate_saved(run: Evaluate, path: Path) -> None:
     schema = fitted.fitted_.schema
     names = split(run.features) or list(schema.names if schema.named else [])
     coded = [name for name, levels in zip(names, schema.levels, strict=False) if levels]
-    table = inputs.table(run, features=names or None, categorical=coded or None)
+    table = inputs.table(run, features=names or None, categorical=coded or None, by=run.by)
     if len(table.features) != len(schema.names):
         raise InputError(
             f"The model's features are {listing(schema.names)}. Name their columns in that order, "
@@ -161,6 +186,7 @@ def _evaluate_saved(run: Evaluate, path: Path) -> None:
         y,
         refit=False,
         groups=False if table.groups is None else table.groups,
+        by=table.by,
         check_model=run.check_model,
         random_state=run.seed,
         **settings.question(run, list(classes.values())),
@@ -169,4 +195,4 @@ def _evaluate_saved(run: Evaluate, path: Path) -> None:
     findings.sources["Fitted model"] = str(path), []
     findings.rows = {"X": X, "y": y}
     findings.plan_width(run.width)
-    findings.deliver(run)
+    return findings

@@ -30,7 +30,7 @@ from bayes_pp.tables.labels import (
 )
 from bayes_pp.tables.names import loose, split
 from bayes_pp.tables.sources import open_grid
-from bayes_pp.tables.table import read_weights
+from bayes_pp.tables.table import read_subgroups, read_weights
 
 _PROBABILITY_OF = re.compile(r"\.?(?:p|pr|prob|proba|probability|pred)(?:[_ .](.+)|\((.+)\))", re.I)
 _YES_OR_NO = [["0", "1"], ["-1", "1"], ["false", "true"], ["no", "yes"]]
@@ -59,6 +59,7 @@ def score(run: Score) -> None:
             unused = [name for name in grid.names if name not in (label, counts, *columns)]
             groups = find_groups(cells, unused)
         weights = read_weights(cells, counts) if counts else None
+        by = read_subgroups(cells, run.by) if run.by else None
     read = f"Read {counted(len(cells), 'row')} from {grid.source}."
     terminal.note("\n  ".join([read, *grid.notices]) + "\n")
     truth = as_labels(labels, cells)
@@ -72,6 +73,7 @@ def score(run: Score) -> None:
         direction=settings.by_column(run.direction),
         sample_weight=weights,
         groups=groups,
+        by=by,
         costs=settings.costs(run.costs, classes),
         rope=run.rope,
         **settings.question(run, classes),

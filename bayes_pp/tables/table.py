@@ -15,7 +15,7 @@ from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Grid, Hints, Source
-from bayes_pp.tables.labels import as_labels, choose_label, labelled_rows, read_groups, row_index
+from bayes_pp.tables.labels import as_labels, as_series, choose_label, labelled_rows, read_groups, row_index
 from bayes_pp.tables.names import Names, loose, repeated, split
 from bayes_pp.tables.sources import open_grid
 
@@ -40,6 +40,8 @@ class Table:
         Each row's frequency, for `sample_weight`.
     notices : tuple of str
         A sentence for each thing that was left out or assumed.
+    by : pandas.Series of shape (row,), or None
+        Each row's subgroup, for the `by` of `evaluate`.
 
     Examples
     --------
@@ -55,6 +57,7 @@ class Table:
     groups: pd.Series | None
     weights: Floats | None
     notices: tuple[str, ...]
+    by: pd.Series | None = None
 
     @property
     def features(self) -> list[str]:
@@ -98,6 +101,7 @@ def read_table(
     classes: Names | None = None,
     groups: str | Literal[False] | None = None,
     weights: str | None = None,
+    by: str | None = None,
     like: Table | None = None,
     sheet: str | None = None,
     header: bool | None = None,
@@ -129,6 +133,8 @@ def read_table(
         The column of subjects. By default an identifier that repeats; False for none.
     weights : str, optional
         The column of frequencies. By default the one that the file declares.
+    by : str, optional
+        The column of subgroups or sites. Naming it does not change whether it is a feature.
     like : Table, optional
         A training table, whose label, features and spellings this one must share.
     sheet : str, optional
@@ -217,7 +223,8 @@ def read_table(
         X = as_frame(cells, columns, categories, row_index(cells), value_labels, spellings)
         frequencies = read_weights(cells, weights) if weights else None
         y = as_labels(labels, cells)
-        return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices))
+        subgroups = read_subgroups(cells, by) if by else None
+        return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices), subgroups)
 
 
 def _groups_like(grid: Grid, like: Table) -> str | Literal[False]:
@@ -247,6 +254,13 @@ def _read_cells(
     if label not in cells.texts:
         cells = grid.whole([*cells.texts, label])
     return cells, label
+
+
+def read_subgroups(cells: Cells, name: str) -> pd.Series:
+    """Text, in which a missing value is blank."""
+    (name,) = cells.grid.find([name])
+    levels = cells.levels(name).as_category()
+    return as_series(levels.decoded(cells.grid.value_labels.get(name, {})), cells)
 
 
 def read_weights(cells: Cells, name: str) -> Floats:

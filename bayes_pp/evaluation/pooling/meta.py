@@ -308,6 +308,11 @@ def rows_of(result: Evaluation | Comparison) -> int:
     return (result[result.baseline] if isinstance(result, Comparison) else result).n_test
 
 
+def most_complete(results: Mapping[Any, Any]) -> Any:
+    """The first in which the fewest rules failed. It tells which rules and metrics there are."""
+    return min(results.values(), key=lambda each: len(getattr(each, "failures", ())))
+
+
 def rules_in(result: Comparison) -> list[str]:
     return [*result.evaluations, *result.failures]
 
@@ -376,7 +381,7 @@ def meta_analysis(
     if kinds not in ({Evaluation}, {Comparison}):
         found = listing(sorted(kind.__name__ for kind in kinds))
         raise InputError(f"Give only evaluations, or only comparisons; these are {found}.")
-    first = next(iter(results.values()))
+    first = most_complete(results)
     if isinstance(first, Comparison):
         rules = rules_in(first)
         pair = (rules[-1], rules[0]) if pair is None else pair

@@ -6,7 +6,7 @@ from typing import Any
 
 from bayes_pp.core.errors import listing
 from bayes_pp.evaluation.metrics.metric import METRICS
-from bayes_pp.evaluation.pooling.meta import MetaAnalysis, leading_metrics, rules_in
+from bayes_pp.evaluation.pooling.meta import MetaAnalysis, leading_metrics, most_complete, rules_in
 from bayes_pp.evaluation.results.comparison import Comparison
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.text import Section, TextTable, percent
@@ -85,7 +85,7 @@ class Sources(Result, Mapping[Any, Any]):
 
     @property
     def _first(self) -> Any:
-        return next(iter(self.values()))
+        return most_complete(self.results)
 
     def _pooled(self, names: list[str]) -> list[MetaAnalysis]:
         """For comparisons, of each rule less the baseline."""
