@@ -45,7 +45,9 @@ class Findings:
         labels = ", ".join(dict.fromkeys(part.label for part in parts.values()))
         notices = [f"{name}: {line}" for name, part in parts.items() for line in part.notices]
         result = Sources({name: part.result for name, part in parts.items()})
-        return cls(result, sources, labels, notices, provenance=next(iter(parts.values())).provenance)
+        return cls(
+            result, sources, labels, notices, provenance=next(iter(parts.values())).provenance
+        )
 
     def plan_width(self, width: float | None) -> None:
         if width is None:

@@ -123,7 +123,9 @@ class _Experiment:
             test = int(test)
         sources = {}
         if run.test:
-            tested = inputs.read(run, run.test, like=table, classes=run.classes, groups=run.groups, by=run.by)
+            tested = inputs.read(
+                run, run.test, like=table, classes=run.classes, groups=run.groups, by=run.by
+            )
             test = [tested.X, tested.y]
             if tested.groups is not None:
                 test.append(tested.groups)
@@ -140,7 +142,15 @@ class _Experiment:
         question = settings.question(run, table.classes)
         with terminal.results_only():
             result = function(
-                rules, table.X, table.y, test=test, by=table.by, **folds, **shared, **question, **more
+                rules,
+                table.X,
+                table.y,
+                test=test,
+                by=table.by,
+                **folds,
+                **shared,
+                **question,
+                **more,
             )
             findings = Findings.of(result, run.data, table)
             if run.learning_curve:

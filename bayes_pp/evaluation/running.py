@@ -17,6 +17,7 @@ from bayes_pp.evaluation.deciding import Costs, DecisionSettings, Prevalence
 from bayes_pp.evaluation.fitting import check_classifier, decisions, final_step, is_pairwise
 from bayes_pp.evaluation.jobs import Runner, reason
 from bayes_pp.evaluation.model_check import check_against, require_posterior
+from bayes_pp.evaluation.pooling.subgroups import Subgroups
 from bayes_pp.evaluation.results.comparison import (
     DEFAULT_ROPE,
     Comparison,
@@ -39,6 +40,7 @@ def evaluate(
     sample_weight: Any = None,
     groups: Any = None,
     per_group: bool = False,
+    by: Any = None,
     positive: Any = None,
     threshold: float | str | None = None,
     costs: Costs = None,
@@ -80,6 +82,10 @@ def evaluate(
         Make and measure one decision for each group, which must be of one class. A
         `BayesianDiscriminant` combines its rows as `predict_proba` does. Another classifier's
         probabilities are averaged; without them, or with a cut-off of its own, its rows vote.
+    by : array of shape (row,) or column name, optional
+        Each row's subgroup or site; with a test set, each of its rows'. `result.by` has each
+        one's result, and shows them pooled. It changes no fit. With the same `groups` and
+        `cv="loo"`, this is internal-external validation.
     positive : label or list of labels, optional
         The class to detect, which adds the diagnostic measures. Where another option needs it and
         the labels are 0 and 1, or False and True, it is the second by default. Several count as
@@ -138,6 +144,7 @@ def evaluate(
         per_group=per_group,
         random_state=random_state,
     )
+    subgroups = _subgroups(by, plan, test, sample_weight)
     settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)
     set_prob = None if sets is None else checked_level(sets, "sets")
     if set_prob and len(settings.positives) > 1:
@@ -151,7 +158,23 @@ def evaluate(
         if len(plan.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not `cv`.")
     result = Runner(n_jobs, progress, settings, set_prob).evaluate(classifier, plan)
-    return _with_model_check(result, plan) if check_model else result
+    if check_model:
+        result = _with_model_check(result, plan)
+    return subgroups.split(result) if subgroups else result
+
+
+def _subgroups(by: Any, plan: ValidationPlan, test: Any, weights: Any) -> Subgroups | None:
+    """Checked before anything is fitted."""
+    if by is None:
+        return None
+    tested = plan.tested
+    X = tested.X
+    if isinstance(test, tuple | list):
+        weights = test[3] if len(test) == 4 else None
+        X = as_cases(weights, test[0])[0]  # with the columns that training lacks
+    if not isinstance(by, str):
+        (by,) = as_cases(weights, by)
+    return Subgroups.of(by, len(tested.codes), X, tested.subjects)
 
 
 def _with_model_check(result: Evaluation, plan: ValidationPlan) -> Evaluation:
@@ -226,6 +249,7 @@ def compare(
     sample_weight: Any = None,
     groups: Any = None,
     per_group: bool = False,
+    by: Any = None,
     positive: Any = None,
     threshold: float | str | None = None,
     costs: Costs = None,
@@ -245,7 +269,7 @@ def compare(
     classifiers : dict of {name: classifier}
         The first is the baseline. One that cannot be fitted is reported with the reason, and the
         others still run.
-    X, y, test, cv, repeats, refit, sample_weight, groups, per_group
+    X, y, test, cv, repeats, refit, sample_weight, groups, per_group, by
         As in `evaluate`.
     positive, threshold, costs, prevalence
         As in `evaluate`.
@@ -284,10 +308,11 @@ def compare(
         per_group=per_group,
         random_state=random_state,
     )
+    subgroups = _subgroups(by, plan, test, sample_weight)
     settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)
     result = Runner(n_jobs, progress, settings).compare(classifiers, plan, rope)
     require_fitted(result)
-    return result
+    return subgroups.split(result) if subgroups else result
 
 
 def default_rules(model: Any = "qda", prior: Any = "auto", **settings: Any) -> dict[str, Any]:

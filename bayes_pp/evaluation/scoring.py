@@ -98,7 +98,7 @@ def score(
     y_true, y_pred, marker, groups, by = as_cases(sample_weight, y_true, y_pred, marker, groups, by)
     known, truth = factorise_complete(y_true, "y_true", None)
     n_rows = len(truth)
-    subgroups = Subgroups.of(by, n_rows)
+    subgroups = None if by is None else Subgroups.of(by, n_rows)
     groups = None if groups is False else groups
     units = None if groups is None else factorise_complete(groups, "groups", n_rows)[1]
     undecided = np.full(n_rows, MISSING)

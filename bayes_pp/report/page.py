@@ -14,7 +14,15 @@ from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.files import atomic_path
 from bayes_pp.core.wording import printable
-from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, MetaAnalysis, Section, Sources, TextTable
+from bayes_pp.evaluation import (
+    Comparison,
+    Evaluation,
+    LearningCurve,
+    MetaAnalysis,
+    Section,
+    Sources,
+    TextTable,
+)
 from bayes_pp.evaluation.features.description import Description
 from bayes_pp.evaluation.features.result import Importance
 from bayes_pp.evaluation.results.comparison import rules_of
@@ -174,7 +182,9 @@ def _diagnostics(rules: Mapping[str, Evaluation]) -> list[Section]:
 def _designs(rules: Mapping[str, Evaluation]) -> dict[str, Any]:
     """Of several sources, each with a design of its own."""
     return {
-        name: "; ".join(f"{key}: {fact}" for key, fact in _design({"": rule}).items() if fact is not None)
+        name: "; ".join(
+            f"{key}: {fact}" for key, fact in _design({"": rule}).items() if fact is not None
+        )
         for name, rule in rules.items()
     }
 

@@ -15,7 +15,14 @@ from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Grid, Hints, Source
-from bayes_pp.tables.labels import as_labels, as_series, choose_label, labelled_rows, read_groups, row_index
+from bayes_pp.tables.labels import (
+    as_labels,
+    as_series,
+    choose_label,
+    labelled_rows,
+    read_groups,
+    row_index,
+)
 from bayes_pp.tables.names import Names, loose, repeated, split
 from bayes_pp.tables.sources import open_grid
 

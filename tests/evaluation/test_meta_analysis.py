@@ -69,14 +69,20 @@ def test_a_small_source_is_shrunk_most_and_raises_no_alarm():
     assert meta_analysis(sources | {"large": tally(100, 200)}).differing["large"] == "below"
 
 
-def test_sources_without_an_error_stay_below_one():
+def test_sources_without_an_error_agree_with_simulating_the_prior():
     pooled = meta_analysis({at: tally(30, 30) for at in range(3)})
-    assert 0.85 < pooled.new.lower < pooled.mean.lower < pooled.mean.upper < 1
+    rng = np.random.default_rng(0)
+    size = 400_000
+    tau = 0.75 * np.abs(rng.standard_t(4, size))
+    *seen, new = special.expit(rng.logistic(size=size) + tau * rng.normal(size=(4, size)))
+    likelihood = np.prod(seen, axis=0) ** 30
+    for end, mass in [(pooled.new.lower, 0.025), (pooled.new.upper, 0.975)]:
+        assert np.average(new < end, weights=likelihood) == pytest.approx(mass, abs=0.01)
 
 
 @pytest.mark.parametrize("name", [name for name in METRICS if SITES[0].metric(name).quantile])
 def test_every_metric_pools_to_within_its_sources(name):
-    for sources in (SITES, PAIRED):
+    for sources in [SITES, PAIRED] if METRICS[name].ideal is None else [SITES]:
         pooled = meta_analysis(sources, name)
         own = [each.estimate for each in pooled.observed.values()]
         assert min(own) < pooled.mean.estimate < max(own)

@@ -13,6 +13,8 @@ from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.losses import RowLoss
 from bayes_pp.evaluation.metrics.predictions import DIFFERENCE_CORRECTION, Predictions
 
+type Link = Literal["logit", "log", "identity"]
+
 METRICS: dict[str, "Metric"] = {}  # by attribute name, in the order of display
 
 # What stands for a metric that lacks one of its needs.
@@ -52,6 +54,8 @@ class Metric(cached_property[Any]):
         It moves to a given prevalence, and its title then says so.
     ideal : float, optional
         Its best value, if that is neither the highest nor the lowest.
+    link : {"logit", "log", "identity"}
+        The scale on which sources are pooled: of a share, a positive number, or any number.
     margin : float
         The margin of practical equivalence, as a multiple of `rope`.
     row_loss : callable, optional
@@ -70,6 +74,7 @@ class Metric(cached_property[Any]):
     lower_is_better: bool = False
     at_prevalence: bool = False
     ideal: float | None = None
+    link: Link = "logit"
     margin: float = 1
     row_loss: RowLoss | None = None
     correction: float | None = None

@@ -10,9 +10,9 @@ import numpy as np
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation.metrics.estimates import DRAWS, Estimate, from_draws
-from bayes_pp.evaluation.metrics.metric import METRICS
+from bayes_pp.evaluation.metrics.metric import METRICS, Link
 from bayes_pp.evaluation.metrics.paired import SURE
-from bayes_pp.evaluation.pooling.model import Link, RandomEffects
+from bayes_pp.evaluation.pooling.model import RandomEffects
 from bayes_pp.evaluation.results import wording
 from bayes_pp.evaluation.results.comparison import Comparison, Difference
 from bayes_pp.evaluation.results.evaluation import Evaluation
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 MOST_SOURCES = 200
 FEW_SOURCES = 5
 TOO_FEW = Estimate(None, withheld="fewer than two sources have an interval")
-LOGS = {"log_loss", "brier", "expected_cost", "lr_positive", "lr_negative", "observed_expected"}
-PLAIN = {"calibration_slope", "calibration_intercept", "kappa"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -231,14 +229,10 @@ class MetaAnalysis(Result):
         return self._model
 
     @property
-    def _own_link(self) -> Link:
-        return "log" if self.metric in LOGS else "identity" if self.metric in PLAIN else "logit"
-
-    @property
     def _link(self) -> Link:
         """Differences have either sign, and so has a cost where some decisions earn."""
-        signed = self._own_link == "log" and any(own.lower < 0 for own in self._used.values())
-        return "identity" if self.pair or signed else self._own_link
+        is_signed = any((own.lower or 0) < 0 for own in self._used.values())
+        return "identity" if self.pair or is_signed else METRICS[self.metric].link
 
     @property
     def _sign(self) -> str:

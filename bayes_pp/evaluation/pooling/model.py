@@ -6,20 +6,19 @@ On the scale of the link, source i has the true value theta[i] ~ Normal(mu, tau)
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import special
 
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation.metrics.estimates import DRAWS, Estimate, normal_lattice
+from bayes_pp.evaluation.metrics.metric import Link
 from bayes_pp.evaluation.pooling.grids import invert, zoom
 from bayes_pp.evaluation.pooling.likelihoods import Binomial, Normal
 
 if TYPE_CHECKING:
     import pymc as pm
-
-type Link = Literal["logit", "log", "identity"]
 
 INVERSES: dict[str, Any] = {"logit": special.expit, "log": np.exp, "identity": np.positive}
 # The half-Student-t prior of tau, chosen on pilot seeds of the coverage study. Logits and logs

@@ -25,10 +25,11 @@ class Subgroups:
     codes: Integers  # (row,)
 
     @classmethod
-    def of(cls, by: Any, n_rows: int, X: Any = None) -> Self | None:
-        """`by` has a value for each row that can be tested, or names a column of `X`."""
-        if by is None:
-            return None
+    def of(cls, by: Any, n_rows: int, X: Any = None, subjects: Any = None) -> Self:
+        """`by` has a value for each row that can be tested, or names a column of `X`.
+
+        `subjects` are the groups, if each gets one decision.
+        """
         if isinstance(by, str):
             if not nw.dependencies.is_into_dataframe(X):
                 raise InputError(f"`by` is {by!r}, but there are no named columns. Give one a row.")
@@ -41,6 +42,8 @@ class Subgroups:
                 f"`by` has {len(codes):,} values for {n_rows:,} rows. Give one for each row; with "
                 "a separate test set, for each of its rows."
             )
+        if subjects is not None and len({*zip(subjects, codes, strict=True)}) > len({*subjects}):
+            raise InputError("With `per_group`, all rows of a group need the same value of `by`.")
         found = {name: code for code, name in enumerate(names)}
         places = {name: found[name] for name in in_order(names, declared_order(by))}
         if MISSING in codes:
@@ -82,7 +85,7 @@ class Subgroups:
     def _part(self, result: Evaluation, code: int, is_group: bool) -> Evaluation:
         whole = result.predictions
         kept = self.codes[whole.rows] == code
-        per_entry = "truth", "predicted", "proba", "rows", "units", "fits", "marker"
+        per_entry = "truth", "predicted", "proba", "rows", "units", "fits", "marker", "sets"
         given = {name: getattr(whole, name) for name in per_entry}
         fields = {name: values[kept] for name, values in given.items() if values is not None}
         if is_group:
@@ -98,13 +101,13 @@ class Subgroups:
             second = None
         if design.n_groups is not None:
             design = replace(design, n_groups=None if is_group else held.n_units)
-        untrained = [name for name in result.untrained if held.labels.index(name) in held.truth]
+        # What was noticed in the whole is said of the whole.
         return replace(
             result,
             predictions=held,
             design=design,
             ranked_on=second,
-            untrained=untrained,
+            untrained=[],
             model_pcc=None,
             remarks=(),
         )

@@ -24,7 +24,7 @@ from bayes_pp.evaluation.splits.design import Design
 
 # What several metrics have in common.
 _DIAGNOSTIC: dict[str, Any] = {"needs": "positive decisions", "shown": "diagnostic"}
-_LOSS: dict[str, Any] = {"lower_is_better": True, "at_prevalence": True}
+_LOSS: dict[str, Any] = {"lower_is_better": True, "at_prevalence": True, "link": "log"}
 _CALIBRATION: dict[str, Any] = {"needs": "probabilities", "compared": "decisive"}
 
 
@@ -67,6 +67,8 @@ class Evaluation(Result):
         cannot: leave-one-out is repeated on ten folds.
     unranked : str or None
         Why that second evaluation failed.
+    by : Sources or None
+        With `by=`, each subgroup's own `Evaluation`.
     set_prob : float or None
         The probability with which the sets of classes should hold the truth.
 
@@ -97,6 +99,7 @@ class Evaluation(Result):
     retrained: bool = False
     ranked_on: "Evaluation | None" = None
     unranked: str | None = None
+    by: Any = None
     set_prob: float | None = None
 
     # The metrics, in the order of display. A line here gives one its attribute, its place in the
@@ -128,7 +131,9 @@ class Evaluation(Result):
     balanced_accuracy = Metric(
         rates.balanced_accuracy, "balanced accuracy", correction=SCORE_CORRECTION
     )
-    kappa = Metric(kappa, "kappa", at_prevalence=True, margin=2, correction=SCORE_CORRECTION)
+    kappa = Metric(
+        kappa, "kappa", link="identity", at_prevalence=True, margin=2, correction=SCORE_CORRECTION
+    )
     log_loss = Metric(
         losses.log_loss, "log loss", "probabilities", margin=2, row_loss=losses.surprise, **_LOSS
     )
@@ -151,6 +156,7 @@ class Evaluation(Result):
     lr_positive = Metric(
         rates.lr_positive,
         "LR+",
+        link="log",
         compared="full",
         margin=50,
         correction=CLASS_CORRECTION,
@@ -159,6 +165,7 @@ class Evaluation(Result):
     lr_negative = Metric(
         rates.lr_negative,
         "LR-",
+        link="log",
         compared="full",
         margin=5,
         correction=CLASS_CORRECTION,
@@ -167,13 +174,17 @@ class Evaluation(Result):
     )
     auc = Metric(auc, "AUC", "scores", "diagnostic")
     calibration_slope = Metric(
-        calibration.calibration_slope, "calibration slope", ideal=1, **_CALIBRATION
+        calibration.calibration_slope, "calibration slope", link="identity", ideal=1, **_CALIBRATION
     )
     calibration_intercept = Metric(
-        calibration.calibration_intercept, "calibration intercept", ideal=0, **_CALIBRATION
+        calibration.calibration_intercept,
+        "calibration intercept",
+        link="identity",
+        ideal=0,
+        **_CALIBRATION,
     )
     observed_expected = Metric(
-        calibration.observed_expected, "observed / expected", ideal=1, **_CALIBRATION
+        calibration.observed_expected, "observed / expected", link="log", ideal=1, **_CALIBRATION
     )
     set_coverage = Metric(sets.set_coverage, "set coverage", "sets", "always", at_prevalence=True)
     set_size = Metric(sets.set_size, "classes in a set", "sets", "always", **_LOSS)
@@ -523,13 +534,15 @@ class Evaluation(Result):
         """
         if name not in METRICS:
             raise InputError(f"There is no metric {name!r}. {suggestion(name, METRICS)}")
+        absent = Estimate(None, withheld="it does not apply to this rule")
         if not METRICS[name].by_class:
             if label is not None:
                 raise InputError(f"{name} is not of one class. Leave out the label.")
-            return getattr(self, name) or Estimate(None, withheld="it does not apply to this rule")
+            return getattr(self, name) or absent
         if (label := self.positive if label is None else label) is None:
             raise InputError(f"{name} is of one class. Name it, as in label={self.labels[-1]!r}.")
-        return getattr(self, name)[self.labels[positions_of([label], self.labels, "label")[0]]]
+        (place,) = positions_of([label], self.labels, "label")
+        return getattr(self, name)[self.labels[place]] or absent
 
     def metrics(self, full: bool = False) -> dict[str, Estimate]:
         """The overall metrics that apply.
@@ -624,7 +637,7 @@ class Evaluation(Result):
         >>> result.with_predictions(positive=0).sensitivity
         0.900 [0.808, 0.959]
         """
-        return replace(self, predictions=replace(self.predictions, **changes))
+        return replace(self, predictions=replace(self.predictions, **changes), by=None)
 
     @cached_property
     def _curves(self) -> Ranking | None:
