@@ -10,9 +10,10 @@ import numpy as np
 
 from bayes_pp.classifier.fitted import Fitted
 from bayes_pp.classifier.training import Training
+from bayes_pp.classifier.unlabelled import expectation_maximisation, ordinary_rows
 from bayes_pp.core.density import Density, normalise
 from bayes_pp.core.errors import InputError, require_choice
-from bayes_pp.core.observations import Rows, Schema
+from bayes_pp.core.observations import Observations, Rows, Schema
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Seed
 from bayes_pp.densities.gaussian.conjugate import STRUCTURES, NormalWishart, Structure
@@ -72,15 +73,25 @@ class Choice:
     def is_stack(self) -> bool:
         return bool(self.model == "stacked")
 
-    def fit(self, training: Training, sampler: Any = None, random_state: Seed = None) -> Fitted:
+    def fit(
+        self,
+        training: Training,
+        sampler: Any = None,
+        random_state: Seed = None,
+        unlabelled: Observations | None = None,
+    ) -> Fitted:
         rows = training.rows
         if self.inference == "nuts":
-            return self._sampled(training, sampler, random_state)
+            return self._sampled(training, sampler, random_state, unlabelled)
         if set(sampler or ()) - {"progress"}:
             raise InputError("The exact engine takes no sampler settings. Set `inference='nuts'`.")
         if self.is_stack:
             used = features_that_vary(rows)
-            return self._fitted(training, used, fit_stack(rows.select(used), training.groups))
+            others = None if unlabelled is None else unlabelled.select(used)
+            stack = fit_stack(rows.select(used), training.groups, others)
+            return replace(self._fitted(training, used, stack), unlabelled_rows=len(others or ()))
+        if unlabelled is not None:
+            return expectation_maximisation(self.fit, training, unlabelled)
         measured = np.flatnonzero(rows.level_counts == 0)
         return self._single(training, self._gaussian(training).fit(rows.select(measured)))
 
@@ -116,16 +127,23 @@ class Choice:
         without = counts - (rows.y == np.arange(len(counts))[:, None])
         return normalise(log_density, without if class_prior is None else class_prior[:, None]).T
 
-    def to_pymc(self, training: Training) -> "pymc.Model":
-        rows = training.rows.select(self._used_by_pymc(training))
-        return self.model_of(rows, training.schema, training.classes)
+    def to_pymc(self, training: Training, unlabelled: Observations | None) -> "pymc.Model":
+        used = self._used_by_pymc(training)
+        others = self._summed_out(training, unlabelled, used)
+        return self.model_of(training.rows.select(used), training.schema, training.classes, others)
 
-    def model_of(self, rows: Rows, schema: Schema, classes: np.ndarray) -> "pymc.Model":
+    def model_of(
+        self,
+        rows: Rows,
+        schema: Schema,
+        classes: np.ndarray,
+        unlabelled: Observations | None = None,
+    ) -> "pymc.Model":
         """For rows of only the features that take part."""
         from bayes_pp.mcmc.readable import build_model
 
         function = self._function(rows, schema, classes)
-        return build_model(function, rows, latent_censored=self.inference == "nuts")
+        return build_model(function, rows, self.inference == "nuts", unlabelled)
 
     def _gaussian(self, training: Training) -> GaussianModel:
         prior = self.prior
@@ -147,20 +165,39 @@ class Choice:
         stack = Stack(density, np.ones(1), counts, counts + fit.density.prior.class_counts)
         return self._fitted(training, used, stack, None if training.rows.levels else fit.statistics)
 
-    def _sampled(self, training: Training, sampler: Any, random_state: Seed) -> Fitted:
+    def _sampled(
+        self, training: Training, sampler: Any, random_state: Seed, unlabelled: Observations | None
+    ) -> Fitted:
         from bayes_pp.mcmc.sampling import sample_model
 
         used = self._used_by_pymc(training)
         rows = training.rows.select(used)
         if rows.level_counts.all() and self.model in MODELS:  # nothing is left for NUTS to move
             exact = Choice("naive", "auto", "exact") if self.model in POOLED else self
-            return replace(exact, inference="exact").fit(training)
+            return replace(exact, inference="exact").fit(training, unlabelled=unlabelled)
         function = self._function(rows, training.schema, training.classes)
         rng = generator(random_state)
-        density, shares = sample_model(function, rows, sampler, rng, self.prior == "reference")
+        others = self._summed_out(training, unlabelled, used)
+        textbook = self.prior == "reference"
+        density, shares = sample_model(function, rows, sampler, rng, textbook, others)
         counts = rows.class_counts
         stack = Stack(density, np.ones(1), counts, shares * (counts + 1).sum())
-        return self._fitted(training, used, stack)
+        return replace(self._fitted(training, used, stack), unlabelled_rows=len(others or ()))
+
+    def _summed_out(
+        self, training: Training, unlabelled: Observations | None, used: Integers
+    ) -> Observations | None:
+        """The unlabelled rows of a PyMC model. Classes of any shape are screened by the stack."""
+        if unlabelled is None:
+            return None
+        is_gaussian = self.model in STRUCTURES
+        exact = (
+            Choice(self.model, self.prior, "exact")
+            if is_gaussian
+            else Choice("stacked", "auto", "exact")
+        )
+        ordinary = ordinary_rows(exact.fit(training), unlabelled)
+        return ordinary.select(used) if len(ordinary) else None
 
     def _used_by_pymc(self, training: Training) -> Integers:
         if self.model in STRUCTURES:

@@ -26,8 +26,10 @@ from bayes_pp.classifier.training import (
     checked_classes,
     checked_training,
 )
+from bayes_pp.classifier.unlabelled import note_minus_one, read_unlabelled
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import declared_order, in_order
+from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Seed
 from bayes_pp.core.wording import counted
 from bayes_pp.densities.gaussian.priors import Prior
@@ -133,7 +135,9 @@ class BayesianDiscriminant(
 
     # Fitting. All fitted state is one value, so a fit that fails leaves the earlier one whole.
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, unlabelled: Any = None
+    ) -> Self:
         """Learn the class priors and densities. A fit that fails leaves the earlier one whole.
 
         Parameters
@@ -151,6 +155,10 @@ class BayesianDiscriminant(
             Each row's subject, whose replicates are held out together when the stack is weighted,
             and give `intraclass_correlation_`. By default a frame's subjects are found as
             `evaluate` finds them; False says that there are none.
+        unlabelled : table of shape (row, feature), optional
+            Further rows, without labels, as `predict_proba` takes them. The stack gains members
+            that learn from them, and weighs those on held-out labels. A single model takes them
+            by EM, or under NUTS with their class summed out. They never move the class prior.
 
         Returns
         -------
@@ -169,7 +177,10 @@ class BayesianDiscriminant(
         choice = self._choice
         training = as_frequencies(self._training(X, y, sample_weight, groups))
         training, indicators = self._with_indicators(training)
-        fitted = choice.fit(training, self.sampler, self.random_state)
+        others = self._unlabelled(unlabelled, training, indicators)
+        if others is None:
+            note_minus_one(training.rows)
+        fitted = choice.fit(training, self.sampler, self.random_state, others)
         self._fitted = replace(
             fitted,
             indicators=indicators,
@@ -332,6 +343,14 @@ class BayesianDiscriminant(
         stack = self.fitted_.stack
         return stack.describe() if stack.is_stacked else []
 
+    @property
+    def unlabelled_weight_(self) -> float:
+        """The stack's weight on members that learned from `unlabelled` rows.
+
+        A single model has 1 if it learned from any, and otherwise 0.
+        """
+        return self.fitted_.unlabelled_weight
+
     def describe(self) -> str:
         """Say in one line which model, prior, rule and engine ran.
 
@@ -355,6 +374,12 @@ class BayesianDiscriminant(
             engine = "sampled by NUTS"
         else:
             engine = "weighted on held-out rows" if members else "exact posterior"
+        if count := self.fitted_.unlabelled_rows:
+            rows = counted(count, "unlabelled row")
+            if members:
+                engine += f", {self.unlabelled_weight_:.0%} on members that use {rows}"
+            else:
+                engine = f"{engine if self.diagnostics_ else 'fitted by EM'} with {rows}"
         return f"{model}, {self.prior_} prior, {self.rule} rule, {engine}"
 
     def stack_summary(self) -> dict[str, float]:
@@ -433,7 +458,9 @@ class BayesianDiscriminant(
         decisions.fixed_class_prior(class_prior, self.classes_)
         return copy.copy(self).set_params(class_prior=class_prior)
 
-    def to_pymc(self, X: Any, y: Any, sample_weight: Any = None) -> "pymc.Model":
+    def to_pymc(
+        self, X: Any, y: Any, sample_weight: Any = None, unlabelled: Any = None
+    ) -> "pymc.Model":
         """Build the PyMC model of these rows. The classifier need not be fitted.
 
         A stack gives that of its `member()`, and names it in the model's attribute `member`.
@@ -446,6 +473,9 @@ class BayesianDiscriminant(
             The training rows.
         sample_weight : array of shape (row,), optional
             Frequencies, as in `fit`.
+        unlabelled : table of shape (row, feature), optional
+            For a single model: rows whose class the potential `unlabelled` sums out, under class
+            shares of their own, `unlabelled_shares`.
 
         Returns
         -------
@@ -464,13 +494,19 @@ class BayesianDiscriminant(
         """
         choice = self._choice
         fitted = getattr(self, "_fitted", None)
+        if choice.is_stack and unlabelled is not None:
+            raise InputError(
+                "A stack's `member()` learns from the labelled rows alone. To see `unlabelled` "
+                "rows in PyMC, name one model, such as `model='lda'`."
+            )
         if choice.is_stack and not (fitted and self.members_):
             return copy.copy(self).fit(X, y, sample_weight).to_pymc(X, y, sample_weight)
         by_name = fitted and fitted.schema.named and column_names(X) is not None
         schema = fitted.schema if fitted and by_name else None
         training = as_frequencies(self._training(X, y, sample_weight, schema=schema))
         if fitted is None or not choice.is_stack:
-            return choice.to_pymc(self._with_indicators(training)[0])
+            training, indicators = self._with_indicators(training)
+            return choice.to_pymc(training, self._unlabelled(unlabelled, training, indicators))
         from bayes_pp.mcmc.readable import member_model
 
         alone = fitted.stack.feature_model if fitted.stack.is_pooled else fitted.stack.density
@@ -498,6 +534,13 @@ class BayesianDiscriminant(
         decisions.abstention_level(self.abstain_below)
         _ = self._plug_in
         return training
+
+    def _unlabelled(
+        self, X: Any, training: Training, indicators: MissingIndicators
+    ) -> Observations | None:
+        if X is None:
+            return None
+        return indicators.append(read_unlabelled(X, training.schema, self.missing))
 
     def _with_indicators(self, training: Training) -> tuple[Training, MissingIndicators]:
         if not isinstance(self.missing_indicators, bool | np.bool_):

@@ -43,6 +43,7 @@ class Fitted:
     indicators: MissingIndicators = field(default_factory=MissingIndicators)
     order: tuple[int, ...] = ()  # positions in `classes`, lowest first, if the label is ordered
     correlation: float | None = None  # within subjects, if training had replicates
+    unlabelled_rows: int = 0  # that the fit could learn from
     without_code: bool = False  # it was loaded, and the user did not name its model function
     loaded: bool = False  # from a file, so that evaluate must not discard it unasked
 
@@ -139,6 +140,13 @@ class Fitted:
         labels = list(map(str, self.classes))
         return posterior_tree(self.stack, labels, self.features, self.levels, chains, draws, rng)
 
+    @property
+    def unlabelled_weight(self) -> float:
+        """That of the members which learned from unlabelled rows."""
+        if not self.stack.is_stacked:
+            return float(self.unlabelled_rows > 0)
+        return sum((one["weight"] for one in self.stack.describe() if "unlabelled" in one), 0.0)
+
     def member(self, index: int | None) -> tuple[Self, Prior | None]:
         """One member, with its prior if it is a conjugate model of the measurements."""
         members = len(self.stack.weights)
@@ -147,6 +155,8 @@ class Fitted:
         if index is not None and not -members <= index < members:
             raise InputError(f"There are {members} members, so no member {index}.")
         alone = replace(self, stack=self.stack.member(None if index is None else index % members))
+        if self.stack.is_stacked and "unlabelled" not in alone.stack.describe()[0]:
+            alone = replace(alone, unlabelled_rows=0)
         prior = alone.stack.posterior.prior
         if alone.stack.is_stacked or prior is None:
             return alone, None

@@ -269,6 +269,11 @@ class PosteriorMethods(FittedClassifier):
         rows = fitted.rows(X, y, self.missing)
         rng = self._generator(random_state)
         if score == "labels" and stack.is_stacked:
+            if fitted.unlabelled_rows:
+                raise InputError(
+                    "A stack is scored by refitting, and does not keep its `unlabelled` rows. "
+                    "Use bayes_pp.compare, which takes them."
+                )
             require_draws(draws, CHAINS)
             require_room(CHAINS * draws * len(rows), "These log-likelihoods", FEWER)
             shares = rng.dirichlet(stack.class_counts, (CHAINS, draws))

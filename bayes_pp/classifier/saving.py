@@ -30,6 +30,8 @@ def write(path: str | PathLike[str], settings: dict[str, Any], fitted: Fitted) -
         state["order"] = fitted.order
     if fitted.correlation is not None:
         state["correlation"] = fitted.correlation
+    if fitted.unlabelled_rows:
+        state["unlabelled_rows"] = fitted.unlabelled_rows
     write_model(path, _plain(settings, fitted), state, _draws_to_show(fitted))
 
 

@@ -63,18 +63,18 @@ def ordinary_rows(fitted: Fitted, unlabelled: Observations) -> Observations:
     return unlabelled.take(~_in_blocks(fitted, unlabelled, is_outlying))
 
 
-def expectation_maximisation(fit: Callable[[Training], Fitted], training: Training) -> Fitted:
+def expectation_maximisation(
+    fit: Callable[[Training], Fitted], training: Training, unlabelled: Observations
+) -> Fitted:
     """Refit with each unlabelled row shared out among the classes, until the shares settle.
 
     The unlabelled rows have class shares of their own, so the class prior stays as it was.
     """
-    assert training.unlabelled is not None
-    labelled = replace(training, unlabelled=None)
     rows = training.rows
-    first = fit(labelled)
+    first = fit(training)
     # A feature that the labelled rows lack stays out: one row's value there would give it away.
     is_unused = ~np.isin(range(len(rows.features)), first.used)
-    others = ordinary_rows(first, training.unlabelled).hiding(is_unused)
+    others = ordinary_rows(first, unlabelled).hiding(is_unused)
     others.X[:, is_unused] = rows.X[0, is_unused]
     prior = share_prior(rows.class_counts)
     fitted = first
@@ -87,9 +87,9 @@ def expectation_maximisation(fit: Callable[[Training], Fitted], training: Traini
             break
         y, row = np.nonzero(assigned > 1e-4)
         both = with_assigned(rows, others.take(row), y, assigned[y, row])
-        fitted = fit(replace(labelled, rows=both))
-    stack = replace(first.stack, density=fitted.stack.density, unlabelled_rows=len(others))
-    return replace(fitted, stack=stack, statistics=None)
+        fitted = fit(replace(training, rows=both))
+    stack = replace(first.stack, density=fitted.stack.density)
+    return replace(fitted, stack=stack, statistics=None, unlabelled_rows=len(others))
 
 
 def _in_blocks(

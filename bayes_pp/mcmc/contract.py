@@ -74,6 +74,11 @@ def checked_model(function: ModelFunction, data: TrainingData) -> pm.Model:
             "This model would take the censored values for missing ones. Use `data.observe`, "
             "`data.observe_density` or `data.log_density`, which count them as ranges."
         )
+    if data.unlabelled is not None and "unlabelled" not in data.usage.used:
+        raise InputError(
+            "This model would ignore the `unlabelled` rows. They need a measurement, and a model "
+            "that calls `data.observe`, `data.observe_density` or `data.declare`."
+        )
     return model
 
 

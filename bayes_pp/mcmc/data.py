@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from bayes_pp.core.density import DIMS
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.observations import Rows
+from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.draws import coordinates
 from bayes_pp.densities.gaussian.conditional import bounds_and_sides
@@ -24,6 +24,7 @@ from bayes_pp.mcmc.observed import observe_gaussians, observe_labels, observe_ow
 from bayes_pp.mcmc.own.code import UserCode
 from bayes_pp.mcmc.own.rows import ClassRows, in_training
 from bayes_pp.mcmc.units import standard_units, with_censored_rows_repeated
+from bayes_pp.mcmc.unlabelled import observe_unlabelled
 
 INTEGRATED = "_integrated_"  # starts the names that `predict_with` adds
 
@@ -80,9 +81,16 @@ class TrainingData:
     condensed: bool  # whether `observe` sums the rows up for speed, or shows each one
     latent_censored: bool  # whether each censored value is a parameter, or is integrated out
     usage: Usage = field(default_factory=Usage, repr=False)
+    unlabelled: Observations | None = field(default=None, repr=False)  # with the table's features
 
     @classmethod
-    def of(cls, table: Rows, condensed: bool, latent_censored: bool = True) -> Self:
+    def of(
+        cls,
+        table: Rows,
+        condensed: bool,
+        latent_censored: bool = True,
+        unlabelled: Observations | None = None,
+    ) -> Self:
         """Find the standard units of these rows.
 
         :meta private:
@@ -90,7 +98,9 @@ class TrainingData:
         if latent_censored:
             table = with_censored_rows_repeated(table)
         measurements = table.select(np.flatnonzero(table.level_counts == 0))
-        return cls(table, *standard_units(measurements), condensed, latent_censored)
+        return cls(
+            table, *standard_units(measurements), condensed, latent_censored, unlabelled=unlabelled
+        )
 
     @cached_property
     def rows(self) -> Rows:
@@ -134,7 +144,9 @@ class TrainingData:
 
     @property
     def complete(self) -> bool:
-        """Whether each row has all its values or none."""
+        """Whether each row has all its values or none, and no row is unlabelled."""
+        if self.unlabelled is not None:
+            return False
         missing = np.isnan(self.X)
         return self.standardised.bounds is None and (missing.any(1) == missing.all(1)).all()
 
@@ -269,6 +281,7 @@ class TrainingData:
             self.usage.arguments[name] = value.name
         self.usage.code = code
         given = {name: model[variable] for name, variable in self.usage.arguments.items()}
+        self._observe_unlabelled(lambda rows: rows.scored(log_density, given))
         rows = replace(self._class_rows(), depths=self._depths())
         if self.condensed:
             self.usage.row_densities = rows.scored(log_density, given)
@@ -310,6 +323,8 @@ class TrainingData:
     ) -> None:
         """Add the variables that predictions use, in the data's units, but no likelihood.
 
+        Only that of any `unlabelled` rows is added, with their class summed out.
+
         Parameters
         ----------
         class_prior, mean, cov, nu : tensor
@@ -336,6 +351,7 @@ class TrainingData:
         given = {"class_prior": pt.as_tensor(class_prior), **self._in_own_units(classes)}
         for name, value in given.items():
             self._name(name, value)
+        self._observe_unlabelled(lambda rows: rows.gaussian(classes.mean, classes.spread, nu))
 
     def log_density(self, mean: Tensor, cov: Tensor, nu: Tensor | None = None) -> Tensor:
         """Score each row under each class, for a likelihood of your own to go with `declare`.
@@ -445,11 +461,16 @@ class TrainingData:
         model = pm.modelcontext(None)
         if BEYOND_LIMIT not in model.named_vars:
             if following is None:
-                pm.Exponential(BEYOND_LIMIT, 1.0, shape=np.count_nonzero(sides))
+                pm.Exponential(BEYOND_LIMIT, 1.0, shape=(np.count_nonzero(sides),))
             else:
                 add_depths_that_follow(self.standardised, following)
         places = (np.cumsum(sides != 0) - 1).reshape(sides.shape)
         return -self.held(sides) * model[BEYOND_LIMIT][self.held(places)]
+
+    def _observe_unlabelled(self, log_density: Callable[[ClassRows], Tensor]) -> None:
+        if self.unlabelled is not None and "unlabelled" not in self.usage.used:
+            self.usage.used.add("unlabelled")
+            observe_unlabelled(self.unlabelled, self.table, self.layout, log_density)
 
     def _class_rows(self) -> ClassRows:
         return ClassRows.of(self.layout, self.table, self.y, in_training)

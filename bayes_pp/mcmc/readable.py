@@ -19,13 +19,14 @@ from xarray import Dataset
 from bayes_pp.core.density import LEVEL_DIMS, Density, Marginal, Wrapper
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
-from bayes_pp.core.observations import Rows
+from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Integers
 from bayes_pp.densities.categorical import level_frequencies, prior_counts
 from bayes_pp.densities.draws import flattened
 from bayes_pp.densities.indicators import Indicators, indicator_rows
 from bayes_pp.densities.mixture import Mixture
 from bayes_pp.densities.posterior import posterior_of
+from bayes_pp.densities.semi_supervised import SemiSupervised
 from bayes_pp.densities.warp import Warp
 from bayes_pp.mcmc.backends.flat import pieces
 from bayes_pp.mcmc.backends.interpreted import interpreted
@@ -39,13 +40,20 @@ from bayes_pp.mcmc.whitened.variables import ChangeOfVariables, Distribution, va
 
 
 @interpreted()
-def build_model(function: ModelFunction, rows: Rows, latent_censored: bool = False) -> pm.Model:
+def build_model(
+    function: ModelFunction,
+    rows: Rows,
+    latent_censored: bool = False,
+    unlabelled: Observations | None = None,
+) -> pm.Model:
     """The model with each row observed, to read and to run PyMC's own functions on.
 
     Its free variables are those of the fit's draws: NUTS has one for each censored value
     (`latent_censored`), and the exact engine integrates them out.
     """
-    data = TrainingData.of(rows, condensed=False, latent_censored=latent_censored)
+    data = TrainingData.of(
+        rows, condensed=False, latent_censored=latent_censored, unlabelled=unlabelled
+    )
     with checked_model(function, data) as model:
         if data.levels:
             _observe_categories(data)
@@ -173,14 +181,16 @@ class _LogRatios(Transform):
 def member_model(density: Density, rows: Rows) -> pm.Model:
     """The model of a density with one member. Its attribute `member` and its display name it."""
     kind = density.describe()[0]["kind"]
-    while isinstance(density, Wrapper) and not isinstance(density, Mixture | Marginal):
+    while isinstance(density, Wrapper) and not isinstance(
+        density, Mixture | Marginal | SemiSupervised
+    ):
         rows = _seen_by_inner(density, rows)
         density = density.inner
     posterior = posterior_of(density)
     if posterior is None or posterior.prior is None:
         raise InputError(
             f"The member {kind!r} is not a PyMC model: only the members with one Gaussian a class "
-            "are. Take another, such as `member()`."
+            "that learn from the labelled rows alone are. Take another, such as `member()`."
         )
     if rows.level_counts.all():
         model = build_model(categories_alone, rows)

@@ -49,6 +49,7 @@ def sample_model(
     settings: Mapping[str, Any] | None,
     rng: np.random.Generator,
     textbook: bool = False,
+    unlabelled: Observations | None = None,
 ) -> tuple[Density, Floats]:
     """The fitted density, and the (class,) posterior mean of the class prior that goes with it.
 
@@ -59,7 +60,7 @@ def sample_model(
     size = np.count_nonzero(~is_category)
     if size > MAX_FEATURES:
         raise InputError(f"NUTS takes at most {MAX_FEATURES} features, not {size:,}. {SMALLER}")
-    data = TrainingData.of(rows, condensed=True)
+    data = TrainingData.of(rows, condensed=True, unlabelled=unlabelled)
     model = checked_model(function, data)
     flat = _flattened(model, data, chosen)
     if data.usage.code:

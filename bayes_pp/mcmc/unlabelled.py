@@ -46,6 +46,6 @@ def _depths(rows: Observations) -> Tensor:
     """(row, feature) moves from the limits to the censored values, as in censored.py."""
     assert rows.bounds is not None
     sides = bounds_and_sides(rows.bounds)[1]
-    depths = pm.Exponential(f"{BEYOND_LIMIT}_unlabelled", 1.0, shape=np.count_nonzero(sides))
+    depths = pm.Exponential(f"{BEYOND_LIMIT}_unlabelled", 1.0, shape=(np.count_nonzero(sides),))
     places = (np.cumsum(sides != 0) - 1).reshape(sides.shape)
     return -sides * depths[places]

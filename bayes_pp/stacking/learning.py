@@ -10,7 +10,7 @@ import numpy as np
 from bayes_pp.core.blocks import map_blocks, row_blocks
 from bayes_pp.core.density import Density
 from bayes_pp.core.limits import require_room
-from bayes_pp.core.observations import Rows
+from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
@@ -22,6 +22,7 @@ from bayes_pp.stacking.calibration import calibration_curve
 from bayes_pp.stacking.folds import Fold, InnerFolds
 from bayes_pp.stacking.held_out import HeldOut
 from bayes_pp.stacking.stack import Stack, tails_of
+from bayes_pp.stacking.unlabelled import PreparedRows, prior_weights
 from bayes_pp.stacking.weights import (
     fit_temperature,
     fit_weights,
@@ -42,7 +43,7 @@ class Candidates:
     prior_weights: Floats  # (member,)
 
 
-def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
+def fit_stack(rows: Rows, groups: Integers | None, unlabelled: Observations | None = None) -> Stack:
     """The default model, of features that all vary. docs/method.md explains each step."""
     inner = InnerFolds.of(rows, groups)
     sample = inner.sample(_sample_size(rows))
@@ -64,6 +65,8 @@ def fit_stack(rows: Rows, groups: Integers | None) -> Stack:
     candidates = [Candidates(plain, plain_held_out, _spread(constants.PLAIN_WEIGHT, plain))]
     if len(counts) <= constants.MOST_CLASSES and rows.X.shape[1]:
         candidates += [fit(sample) for fit in FURTHER_MEMBERS]
+        if unlabelled is not None:
+            candidates.append(_semi_supervised(sample, unlabelled))
     held = HeldOut.of(np.concatenate([one.held_out for one in candidates]), sample, counts)
 
     feature_scores = _feature_scores(candidates[0], sample)
@@ -148,6 +151,13 @@ def _forest(sample: InnerFolds) -> Candidates:
 
 
 FURTHER_MEMBERS = [_flexible, _forest]
+
+
+def _semi_supervised(sample: InnerFolds, unlabelled: Observations) -> Candidates:
+    prepared = PreparedRows.of(sample.rows, unlabelled, _sample_size(sample.rows))
+    density = with_unobserved(prepared.members(prepared.labelled), sample.rows)
+    held_out, _ = _cross_fit(prepared.members, prepared.labelled, sample)
+    return Candidates(density, held_out, prior_weights(held_out, sample))
 
 
 def _spread(weight: float, density: Density) -> Floats:

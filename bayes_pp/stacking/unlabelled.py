@@ -31,6 +31,7 @@ from bayes_pp.densities.semi_supervised import (
 from bayes_pp.densities.subset import subset
 from bayes_pp.densities.warp import Warp, choose_warp, warped
 from bayes_pp.stacking import constants
+from bayes_pp.stacking.folds import InnerFolds
 from bayes_pp.stacking.members import gaussians
 
 # Chosen on the development data of benchmarks/panel.py.
@@ -170,12 +171,13 @@ class _Classes:
         return -power / 2 * np.log(spread) - log_roots, power / spread
 
 
-def prior_weights(held_out: Floats, y: Integers, label_weights: Floats) -> Floats:
+def prior_weights(held_out: Floats, sample: InnerFolds) -> Floats:
     """(member,) from their (member, class, row) log densities of held-out rows.
 
     Rows without labels help where the classes are clusters, and then few labels are missed.
     """
-    error = np.average((held_out.argmax(axis=1) != y).mean(axis=0), weights=label_weights)
+    missed = (held_out.argmax(axis=1) != sample.rows.y).mean(axis=0)
+    error = np.average(missed, weights=sample.label_weights * sample.scored)
     return np.full(len(held_out), PRIOR_WEIGHT * np.exp(-ERROR_TILT * error) / len(held_out))
 
 
