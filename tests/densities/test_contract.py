@@ -80,7 +80,7 @@ def densities(stack):
     sampled = load(Path(__file__).parents[1] / "storage" / "format_1" / "nuts.nc")
     frozen = Path(__file__).parents[1] / "storage" / "format_2"
     own = load(frozen / "own.nc", model=frozen / "own.py")
-    fits = stack, lacking, sampled, own
+    fits = stack, lacking, sampled, own, load(frozen / "unlabelled.nc")
     found = [one for fit in fits for one in nested(fit.fitted_.stack.density)]
     forest = next(one for one in found if one.KIND == "forest")
     return {one.KIND: one for one in reversed([*found, forest.marginal(np.array([0, 1, 2]))])}
@@ -88,7 +88,7 @@ def densities(stack):
 
 KINDS = [
     *("categorical", "forest", "gaussians", "indicators", "laplace", "marginal", "mixture"),
-    *("own", "product", "sampled", "subset", "together", "unshown", "warp"),
+    *("own", "product", "sampled", "semi_supervised", "subset", "together", "unshown", "warp"),
 ]
 
 
