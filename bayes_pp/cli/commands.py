@@ -204,6 +204,7 @@ class Measuring(Output, Diagnosis, Split, By, Training):
     learning_curve: bool = switch(
         "Output", "--learning-curve", "Also the results as the training set grows."
     )
+    per_group: bool = switch("Decisions", "--per-group", "Measure one decision for each subject.")
 
 
 _TABLE = "A table, or - for standard input."
@@ -214,6 +215,7 @@ class Evaluate(Width, Measuring):
     """Measure a rule on held-out rows: its share correct (PCC), with a 95% interval."""
 
     fitted: Path | None = flag("Model", "MODEL.nc", "Measure this saved fit, on all the rows.")
+    sets: float | None = flag("Output", "P", "Also the coverage and size of sets of classes.")
     check_model: bool = switch("Output", "--check-model", "Also the PCC that the model expects.")
 
 
@@ -292,6 +294,9 @@ class Predict(Reading, Decisions):
     explain: bool = switch(
         "Output", "--explain", "Add each feature's evidence, and what to measure next."
     )
+    between: str | None = flag("Output", "A,B", "Explain A against B, with their likelihood ratio.")
+    sets: float | None = flag("Output", "P", "Add the classes that are not ruled out, as at 0.9.")
+    groups: str | None = flag("Decisions", "COL", "Subjects; one's rows share one answer.")
     keep_features: bool = switch("Output", "--keep-features", "Copy the feature columns too.")
     model: Path | None = flag(
         "Model", "FILE.py", "The file it was fitted with, if it has its own density."

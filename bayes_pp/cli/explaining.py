@@ -39,12 +39,15 @@ def explain(run: Explain) -> None:
     findings.deliver(run)
 
 
-def explaining_columns(fitted: BayesianDiscriminant, rows: Observations) -> dict[str, Any]:
-    why = fitted.explain(rows)
+def explaining_columns(
+    fitted: BayesianDiscriminant, rows: Observations, between: list[str] | None
+) -> dict[str, Any]:
+    why = fitted.explain(rows, between=between)
     bits = fitted.next_measurement(rows).to_numpy()
     names = why["feature"].to_numpy().tolist()
-    columns = {name: pa.array(map(str, why[name].to_numpy())) for name in ("likeliest", "against")}
-    columns |= {name: why[name].to_numpy() for name in ("log_odds", "prior")}
+    rivals = "for" if between else "likeliest", "against"
+    columns = {name: pa.array(map(str, why[name].to_numpy())) for name in rivals}
+    columns |= {name: why[name].to_numpy() for name in ("likelihood_ratio", "log_odds", "prior")}
     for name, evidence in zip(names, why["evidence"].to_numpy().T, strict=True):
         columns[f"evidence_{name}"] = evidence
     complete = ~bits.any(axis=1)

@@ -60,7 +60,9 @@ def _evaluate(run: Evaluate) -> Findings:
     if len(experiment.models) != 1:
         raise InputError("evaluate takes one --model. To run several, use bayes-pp compare.")
     classifier = BayesianDiscriminant(experiment.models[0], **experiment.settings)
-    findings = experiment.measure(evaluation.evaluate, classifier, check_model=run.check_model)
+    findings = experiment.measure(
+        evaluation.evaluate, classifier, sets=run.sets, check_model=run.check_model
+    )
     fitted = findings.result.classifier
     if weights := fitted and fitted.stack_summary():
         findings.fields["stack"] = weights
@@ -112,6 +114,8 @@ class _Experiment:
             raise InputError(
                 "--test, --test-size and --cv each choose the test rows. Give one of them."
             )
+        if run.per_group and run.learning_curve:
+            raise InputError("The learning curve is of single rows. Leave out --per-group.")
         self.table = inputs.table(run, by=None if run.test else run.by)
         self.settings = settings.classifier(run, self.table.classes, one_fit=not run.cv)
 
@@ -140,6 +144,7 @@ class _Experiment:
         folds = settings.folds(run)
         shared: Any = {"groups": table.groups, "random_state": run.seed, "n_jobs": run.jobs}
         question = settings.question(run, table.classes)
+        more["per_group"] = run.per_group
         with terminal.results_only():
             result = function(
                 rules,
@@ -197,6 +202,8 @@ def _evaluate_saved(run: Evaluate, path: Path) -> Findings:
         refit=False,
         groups=False if table.groups is None else table.groups,
         by=table.by,
+        per_group=run.per_group,
+        sets=run.sets,
         check_model=run.check_model,
         random_state=run.seed,
         **settings.question(run, list(classes.values())),

@@ -15,13 +15,16 @@ import pyarrow as pa
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.features import read_rows
 from bayes_pp.classifier.predicting import ATYPICAL
+from bayes_pp.classifier.sets import checked_level
 from bayes_pp.cli import inputs, terminal
 from bayes_pp.cli.commands import Predict, Reading, values
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.observations import Observations
+from bayes_pp.core.types import Integers, Mask
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Grid, Hints
+from bayes_pp.tables.labels import read_groups
 from bayes_pp.tables.names import split
 from bayes_pp.tables.sources import open_grid
 from bayes_pp.tables.writer import is_stream, write_blocks
@@ -30,6 +33,12 @@ from bayes_pp.tables.writer import is_stream, write_blocks
 def predict(run: Predict) -> None:
     out = None if run.out == Path("-") else run.out
     check_output(None if out and is_stream(out) else out, [run.saved, run.new, run.model])
+    if run.groups and (run.intervals or run.explain or run.between):
+        raise InputError(
+            "--intervals, --explain and --between are for single rows. Leave out --groups."
+        )
+    if run.sets is not None:
+        checked_level(run.sets, "sets")
     fitted, run = inputs.saved_model(run, run.saved, run.model)
     terminal.note(f"Model: {fitted.describe()}")
     features = list(fitted.fitted_.schema.names)
@@ -62,6 +71,11 @@ def _feature_columns(grid: Grid, features: list[str], wanted: int) -> list[str]:
         ) from None
 
 
+def _spelled(sets: Mask, labels: list[str]) -> pa.Array:
+    distinct, which = np.unique(sets, axis=0, return_inverse=True)
+    return pa.array([" | ".join(compress(labels, kept)) for kept in distinct]).take(which)
+
+
 @dataclass
 class _Predictor:
     fitted: BayesianDiscriminant
@@ -75,16 +89,22 @@ class _Predictor:
         carried = [name for name in grid.names if self.run.keep_features or name in others]
         coded = list(compress(columns, schema.levels))
         grid.notation = replace(grid.notation, missing=grid.notation.missing + schema.missing)
-        for cells in grid.blocks(as_typed=carried + coded):
+        subject = grid.find([self.run.groups]) if self.run.groups else []
+        as_typed = carried + coded + subject
+        # A subject's rows may stand anywhere in the file.
+        for cells in [grid.whole(as_typed)] if subject else grid.blocks(as_typed):
             if others:  # otherwise position is all that names a row, and an empty one must stay
                 cells = cells.without_blank_rows()
             if len(cells):
                 rows = read_rows(cells, columns, schema, self.run.spellings)
-                yield self._answer(rows, {name: cells.texts[name] for name in carried})
+                groups = pd.factorize(read_groups(cells, subject[0]))[0] if subject else None
+                yield self._answer(rows, groups, {name: cells.texts[name] for name in carried})
 
-    def _answer(self, X: Observations, carried: dict[str, pa.ChunkedArray]) -> pa.Table:
+    def _answer(
+        self, X: Observations, groups: Integers | None, carried: dict[str, pa.ChunkedArray]
+    ) -> pa.Table:
         fitted = self.fitted
-        proba = fitted.predict_proba(X)
+        proba = fitted.predict_proba(X, groups)
         stack = fitted.fitted_.stack
         size = stack.feature_model.numbers_per_row
         try:
@@ -98,6 +118,11 @@ class _Predictor:
         added: dict[str, Any] = {
             "predicted": pa.array(labels).take(pa.array(codes, mask=codes < 0))
         }
+        if self.run.sets is not None:
+            order = fitted.fitted_.class_order
+            sets = fitted.predict_set(X, self.run.sets, groups)[:, order]
+            added["set"] = _spelled(sets, [labels[at] for at in order])
+            added["set_size"] = sets.sum(axis=1)
         bounds = fitted.predict_proba_interval(X) if self.run.intervals else None
         for at in fitted.fitted_.class_order:
             label = labels[at]
@@ -106,10 +131,12 @@ class _Predictor:
                 added[f"lower_{label}"], added[f"upper_{label}"] = bounds[:, at].T
         added["atypical"] = atypical
         added["atypicality"] = pa.array(atypicality, from_pandas=True)  # NaN is left empty
-        if self.run.explain:
+        if self.run.explain or self.run.between:
             from bayes_pp.cli.explaining import explaining_columns
 
-            added |= explaining_columns(fitted, X)
+            added |= explaining_columns(fitted, X, split(self.run.between, labels) or None)
+        if groups is not None:
+            codes = codes[np.unique(groups, return_index=True)[1]]
         counts = np.bincount(codes + 1, minlength=len(labels) + 1).tolist()
         self.decided.update(dict(zip([None, *labels], counts, strict=True)))
         incomplete = np.isnan(X.at_limits).any(axis=1)
@@ -120,13 +147,14 @@ class _Predictor:
         return pa.table(carried | {name + suffix: cells for name, cells in added.items()})
 
     def summary(self, source: str) -> Iterator[str]:
+        unit = "subject" if self.run.groups else "row"
         classes = [(label, n) for label, n in self.decided.most_common() if label and n]
         sizes = ", ".join(f"{label!r} ({count:,})" for label, count in classes[:6])
-        rows = counted(self.decided.total(), "row")
+        rows = counted(self.decided.total(), unit)
         end = ", ..." if len(classes) > 6 else "."
         yield f"Classified {rows} from {source}: {sizes or 'none'}{end}"
         if count := self.decided[None]:
-            yield f"Declined, and left empty: {counted(count, 'row')}."
+            yield f"Declined, and left empty: {counted(count, unit)}."
         if count := self.flagged["incomplete"]:
             indicators = self.fitted.fitted_.indicators.columns
             use = "count as evidence" if indicators else "are integrated out"

@@ -12,6 +12,7 @@ from bayes_pp.stacking import members
 from bayes_pp.stacking.folds import InnerFolds
 
 MOST_ROWS = 2_000  # from which the correlation is learned
+MOST_ROWS_IF_WIDE = 400  # with more features than this, the cost grows with the rows' square
 MOST_REPLICATES = 20  # of a subject: further subjects tell more than further rows
 FEWEST_REPLICATES = 5  # rows beyond each subject's first; fewer could seem unlike by chance
 
@@ -70,12 +71,15 @@ def _by_analysis_of_variance(scores: Floats, rows: Rows) -> float | None:
     shares = sizes[subjects] / np.bincount(classes, weights)[classes]
     size = weights @ (1 - shares) / between_df
     total = between + (size - 1) * within
-    return float(np.clip((between - within) / total, 0, 1)) if total > 0 else 1.0
+    # The fit's own error is shared by all rows, so they never count for more than its subjects.
+    least = 1 / len(sizes)
+    return float(np.clip((between - within) / total, least, 1)) if total > 0 else 1.0
 
 
 def _some_subjects(rows: Rows) -> Rows:
-    """About MOST_ROWS rows of whole subjects, chosen whatever the order of the table."""
-    if len(rows) <= MOST_ROWS:
+    """Enough whole subjects, chosen whatever the order of the table."""
+    most = MOST_ROWS_IF_WIDE if rows.X.shape[1] > MOST_ROWS_IF_WIDE else MOST_ROWS
+    if len(rows) <= most:
         return rows
     order = canonical_ranks(rows, rows.subjects).argsort()
     rows = rows.take(np.random.default_rng(0).permutation(order))
@@ -85,7 +89,7 @@ def _some_subjects(rows: Rows) -> Rows:
     queue = np.lexsort((first, sizes == 1))
     queue = queue[_earlier_alike(rows.y[first[queue]]).argsort(kind="stable")]
     taken = np.minimum(sizes[queue], MOST_REPLICATES).cumsum()
-    chosen = queue[: max(np.searchsorted(taken, MOST_ROWS), 3 * len(rows.labels))]
+    chosen = queue[: max(np.searchsorted(taken, most), 3 * len(rows.labels))]
     return rows.take(np.isin(subjects, chosen) & (_earlier_alike(subjects) < MOST_REPLICATES))
 
 
