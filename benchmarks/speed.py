@@ -101,6 +101,10 @@ def large_jobs():
         yield from fit_and_predict(model, *tall)
     yield from fit_and_predict("stacked", *tall, predicted=100_000)
     yield from fit_and_predict("qda", *overlapping_classes(50_000, 256, 10))
+    X, y = overlapping_classes(500_000, 40, 5)
+    linear = BayesianDiscriminant("lda", rule="plug-in")
+    ours, peer = (partial(one.fit(X, y).predict_proba, X) for one in (linear, PEERS["lda"][1]()))
+    yield row("plug-in `lda` predict, 500,000 x 40", ours, PEERS["lda"][0], peer)
     truth, predicted = tall[1], np.where(tall[0][:, 0] > 1, 0, tall[1])
     report = partial(classification_report, truth, predicted)
     scoring = lambda: score(truth, predicted).text(full=True)  # noqa: E731
@@ -141,15 +145,16 @@ def shapes():
     for shape in [(2_000_000, 4, 2), (1_000_000, 10, 3), (500_000, 16, 30), (300_000, 64, 2)]:
         X, y = overlapping_classes(*shape)
         rows.append([f"{len(X):,} x {shape[1]}", shape[2]])
-        for model in ("qda", "lda"):
+        for model, rule in ("qda", "predictive"), ("lda", "predictive"), ("lda", "plug-in"):
             fits = (
                 one.fit(X[:20_000], y[:20_000])
-                for one in (PEERS[model][1](), BayesianDiscriminant(model))
+                for one in (PEERS[model][1](), BayesianDiscriminant(model, rule=rule))
             )
             rows[-1].append(
                 f"{np.divide(*seconds(*(partial(one.predict_proba, X) for one in fits))):.2f}"
             )
-    publish(PAGE, "shapes", table(["table", "classes", "`qda`", "`lda`"], rows))
+    header = ["table", "classes", "`qda`", "`lda`", "plug-in `lda`"]
+    publish(PAGE, "shapes", table(header, rows))
 
 
 def _default(X, y, new):

@@ -1,6 +1,7 @@
 """What every group of the classifier's methods builds on."""
 
 import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,12 @@ class FittedClassifier:
     def classes_(self) -> np.ndarray:
         """(class,) the sorted labels, in the order of the columns of `predict_proba`."""
         return self.fitted_.classes
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn would inspect the signature four times for each seeded clone."""
+        return super()._get_param_names()  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)

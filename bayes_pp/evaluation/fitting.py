@@ -89,7 +89,7 @@ def is_pairwise(classifier: Any) -> bool:
 
 def _take(X: Any, rows: Integers, train: Integers, classifier: Any) -> Any:
     """The rows of X; of a precomputed kernel, also only the training rows' columns."""
-    part = _safe_indexing(X, rows)
+    part = X[rows] if type(X) is np.ndarray else _safe_indexing(X, rows)
     return _safe_indexing(part, train, axis=1) if is_pairwise(classifier) else part
 
 
