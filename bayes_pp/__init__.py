@@ -18,6 +18,7 @@ _HOMES = {
     "meta_analysis": "evaluation",
     "model_pcc": "evaluation",
     "read_table": "tables",
+    "read_unlabelled": "tables",
     "rows_needed": "evaluation",
     "score": "evaluation",
     "write_report": "report",

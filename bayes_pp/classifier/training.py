@@ -187,12 +187,14 @@ def checked_labels(
     """The sorted labels and each row's position among them. Every row of X needs one."""
     try:
         return factorise_complete(y, name, rows)
-    except InputError:
+    except InputError as error:
         labelled = factorise(y, name)[1] >= 0
         if (cells := frame_cells(X)) and len(cells) == len(labelled):
             from bayes_pp.core.cells.door import refuse_split_records
 
             refuse_split_records(cells, cells.grid.names, labelled)
+        if name == "y" and not labelled.all() and rows in (None, len(labelled)):
+            raise InputError(f"{error} A fit can learn from them, given as `unlabelled`.") from None
         raise
 
 

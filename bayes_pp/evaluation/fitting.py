@@ -97,7 +97,10 @@ def fit_rows(classifier: Any, sample: Sample, train: Integers, seed: int) -> Any
     fitted = seeded_clone(classifier, seed)
     X = _take(sample.X, train, train, fitted)
     y = sample.y[train]
-    if sample.groups is None:
+    if sample.unlabelled is not None:
+        groups = None if sample.groups is None else sample.groups[train]
+        fitted.fit(X, y, groups=groups, unlabelled=sample.unlabelled)
+    elif sample.groups is None:
         fitted.fit(X, y)
     else:
         _fit_with_groups(fitted, X, y, sample.groups[train])

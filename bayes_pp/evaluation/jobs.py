@@ -1,6 +1,6 @@
 """Run every fit of a plan, and gather each rule's predictions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -36,6 +36,7 @@ class Runner:
     progress: bool
     settings: DecisionSettings = field(default_factory=DecisionSettings)
     set_prob: float | None = None
+    unlabelled: Any = None  # for the fits of a BayesianDiscriminant
 
     def __post_init__(self) -> None:
         workers.check_jobs(self.n_jobs)
@@ -44,6 +45,7 @@ class Runner:
         if plan.given_classes:
             return self._measure(classifier, plan)
         plan = plan.for_rule(classifier)
+        plan = replace(plan, training=replace(plan.training, unlabelled=self.unlabelled))
         is_copied = hasattr(classifier, "classes_") and clone(classifier) is not classifier
         result = replace(self._fit(classifier, plan, title), retrained=is_copied)
         if (merged := plan.merged) is None:
@@ -75,13 +77,20 @@ class Runner:
     ) -> Comparison:
         evaluations = {}
         failures = {}
-        for name, classifier in classifiers.items():
+        for name, runner, classifier in self._runs(classifiers):
             try:
                 title = f"Fitting {printable(name)}"
-                evaluations[name] = self.evaluate(classifier, plan, title)
+                evaluations[name] = runner.evaluate(classifier, plan, title)
             except Exception as error:  # Any classifier may fail in any way; the reason is shown.
                 failures[name] = reason(error)
         return Comparison(_priced_alike(evaluations), failures, rope)
+
+    def _runs(self, classifiers: Mapping[str, Any]) -> Iterator[tuple[str, "Runner", Any]]:
+        """A rule that can learn from the unlabelled rows runs without them, and then with them."""
+        for name, classifier in classifiers.items():
+            yield name, replace(self, unlabelled=None), classifier
+            if self.unlabelled is not None and isinstance(classifier, BayesianDiscriminant):
+                yield f"{name} + unlabelled", self, classifier
 
     def _fit(self, classifier: Any, plan: ValidationPlan, title: str) -> Evaluation:
         require_room(
@@ -93,7 +102,7 @@ class Runner:
         labels = plan.labels
         settings = self.settings
         aim = settings.aim and ([labels[at] for at in settings.positives], settings.aim)
-        if plan.leaves_each_row_out and not aim and not self.set_prob:
+        if plan.leaves_each_row_out and not aim and not self.set_prob and self.unlabelled is None:
             whole = fit_leave_one_out(classifier, plan.training, plan.rows, labels, seeds[0])
             if whole:
                 return self._gather(plan, [whole])

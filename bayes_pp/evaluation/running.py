@@ -41,6 +41,7 @@ def evaluate(
     groups: Any = None,
     per_group: bool = False,
     by: Any = None,
+    unlabelled: Any = None,
     positive: Any = None,
     threshold: float | str | None = None,
     costs: Costs = None,
@@ -86,6 +87,9 @@ def evaluate(
         Each row's subgroup or site; with a test set, each of its rows'. `result.by` has each
         one's result, and shows them pooled. It changes no fit. With the same `groups` and
         `cv="loo"`, this is internal-external validation.
+    unlabelled : table of shape (row, feature), optional
+        Rows without labels, which every fit of a `BayesianDiscriminant` gets. No test row is among
+        them, unless you put it there.
     positive : label or list of labels, optional
         The class to detect, which adds the diagnostic measures. Where another option needs it and
         the labels are 0 and 1, or False and True, it is the second by default. Several count as
@@ -131,6 +135,7 @@ def evaluate(
     >>> evaluate(fitted, X[1::2], y[1::2], refit=False).n_correct
     72
     """
+    _check_unlabelled(unlabelled, [classifier], refit)
     plan = _plan(
         [classifier],
         X,
@@ -157,10 +162,19 @@ def evaluate(
             raise InputError("The model check is of all the classes. Give one `positive` class.")
         if len(plan.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not `cv`.")
-    result = Runner(n_jobs, progress, settings, set_prob).evaluate(classifier, plan)
+    result = Runner(n_jobs, progress, settings, set_prob, unlabelled).evaluate(classifier, plan)
     if check_model:
         result = _with_model_check(result, plan)
     return subgroups.split(result) if subgroups else result
+
+
+def _check_unlabelled(unlabelled: Any, classifiers: list[Any], refit: bool | None) -> None:
+    if unlabelled is None:
+        return
+    if refit is False:
+        raise InputError("`refit=False` trains nothing. Leave out `unlabelled`.")
+    if not any(isinstance(each, BayesianDiscriminant) for each in classifiers):
+        raise InputError("Only a BayesianDiscriminant, outside any pipeline, takes `unlabelled`.")
 
 
 def _subgroups(by: Any, plan: ValidationPlan, test: Any, weights: Any) -> Subgroups | None:
@@ -250,6 +264,7 @@ def compare(
     groups: Any = None,
     per_group: bool = False,
     by: Any = None,
+    unlabelled: Any = None,
     positive: Any = None,
     threshold: float | str | None = None,
     costs: Costs = None,
@@ -271,6 +286,9 @@ def compare(
         others still run.
     X, y, test, cv, repeats, refit, sample_weight, groups, per_group, by
         As in `evaluate`.
+    unlabelled : table of shape (row, feature), optional
+        Rows without labels. Each `BayesianDiscriminant` then runs a second time, with them, as
+        "NAME + unlabelled". So one classifier is enough to see whether they help.
     positive, threshold, costs, prevalence
         As in `evaluate`.
     rope : float
@@ -293,7 +311,8 @@ def compare(
     >>> compare(rules, *load_iris(return_X_y=True), cv=5, random_state=0).winner
     'naive'
     """
-    classifiers = named_rules(classifiers)
+    classifiers = named_rules(classifiers, least=2 if unlabelled is None else 1)
+    _check_unlabelled(unlabelled, [*classifiers.values()], refit)
     check_rope(rope)
     plan = _plan(
         [*classifiers.values()],
@@ -310,7 +329,9 @@ def compare(
     )
     subgroups = _subgroups(by, plan, test, sample_weight)
     settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)
-    result = Runner(n_jobs, progress, settings).compare(classifiers, plan, rope)
+    result = Runner(n_jobs, progress, settings, unlabelled=unlabelled).compare(
+        classifiers, plan, rope
+    )
     require_fitted(result)
     return subgroups.split(result) if subgroups else result
 

@@ -78,7 +78,9 @@ def labelled_rows(
         labels = without_non_answers(labels, cells, known)
     keep = ~labels.among([""])
     if not keep.all():
-        grid.notices.append(f"Left out {counted(int((~keep).sum()), 'row')} without a label.")
+        left_out = f"Left out {counted(int((~keep).sum()), 'row')} without a label."
+        use = " A fit can learn from such rows, given as `unlabelled`."
+        grid.notices.append(left_out + use * (not known))
     if classes:
         present = sorted({*labels.counts, *known})
         wanted = labels.among(find(split(classes, present), present, "class", grid.source))

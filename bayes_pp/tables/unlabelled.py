@@ -54,7 +54,9 @@ def read_unlabelled(source: Source, like: Table, **reading: Any) -> pd.DataFrame
             if (is_empty := labels.among([""])).any():
                 cells = cells.keep(is_empty)
         value_labels = notes_of(like.X)[1]
-        X = as_frame(cells, columns, like.categories, row_index(cells), value_labels, hints.spellings)
+        X = as_frame(
+            cells, columns, like.categories, row_index(cells), value_labels, hints.spellings
+        )
         for notice in grid.notices:
             warnings.warn(f"{grid.source}: {notice}", stacklevel=2)
         return X

@@ -26,6 +26,7 @@ class Sample:
     order: list[Any] | None = None  # the levels of an ordered label, lowest first
     # (row,) the groups that get one decision each. Unlike `groups`, copies never join them.
     subjects: Integers | None = None
+    unlabelled: Any = None  # further rows that every fit gets, as the user gave them
 
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any = None, name: str = "y") -> "Sample":
