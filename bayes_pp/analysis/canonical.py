@@ -120,6 +120,12 @@ class Canonical:
         `correlation` is the feature's with the variate, within a class.
     centres : DataFrame of shape (class, variate)
         The class means.
+    eigenvalues : DataFrame, by variate
+        Its sum of squares between the classes over that within, as SPSS gives it.
+    correlations : DataFrame, by variate
+        Its canonical correlation with the classes, sqrt(eigenvalue / (1 + eigenvalue)).
+    wilks_lambda : DataFrame, by variate
+        The product of 1 / (1 + eigenvalue) over this variate and all later ones.
 
     References
     ----------
@@ -140,9 +146,23 @@ class Canonical:
     shares: "DataFrame"
     loadings: "DataFrame"
     centres: "DataFrame"
+    eigenvalues: "DataFrame"
+    correlations: "DataFrame"
+    wilks_lambda: "DataFrame"
+
+    @property
+    def _strengths(self) -> dict[str, "DataFrame"]:
+        return {
+            "eigenvalue": self.eigenvalues,
+            "canonical correlation": self.correlations,
+            "Wilks' lambda": self.wilks_lambda,
+        }
 
     def __repr__(self) -> str:
-        parts = {"Shares": self.shares, "Loadings": self.loadings, "Class centres": self.centres}
+        from pandas import concat
+
+        variates = concat({"share": self.shares} | self._strengths)
+        parts = {"Variates": variates, "Loadings": self.loadings, "Class centres": self.centres}
         return "\n\n".join(
             f"{title}\n"
             + table.rename(printable).to_string(float_format="{:.3g}".format, max_rows=60)
@@ -169,6 +189,7 @@ def canonical(
     # spans the draws both as they are and recentred on the estimate.
     lengths = np.sqrt(between)
     centred = (lengths - np.median(lengths, axis=0) + np.sqrt(variates.between)).clip(0)
+    strengths = _strengths(variates, lengths)
     between = np.concatenate([between, centred**2])
     names = Index(variates.names, name="variate")
     table = with_interval(fitted.T, loadings.mT) | {
@@ -179,7 +200,28 @@ def canonical(
         DataFrame(with_interval(variates.shares, _shares(between)), names),
         DataFrame(table, MultiIndex.from_product([names, Index(moments.columns, name="feature")])),
         DataFrame(variates.class_centres[order], Index(classes[order], name="class_label"), names),
+        *(DataFrame(with_interval(each[0], each[1:]), names) for each in strengths),
     )
+
+
+def _strengths(variates: Variates, lengths: Floats) -> list[Floats]:
+    """Eigenvalues, canonical correlations and Wilks' lambda: the estimate, then the draws.
+
+    `lengths` are (draw, variate) standard deviations of the class means. Half are centred on the
+    estimate, and half on what is left of it without the separation that noise alone would give.
+    """
+    counts = variates.moments.stack.label_counts
+    rows = counts.sum()
+    dof = max(rows - len(counts), 1)
+    size, n_variates = variates.loadings.shape
+    estimate = variates.between * rows / dof
+    by_noise = (size + len(counts) - 2 * np.arange(1, n_variates + 1)) / rows
+    corrected = (variates.between * max(1 - (size + 1) / dof, 0) - by_noise).clip(0)
+    errors = lengths - np.median(lengths, axis=0)
+    draws = [(np.sqrt(centre) + errors).clip(0) ** 2 for centre in (estimate, corrected)]
+    eigenvalues = np.vstack([estimate, *draws])
+    unexplained = 1 / (1 + eigenvalues)
+    return [eigenvalues, np.sqrt(1 - unexplained), unexplained[:, ::-1].cumprod(axis=1)[:, ::-1]]
 
 
 def _directions(means: Floats, within: Floats, class_shares: Floats) -> tuple[Floats, Floats]:

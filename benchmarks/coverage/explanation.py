@@ -55,14 +55,14 @@ class Linear:
         return frame.assign(answer=rng.random(len(y)) < self.yes[y])
 
     def variates(self) -> tuple[Floats, Floats, Floats]:
-        """(variate, column) loadings, their shares, and the covariance within a class."""
+        """(variate, column) loadings, their eigenvalues, and the covariance within a class."""
         means, within = self.means, self.covariance
         if self.yes is not None:
             means = np.column_stack([means, self.yes])
             within = block_diag(within, np.mean(self.yes * (1 - self.yes)))
-        values, vectors = eigh(np.cov(means.T), within)
+        values, vectors = eigh(np.cov(means.T, bias=True), within)
         count = min(len(means) - 1, len(within))
-        return vectors.T[::-1][:count], values[::-1][:count] / values.sum(), within
+        return vectors.T[::-1][:count], values[::-1][:count], within
 
     def formula(self) -> Floats:
         slopes = np.linalg.solve(self.covariance, self.means.T).T
@@ -80,13 +80,17 @@ def parameters(tally: Tally, rng: np.random.Generator) -> None:
         y = rng.permutation(
             np.r_[np.arange(classes).repeat(4), rng.integers(classes, size=classes * (rows - 4))]
         )
-        X, (loadings, shares, within) = truth.table(y, rng), truth.variates()
+        X, (loadings, roots, within) = truth.table(y, rng), truth.variates()
+        shares = roots / roots.sum()
+        wilks = np.cumprod(1 / (1 + roots[::-1]))[::-1]
         for name, rule in MODELS.items():
             found = rule.fit(X, y).canonical(rng)
             fitted = found.loadings["estimate"].to_numpy().reshape(loadings.shape)
             signs = np.sign(np.vecdot(fitted @ within, loadings))[:, None]
             checks = {"canonical loading": (found.loadings, signs * loadings)}
             checks |= {"canonical share": (found.shares, shares)} if classes > 2 else {}
+            checks["eigenvalue, canonical correlation"] = found.eigenvalues, roots
+            checks["Wilks' lambda"] = found.wilks_lambda, wilks
             if rule.model == "lda":
                 checks["coefficient"] = rule.coefficients(random_state=rng).table, truth.formula()
             for what, (table, values) in checks.items():

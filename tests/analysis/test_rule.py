@@ -36,6 +36,20 @@ def test_the_variates_of_iris_are_those_of_mass():
         assert table["estimate"].between(table["lower"], table["upper"]).all()
 
 
+def test_eigenvalues_and_wilks_lambda_are_those_of_the_sums_of_squares(gaussian_classes):
+    X, y = gaussian_classes((12, 30, 60), 4)
+    found = textbook().fit(X, y).canonical(random_state=0)
+    total = len(X) * np.cov(X.T, bias=True)
+    within = sum(np.sum(y == k) * np.cov(X[y == k].T, bias=True) for k in np.unique(y))
+    roots = np.sort(np.linalg.eigvals(np.linalg.solve(within, total - within)).real)[:-3:-1]
+    np.testing.assert_allclose(found.eigenvalues["estimate"], roots)
+    np.testing.assert_allclose(found.correlations["estimate"] ** 2, roots / (1 + roots))
+    wilks = [np.linalg.det(within) / np.linalg.det(total), 1 / (1 + roots[1])]
+    np.testing.assert_allclose(found.wilks_lambda["estimate"], wilks)
+    for table in found.eigenvalues, found.correlations, found.wilks_lambda:
+        assert table["estimate"].between(table["lower"], table["upper"]).all()
+
+
 def test_unequal_classes_give_the_shares_of_scikit_learn(gaussian_classes):
     X, y = gaussian_classes((12, 30, 60, 9), 5)
     theirs = LinearDiscriminantAnalysis().fit(X, y).explained_variance_ratio_

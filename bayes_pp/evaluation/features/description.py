@@ -61,6 +61,7 @@ def _variates(canonical: Canonical, features: int) -> Section:
     )
     shown = weight.sort_values(ascending=False, kind="stable").index[:FEATURES]  # type: ignore[union-attr]
     rows = [["% of the separation", *_cells(100 * shares)]] * (len(canonical.shares) > 1)
+    rows += [[name, *_cells(each[:VARIATES])] for name, each in canonical._strengths.items()]
     rows += zip(shown, *(_cells(one.loc[shown]) for one in by_variate), strict=True)  # type: ignore[arg-type]
     lines = [
         "The directions that part the class means most. Loadings are in the data's units, with 95% "

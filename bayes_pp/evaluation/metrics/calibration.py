@@ -80,6 +80,12 @@ class Calibration:
         return as_json(vars(self))
 
 
+def event_of(held: Predictions) -> str:
+    if held.event is None:
+        return "the most probable class is right"
+    return f"the class is {held.labels[held.event]}"
+
+
 def _claims(held: Predictions) -> tuple[Floats, Mask]:
     """(entry,) the probability given to the event, and whether it happened."""
     proba = held.probabilities
@@ -177,6 +183,10 @@ def _smooth_terms(centre: float, spread: float, log_odds: Floats) -> Floats:
     return np.column_stack([np.ones(len(centred)), centred, bumps])
 
 
+def _shifted(log_odds: float, shift: Floats) -> Floats:
+    return special.expit(log_odds + shift)
+
+
 def calibration(held: Predictions) -> Calibration:
     claimed, happened = _claims(held)
     log_odds = _log_odds(claimed, RAREST)
@@ -186,16 +196,13 @@ def calibration(held: Predictions) -> Calibration:
     points = np.unique(np.linspace(*np.quantile(claimed, [0.01, 0.99]), POINTS))
     places = _log_odds(points, RAREST)
     observed = [
-        smooth.estimate(contrast, lambda shift, place=place: special.expit(place + shift))  # type: ignore[misc]
+        smooth.estimate(contrast, partial(_shifted, place))
         for place, contrast in zip(places, terms(places), strict=True)
     ]
     per_repeat = held.n_rows / len(held.rows)
     nearest = np.searchsorted((points[1:] + points[:-1]) / 2, claimed)
     counts = np.bincount(nearest, minlength=len(points)) * per_repeat
     bars = [np.histogram(claimed[kind], BINS, (0, 1))[0] for kind in (happened, ~happened)]
-    event = "the most probable class is right"
-    if held.event is not None:
-        event = f"the class is {held.labels[held.event]}"
     return Calibration(
-        event, points.tolist(), observed, counts.tolist(), per_repeat * np.array(bars)
+        event_of(held), points.tolist(), observed, counts.tolist(), per_repeat * np.array(bars)
     )

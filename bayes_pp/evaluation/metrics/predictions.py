@@ -164,6 +164,8 @@ class Predictions:
     @cached_property
     def n_rows(self) -> int:
         """The number of distinct rows."""
+        if self.units is None:
+            return len(self.rows)
         return int(np.count_nonzero(np.bincount(self.rows)))
 
     @cached_property

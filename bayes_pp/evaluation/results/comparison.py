@@ -347,12 +347,12 @@ class Comparison(Result):
         0.11
         """
         one, other = self[first], self[second]
-        if not (one.ranking and one.net_benefit and other.net_benefit):
+        if not (one._curves and other._curves) or one.direction:
             raise InputError(
                 "Net benefit needs probabilities from both rules, and test rows both of a "
                 "`positive` class and of another."
             )
-        return net_benefit(one.ranking, other.ranking)
+        return net_benefit(one._curves.held, other._curves.held)
 
     @property
     def decisive(self) -> str:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayes_pp.evaluation.metrics.calibration import event_of
 from bayes_pp.evaluation.metrics.curves import Curve
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results.wording import guarded, ranked_on, reasons, sampling, title
@@ -40,8 +41,10 @@ def of_evaluation(result: "Evaluation", full: bool) -> list[Section]:
         sections += [_confusion(result), *([_by_class(result)] if full else [])]
     if result.positive is not None and (full or not result.decides):
         sections += _curves(result)
-    if calibration and (curve := result.calibration):
-        heading = f"Calibration, in the test rows, of the probability that {curve.event}"
+    if calibration and result.ranking:
+        heading = (
+            f"Calibration, in the test rows, of the probability that {event_of(result.ranking)}"
+        )
         sections.append(_listed(heading, calibration, result))
     if result.model_pcc is not None:
         check = result.model_pcc
@@ -170,7 +173,11 @@ def of_comparison(result: "Comparison", full: bool) -> list[Section]:
 def net_benefit_differences(result: "Comparison") -> dict[str, Curve]:
     """Each later rule less the first that has a decision curve, if a positive class is named."""
     rules = result.evaluations.items()
-    names = [name for name, each in rules if each.positive is not None and each.net_benefit]
+    names = [
+        name
+        for name, each in rules
+        if each.positive is not None and each._curves and not each.direction
+    ]
     return {
         f"{name} - {names[0]}": result.net_benefit_difference(name, names[0]) for name in names[1:]
     }
