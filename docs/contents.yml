@@ -6,6 +6,8 @@ subtrees:
       - file: docs/comparing
       - file: docs/diagnostic
       - file: docs/explaining
+      - file: docs/subjects
+      - file: docs/sets
       - file: docs/pymc
       - file: docs/migrating
   - caption: Notebooks
