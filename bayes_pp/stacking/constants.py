@@ -38,6 +38,8 @@ PATTERN_LABELS = 10.0  # what the class prior is worth to the shares in a patter
 
 ROOT = 2.0  # under a plain mean, one cautious member would keep any class from being ruled out
 TEMPERATURE_SD = 0.33  # of its logarithm's prior: a few lucky labels must not sharpen the rule
+FEW_ROWS = 100  # with fewer, a member's own power pays: some are then far too sure of themselves
+POWER_SD = 0.3  # of its logarithm's prior
 MANY_ROWS = 500  # from here on, noise in the weights costs Gaussian classes more than they gain
 NOT_GAUSSIAN = 50.0  # a Jarque-Bera statistic, which Gaussian rows hardly ever reach
 

@@ -1,13 +1,17 @@
 """Weights for the stack's members, from the log score of held-out labels (Yao et al., 2018)."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit, logit, softmax
 
+from bayes_pp.core.density import normalise
 from bayes_pp.core.types import Floats
 from bayes_pp.stacking import constants
 from bayes_pp.stacking.held_out import HeldOut
 
 _LOG_TEMPERATURES = np.linspace(-1.2, 1.4, 27)
+_LOG_POWERS = np.linspace(-1.5, 1, 6)
 
 
 def fit_weights(held: HeldOut, prior: Floats, feature_scores: Floats) -> Floats:
@@ -38,9 +42,22 @@ def stacking_weights(
 def fit_temperature(held: HeldOut, weights: Floats) -> float:
     """The power that calibrates the pooled likelihood, at its logarithm's posterior mean."""
     pooled = held.log_likelihood(weights)
-    scores = np.array([held.log_scores(power * pooled) for power in np.exp(_LOG_TEMPERATURES)])
-    log_prior = -((_LOG_TEMPERATURES / constants.TEMPERATURE_SD) ** 2) / 2
-    return float(np.exp(softmax(scores @ held.unseen_weights + log_prior) @ _LOG_TEMPERATURES))
+    return float(_power(held, pooled, _LOG_TEMPERATURES, constants.TEMPERATURE_SD))
+
+
+def fit_powers(held: HeldOut) -> tuple[HeldOut, Floats]:
+    """The members' probabilities with each likelihood calibrated alone, and their powers."""
+    logs = np.log(held.probabilities / held.class_prior + 1e-300)
+    powers = _power(held, logs, _LOG_POWERS, constants.POWER_SD)
+    probabilities = normalise(powers[:, None, None] * logs, held.class_prior)
+    return replace(held, probabilities=probabilities), powers
+
+
+def _power(held: HeldOut, logs: Floats, grid: Floats, deviation: float) -> Floats:
+    """(...,) for (..., class, row) log likelihoods, under a normal prior on the `grid` of logs."""
+    scores = np.array([held.log_scores(power * logs) for power in np.exp(grid)])
+    log_posterior = (scores @ held.unseen_weights).T - (grid / deviation) ** 2 / 2
+    return np.exp(softmax(log_posterior, axis=-1) @ grid)
 
 
 def prefer_plain(
