@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
+from operator import not_
 from typing import Self
 
 import numpy as np
@@ -52,7 +54,7 @@ class Schema(Saved, kind="schema"):
 
     @property
     def measurements(self) -> tuple[str, ...]:
-        return tuple(name for name, own in zip(self.names, self.levels, strict=True) if not own)
+        return tuple(compress(self.names, map(not_, self.levels)))
 
 
 @dataclass(frozen=True)
