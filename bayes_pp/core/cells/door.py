@@ -121,6 +121,20 @@ def shortlist(coded: Sequence[str], texts: Collection[str]) -> list[str]:
     return [name for name in coded if name in ends or kinds.is_named(kinds.ROLE_NAME, name)]
 
 
+def _are_coded(X: Floats, classes: Integers) -> Mask:
+    """(column,) whether its first 100 rows are whole numbers, or vary in no class."""
+    _, first, place = np.unique(classes[:100], return_index=True, return_inverse=True)
+
+    def varies(start: Floats) -> Mask:
+        return np.any(np.abs(start - start[first[place[: len(start)]]]) > 0, axis=0)
+
+    glance = np.ascontiguousarray(X[:16])  # which clears most measurements
+    coded = (kinds.fractions(glance) <= 10) | ~varies(glance)
+    start = X[:100, coded]
+    coded[coded] = kinds.are_whole(start) | ~varies(start)
+    return coded
+
+
 class _Door:
     """The steps of `judge`, which fill in `roles`."""
 
@@ -142,11 +156,8 @@ class _Door:
             return []
         numeric = self.cells.numeric(free)
         classes = self.classes[self.sampled]
-        start = self.sample.matrix(numeric)[:100]
-        _, first, place = np.unique(classes[:100], return_index=True, return_inverse=True)
-        varies_in_a_class = np.any(np.abs(start - start[first[place]]) > 0, axis=0)
-        coded = list(compress(numeric, kinds.are_whole(start) | ~varies_in_a_class))
-        coded = shortlist(coded, ())
+        is_coded = _are_coded(self.sample.matrix(numeric), classes)
+        coded = shortlist(list(compress(numeric, is_coded)), ())
         odd = self._odd_codes(coded, classes) if coded else []
         named = [n for n in [*coded, *free[:2], *free[-2:]] if kinds.is_named(kinds.ROLE_NAME, n)]
         declared = (*self.cells.texts, *self.grid.dates, *self.grid.index, self.first)

@@ -109,8 +109,12 @@ def names_subjects(name: str) -> bool:
 
 def are_whole(values: Floats) -> Mask:
     """Along the first axis: whether nearly all are whole numbers, or else time stamps."""
-    fractions = (values > np.floor(values)) & (values < _EPOCH_SECONDS)
-    return fractions.sum(axis=0) <= 0.1 * (values == values).sum(axis=0)
+    return fractions(values) <= 0.1 * (values == values).sum(axis=0)
+
+
+def fractions(values: Floats) -> Integers:
+    """Along the first axis: how many are neither whole numbers nor time stamps."""
+    return ((values > np.floor(values)) & (values < _EPOCH_SECONDS)).sum(axis=0)
 
 
 def why_no_category(levels: Levels, declared: bool) -> str | None:
