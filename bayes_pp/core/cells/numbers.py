@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -119,7 +120,7 @@ class Notation:
                 "hold as a value. Write such cells as <LOD, or as < and the limit."
             )
 
-    @property
+    @cached_property
     def missing_codes(self) -> list[float]:
         plain = r"(?i)-?(\d+([.,]\d+)?(e[-+]?\d+)?|inf|infinity)"
         codes = [
