@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from bayes_pp.evaluation.metrics.metric import METRICS
 from benchmarks.coverage import (
+    calibration,
     diagnostic,
     explanation,
     grouped,
@@ -94,6 +95,14 @@ def one_row(rng: np.random.Generator) -> None:
     publish(PAGE, "coverage-rows", table(single_rows.HEADER, single_rows.rows(rng)))
 
 
+def calibration_and_kappa(rng: np.random.Generator) -> None:
+    tally = Tally()
+    calibration.given_rules(tally, rng)
+    calibration.grades(tally, rng)
+    calibration.refitted(tally, rng)
+    _publish("calibration", tally)
+
+
 PARTS = (
     holdouts,
     groups,
@@ -104,6 +113,7 @@ PARTS = (
     verdicts,
     explanations,
     one_row,
+    calibration_and_kappa,
 )
 
 

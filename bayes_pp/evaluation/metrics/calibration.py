@@ -98,6 +98,11 @@ def _log_odds(claimed: Floats, least: float = SMALLEST_PROBABILITY) -> Floats:
     return special.logit(claimed.clip(least, 1 - least))
 
 
+def _in_the_large(held: Predictions) -> Predictions:
+    """A fit matches its rows' share of events, so cross-validation adds less variance to that."""
+    return replace(held, prevalence=None, test_to_train=held.test_to_train / 2)
+
+
 def calibration_slope(held: Predictions) -> Estimate:
     """The slope of a logistic regression of the event on its predicted log odds; ideally 1.
 
@@ -146,7 +151,8 @@ def calibration_intercept(held: Predictions) -> Estimate:
     claimed, happened = _claims(held)
     if happened.all() or not happened.any():
         return ONE_OUTCOME
-    shift = Recalibration(held, _log_odds(claimed), happened, partial(np.vander, N=1), np.zeros(1))
+    constant = partial(np.vander, N=1)
+    shift = Recalibration(_in_the_large(held), _log_odds(claimed), happened, constant, np.zeros(1))
     return shift.estimate(np.ones(1), np.positive)
 
 
@@ -170,9 +176,7 @@ def observed_expected(held: Predictions) -> Estimate:
     parts = ratio + (happened - ratio * claimed) / expected
     lowest = ratio - ratio * claimed.max() / expected
     highest = ratio + max(1 - ratio * claimed.min(), 0) / expected
-    found = mean_loss(
-        replace(held, prevalence=None), parts, [(lowest, 0.5), (highest, 0.5)], least=0
-    )
+    found = mean_loss(_in_the_large(held), parts, [(lowest, 0.5), (highest, 0.5)], least=0)
     return replace(found, estimate=float(ratio), kind="eti")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from bayes_pp.core.types import Floats, Mask
+from bayes_pp.evaluation.metrics.combining import UNSEEN_UNITS
 from bayes_pp.evaluation.metrics.estimates import Estimate, at_scores, from_draws, normal_lattice
 from bayes_pp.evaluation.metrics.losses import mean_loss
 from bayes_pp.evaluation.metrics.predictions import Predictions
@@ -14,7 +15,6 @@ from bayes_pp.evaluation.metrics.rates import precision_of, rate
 
 SIGNS = {"higher": 1.0, "lower": -1.0}  # of a marker, by the values that speak for the positive
 GRID = np.array([1, 2, 3, *range(5, 100, 5), 97, 98, 99]) / 100
-UNSEEN_ROWS = 0.25  # on which either of two rules might gain the most that a row can give
 OVERLAP = 0.92  # the staircase is itself ragged, which the band would otherwise count twice
 
 
@@ -138,7 +138,10 @@ def net_benefit(held: Predictions, rival: Predictions | None = None) -> Curve:
         prior = [(np.minimum(gain, 0), 0.5), (np.maximum(gain, 0), 0.5)]
         if rival:
             treated -= rival.scores(held.event) >= at
-            prior = [(-np.abs(gain), UNSEEN_ROWS), (np.abs(gain), UNSEEN_ROWS)]
+            # Where a group's rows differ, one odd row moves the group's mean that much less.
+            ones = np.ones(len(treated))
+            most = np.abs(gain) * held.effective_size(ones) / held.effective_size(ones, treated)
+            prior = [(-most, UNSEEN_UNITS), (most, UNSEEN_UNITS)]
         found = mean_loss(held, gain[held.truth] * treated, prior)
         band[at] = replace(found, kind="eti") if rival else found
     heights = np.array([value.estimate for value in band.values()])
