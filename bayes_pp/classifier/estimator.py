@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from bayes_pp.classifier import decisions, saving
+from bayes_pp.classifier.batches import BatchMethods
 from bayes_pp.classifier.choice import is_conjugate
 from bayes_pp.classifier.explaining import ExplanationMethods
 from bayes_pp.classifier.features import column_names, positional_names
@@ -33,6 +34,7 @@ from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Seed
 from bayes_pp.core.wording import counted
 from bayes_pp.densities.gaussian.priors import Prior
+from bayes_pp.stacking.baseline import single_baseline
 from bayes_pp.stacking.subjects import intraclass_correlation
 
 if TYPE_CHECKING:
@@ -47,6 +49,7 @@ def _is_single_exact_model(classifier: "BayesianDiscriminant") -> bool:
 
 class BayesianDiscriminant(
     PredictionMethods,
+    BatchMethods,
     ExplanationMethods,
     PosteriorMethods,
     ClassifierMixin,
@@ -181,11 +184,16 @@ class BayesianDiscriminant(
         if others is None:
             note_minus_one(training.rows)
         fitted = choice.fit(training, self.sampler, self.random_state, others)
+        rows = training.rows.select(fitted.used)
+        stack = fitted.stack
+        if not choice.is_stack:
+            stack = replace(stack, baseline=single_baseline(stack, rows, training.groups))
         self._fitted = replace(
             fitted,
+            stack=stack,
             indicators=indicators,
             order=_class_order(fitted, y),
-            correlation=intraclass_correlation(training.rows.select(fitted.used), training.groups),
+            correlation=intraclass_correlation(rows, training.groups),
         )
         return self
 

@@ -128,13 +128,17 @@ def read_rows(
 
 def subject_codes(X: Any, groups: Any, rows: int) -> Integers:
     """(row,) numbers from 0, given a value for each row or the name of a column of X."""
-    if isinstance(groups, str):
-        cells = frame_cells(X)
-        names = cells.grid.names if cells else []
-        if cells is None or groups not in names:
-            raise InputError(f"X has no column {groups!r}. Give `groups` a value for each row.")
-        groups = cells.text(groups).to_numpy()
-    return factorise_complete(groups, "groups", rows)[1]
+    return factorise_complete(column_or_values(X, groups, "groups"), "groups", rows)[1]
+
+
+def column_or_values(X: Any, given: Any, argument: str) -> Any:
+    """The column of X that a text names. Anything else is returned as it is."""
+    if not isinstance(given, str):
+        return given
+    cells = frame_cells(X)
+    if cells is None or given not in cells.grid.names:
+        raise InputError(f"X has no column {given!r}. Give `{argument}` a value for each row.")
+    return cells.text(given).to_numpy()
 
 
 def require_one_a_row(labels: int, rows: int) -> None:

@@ -279,13 +279,23 @@ class Fit(Json, Training):
 
 
 @dataclass
-class Predict(Reading, Decisions):
+class SavedModel:
+    saved: Path = positional("MODEL.nc", "A model that fit saved.")
+    model: Path | None = flag(
+        "Model", "FILE.py", "The file it was fitted with, if it has its own density."
+    )
+    features: str | None = flag(
+        "Reading", "A,B", "The model's features in order, if named otherwise."
+    )
+
+
+@dataclass
+class Predict(SavedModel, Reading, Decisions):
     """Classify new rows: the label, each class's probability, and whether a row is atypical.
 
     The rows keep their order and their other columns. Decisions are as saved, unless given.
     """
 
-    saved: Path = positional("MODEL.nc", "A model that fit saved.")
     new: str = positional("NEW", _TABLE)
     out: Path | None = flag(
         "Output", "OUT.csv", ".csv, .tsv or .parquet; else standard output.", "-o", "--output"
@@ -298,12 +308,16 @@ class Predict(Reading, Decisions):
     sets: float | None = flag("Output", "P", "Add the classes that are not ruled out, as at 0.9.")
     groups: str | None = flag("Decisions", "COL", "Subjects; one's rows share one answer.")
     keep_features: bool = switch("Output", "--keep-features", "Copy the feature columns too.")
-    model: Path | None = flag(
-        "Model", "FILE.py", "The file it was fitted with, if it has its own density."
-    )
-    features: str | None = flag(
-        "Reading", "A,B", "The model's features in order, if named otherwise."
-    )
+
+
+@dataclass
+class Prevalence(SavedModel, Reading, Output):
+    """Estimate each class's share of a batch, and the share that fits no known class."""
+
+    batch: str = positional("BATCH", _TABLE)
+    by: str | None = flag("Columns", "COL", "Several batches in one file.")
+    groups: str | None = flag("Columns", "COL", "Subjects; one's rows count as one.")
+    seed: int = flag("Model", "N", "Seeds the sampling.", default=0, min=0)
 
 
 # The module that runs each, in a function of the command's name.
@@ -314,4 +328,5 @@ MODULES: dict[type, str] = {
     Explain: "explaining",
     Fit: "fitting",
     Predict: "predicting",
+    Prevalence: "batches",
 }

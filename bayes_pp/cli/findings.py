@@ -21,7 +21,7 @@ from bayes_pp.tables import Table
 class Findings:
     result: Any  # of evaluate, compare, score or importance
     sources: dict[str, tuple[str, list[Any]]]  # each input's name, and the columns read from it
-    label: str  # the column that is predicted
+    label: str  # the column that is predicted, if there is one
     notices: Sequence[str]
     rows: dict[str, Any] = field(default_factory=dict)  # X and y, for the report's plots
     provenance: dict[str, str] = field(default_factory=dict)
@@ -77,7 +77,8 @@ class Findings:
             provenance = {"Command": shlex.join(["bayes-pp", *sys.argv[1:]])}
             provenance |= {name: _fingerprint(*source) for name, source in self.sources.items()}
             provenance |= {"Reading": as_flags(" ".join(self.notices))} if self.notices else {}
-            provenance |= {"Label": self.label, **self.provenance}
+            provenance |= {"Label": self.label} if self.label else {}
+            provenance |= self.provenance
             write_report(
                 result,
                 output.report,
@@ -88,12 +89,14 @@ class Findings:
             )
         sections = result.sections(full) + self.sections + (curve.sections(full) if curve else [])
         if output.json:
-            fields = {"label": self.label, **result.to_dict(full), **self.fields}
+            fields = {"label": self.label} if self.label else {}
+            fields |= result.to_dict(full) | self.fields
             fields["notices"] = self.notices
             fields |= {"learning_curve": curve.to_dict(full)} if curve else {}
             terminal.show_json(fields | {"converged": converged})
         else:
-            terminal.show([Section(lines=[f"Predicting {self.label!r}."]), *sections])
+            opening = [Section(lines=[f"Predicting {self.label!r}."])] if self.label else []
+            terminal.show(opening + sections)
         if output.report:
             terminal.note(f"\nWrote {output.report}.")
         if not converged:

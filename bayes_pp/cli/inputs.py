@@ -7,7 +7,17 @@ from typing import Any
 from bayes_pp.classifier import BayesianDiscriminant, load
 from bayes_pp.classifier.features import as_texts
 from bayes_pp.cli import settings, terminal
-from bayes_pp.cli.commands import Columns, Evaluate, Fit, Predict, Reading, Training, values
+from bayes_pp.cli.commands import (
+    Columns,
+    Decisions,
+    Evaluate,
+    Fit,
+    Predict,
+    Prevalence,
+    Reading,
+    Training,
+    values,
+)
 from bayes_pp.evaluation.cases import as_cases
 from bayes_pp.tables import Table, read_table
 from bayes_pp.tables.names import split
@@ -30,12 +40,13 @@ def table(run: Training, **columns: Any) -> Table:
     return read(run, run.data, groups=run.grouping, **values(run, Columns) | columns)
 
 
-def saved_model[Run: (Evaluate, Predict)](
+def saved_model[Run: (Evaluate, Predict, Prevalence)](
     run: Run, path: Path, code: str | Path | None
 ) -> tuple[BayesianDiscriminant, Run]:
     """The model under this run's decisions, and the run with the model's spellings added."""
     fitted: BayesianDiscriminant = load(path, code)
-    fitted.set_params(**settings.decisions(run, fitted.classes_.tolist()))
+    if isinstance(run, Decisions):
+        fitted.set_params(**settings.decisions(run, fitted.classes_.tolist()))
     missing: Any = [*as_texts(fitted.missing), *split(run.missing)]
     non_detect: Any = [*as_texts(fitted.non_detect), *split(run.non_detect)]
     return fitted, replace(run, missing=missing, non_detect=non_detect)

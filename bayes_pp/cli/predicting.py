@@ -45,7 +45,7 @@ def predict(run: Predict) -> None:
     known = split(run.features) or (features if hasattr(fitted, "feature_names_in_") else [])
     predictor = _Predictor(fitted, run)
     with open_grid(run.new, Hints(**values(run, Reading), expected=known)) as grid:
-        columns = _feature_columns(grid, grid.find(run.features) or known, len(features))
+        columns = feature_columns(grid, grid.find(run.features) or known, len(features))
         write_blocks(predictor.answers(grid, columns), out, grid.assumed_encoding)
     terminal.note("\n  ".join([*predictor.summary(grid.source), *dict.fromkeys(grid.notices)]))
     if out:
@@ -55,7 +55,7 @@ def predict(run: Predict) -> None:
         terminal.stop_unconverged()
 
 
-def _feature_columns(grid: Grid, features: list[str], wanted: int) -> list[str]:
+def feature_columns(grid: Grid, features: list[str], wanted: int) -> list[str]:
     """A model fitted to a bare array has no names to match."""
     if len(features := features or grid.names) != wanted:
         raise InputError(
@@ -80,7 +80,6 @@ def _spelled(sets: Mask, labels: list[str]) -> pa.Array:
 class _Predictor:
     fitted: BayesianDiscriminant
     run: Predict
-    decided: Counter[str | None] = field(default_factory=Counter)
     flagged: Counter[str] = field(default_factory=Counter)
 
     def answers(self, grid: Grid, columns: list[str]) -> Iterator[pa.Table]:
@@ -137,8 +136,7 @@ class _Predictor:
             added |= explaining_columns(fitted, X, split(self.run.between, labels) or None)
         if groups is not None:
             codes = codes[np.unique(groups, return_index=True)[1]]
-        counts = np.bincount(codes + 1, minlength=len(labels) + 1).tolist()
-        self.decided.update(dict(zip([None, *labels], counts, strict=True)))
+        self.flagged.update(decided=len(codes), declined=int((codes < 0).sum()))
         incomplete = np.isnan(X.at_limits).any(axis=1)
         self.flagged.update(atypical=int(atypical.sum()), incomplete=int(incomplete.sum()))
         suffix = ""
@@ -148,12 +146,9 @@ class _Predictor:
 
     def summary(self, source: str) -> Iterator[str]:
         unit = "subject" if self.run.groups else "row"
-        classes = [(label, n) for label, n in self.decided.most_common() if label and n]
-        sizes = ", ".join(f"{label!r} ({count:,})" for label, count in classes[:6])
-        rows = counted(self.decided.total(), unit)
-        end = ", ..." if len(classes) > 6 else "."
-        yield f"Classified {rows} from {source}: {sizes or 'none'}{end}"
-        if count := self.decided[None]:
+        yield f"Classified {counted(self.flagged['decided'], unit)} from {source}."
+        yield "Counts of decisions are biased. For the classes' shares, use bayes-pp prevalence."
+        if count := self.flagged["declined"]:
             yield f"Declined, and left empty: {counted(count, unit)}."
         if count := self.flagged["incomplete"]:
             indicators = self.fitted.fitted_.indicators.columns

@@ -11,6 +11,7 @@ from bayes_pp.evaluation.pooling.meta import MetaAnalysis, meta_analysis
 from bayes_pp.evaluation.pooling.sources import Sources
 from bayes_pp.evaluation.results.comparison import Comparison, Difference
 from bayes_pp.evaluation.results.evaluation import Evaluation
+from bayes_pp.evaluation.results.prevalence import Prevalence
 from bayes_pp.evaluation.results.result import Result
 from bayes_pp.evaluation.running import compare, default_rules, evaluate
 from bayes_pp.evaluation.scoring import score
@@ -29,6 +30,7 @@ __all__ = [
     "MetaAnalysis",
     "ModelPCC",
     "Predictions",
+    "Prevalence",
     "Result",
     "Section",
     "Sources",

@@ -7,6 +7,7 @@ from bayes_pp.plots.matrix import confusion
 from bayes_pp.plots.posteriors import difference, pcc
 from bayes_pp.plots.regions import decision_regions
 from bayes_pp.plots.shapes import canonical, ellipses
+from bayes_pp.plots.shares import prevalence
 
 __all__ = [
     "calibration",
@@ -22,5 +23,6 @@ __all__ = [
     "net_benefit",
     "pcc",
     "precision_recall",
+    "prevalence",
     "roc",
 ]

@@ -19,6 +19,7 @@ from bayes_pp.evaluation import (
     Evaluation,
     LearningCurve,
     MetaAnalysis,
+    Prevalence,
     Section,
     Sources,
     TextTable,
@@ -33,7 +34,7 @@ LIBRARIES = ("bayes-pp", "numpy", "scipy", "scikit-learn", "pandas", "arviz", "p
 
 
 def write_report(
-    result: Evaluation | Comparison | Importance | MetaAnalysis | Sources,
+    result: Evaluation | Comparison | Importance | MetaAnalysis | Sources | Prevalence,
     path: str | PathLike[str],
     *,
     provenance: Mapping[str, str] | None = None,
@@ -46,8 +47,9 @@ def write_report(
 
     Parameters
     ----------
-    result : Evaluation, Comparison, Importance, MetaAnalysis or Sources
-        From `evaluate`, `score`, `compare`, `importance` or `meta_analysis`; or a result's `by`.
+    result : Evaluation, Comparison, Importance, MetaAnalysis, Sources or Prevalence
+        From `evaluate`, `score`, `compare`, `importance`, `meta_analysis` or
+        `estimate_prevalence`; or an evaluation's `by`.
     path : str or path
         The file to write, replaced whole if it exists.
     provenance : dict of {str: str}, optional
@@ -67,11 +69,13 @@ def write_report(
     >>> "20 of 20 correct" in Path("report.html").read_text(encoding="utf-8")
     True
     """
-    if not isinstance(result, Evaluation | Comparison | Importance | MetaAnalysis | Sources):
+    if not isinstance(
+        result, Evaluation | Comparison | Importance | MetaAnalysis | Sources | Prevalence
+    ):
         kind = type(result).__name__
         raise InputError(
-            "A report needs the result of evaluate, score, compare, importance or meta_analysis; "
-            f"got {kind}."
+            "A report needs the result of evaluate, score, compare, importance, meta_analysis "
+            f"or estimate_prevalence; got {kind}."
         )
     if not isinstance(curve, LearningCurve | None):
         raise InputError(f"curve must come from learning_curve; got {type(curve).__name__}.")
@@ -101,8 +105,10 @@ def write_report(
             forests=pictures.of_sources(result),
             curve=pictures.of_curve(curve) if curve else [],
             growth=curve.sections() if curve else [],
-            diagnostics=_diagnostics(rules),
-            facts=_facts(_designs(rules) if is_pooled else _design(rules), provenance or {}),
+            diagnostics=_diagnostics(rules) if rules else [],
+            facts=_facts(
+                _designs(rules) if is_pooled or not rules else _design(rules), provenance or {}
+            ),
             rules={printable(name): rule for name, rule in rules.items()},
             **_fitted_rule({} if is_pooled else rules, X, y),
         )
@@ -111,6 +117,8 @@ def write_report(
 
 def _rules(result: Any) -> dict[str, Evaluation]:
     """An `Importance` has all that is read of a rule."""
+    if isinstance(result, Prevalence):
+        return {}
     if not isinstance(result, MetaAnalysis | Sources):
         return rules_of(result)
     return {

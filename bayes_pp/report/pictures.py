@@ -12,7 +12,14 @@ from matplotlib.figure import Figure
 
 from bayes_pp import plots
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.evaluation import Comparison, Evaluation, LearningCurve, MetaAnalysis, Sources
+from bayes_pp.evaluation import (
+    Comparison,
+    Evaluation,
+    LearningCurve,
+    MetaAnalysis,
+    Prevalence,
+    Sources,
+)
 from bayes_pp.evaluation.features.result import Importance
 from bayes_pp.evaluation.results.comparison import rules_of
 from bayes_pp.plots.plane import MOST_NAMED, MOST_POINTS, measurements
@@ -57,8 +64,11 @@ def picture(plot: Callable[..., Any], caption: str, *data: Any, **options: Any) 
     return Picture(title, caption, source, round(inches * PIXELS_PER_INCH), inches > 1.3 * WIDTH)
 
 
-def of_result(result: Evaluation | Comparison | Importance) -> list[Picture]:
+def of_result(result: Evaluation | Comparison | Importance | Prevalence) -> list[Picture]:
     """Those of the result's plots that apply to it."""
+    if isinstance(result, Prevalence):
+        caption = "The intervals allow for the batch's size, and for doubt about the classifier."
+        return [picture(plots.prevalence, caption, result)]
     if isinstance(result, Importance):
         caption = "Features that can stand in for each other share their credit."
         return [picture(plots.importance, caption, result)] if result.features else []
@@ -84,6 +94,8 @@ def of_result(result: Evaluation | Comparison | Importance) -> list[Picture]:
 
 def of_sources(result: Any) -> list[Picture]:
     """The forest plots of a result that is pooled, or has subgroups."""
+    if isinstance(result, Prevalence):
+        return []
     sources = result if isinstance(result, Sources) else result.by
     pooled = [result] if isinstance(result, MetaAnalysis) else []
     pooled += sources.tabulated(full=True) if sources else []

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,14 +11,15 @@ from bayes_pp.core.blocks import map_blocks, row_blocks
 from bayes_pp.core.density import Density
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Observations, Rows
-from bayes_pp.core.types import Floats, Integers
+from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
 from bayes_pp.densities.growing import grow
 from bayes_pp.densities.indicators import Indicators, indicated, indicator_rows
 from bayes_pp.densities.unobserved import with_unobserved
 from bayes_pp.stacking import constants, members
-from bayes_pp.stacking.calibration import calibration_curve
+from bayes_pp.stacking.baseline import UNUSUAL, Baseline
+from bayes_pp.stacking.calibration import calibrated, calibration_curve
 from bayes_pp.stacking.folds import Fold, InnerFolds
 from bayes_pp.stacking.held_out import HeldOut
 from bayes_pp.stacking.stack import Stack, tails_of
@@ -80,11 +81,14 @@ def fit_stack(rows: Rows, groups: Integers | None, unlabelled: Observations | No
     weights = with_null(weights, evidence, counts + CLASS_COUNT)
 
     reference = _reference_member(plain, feature_scores, counts)
+    curve, tails = _calibration([fit.take(reference) for fit in plain_by_fold], sample)
+    unusual = calibrated(tails, curve) < 1 - UNUSUAL
     return stack(
         *_with_weight((*(one.density for one in candidates), null), weights),
         temperature=temperature,
         reference_member=plain.take(reference),
-        calibration=_calibration([fit.take(reference) for fit in plain_by_fold], sample),
+        calibration=curve,
+        baseline=_baseline(held, weights, temperature, unusual, sample),
     )
 
 
@@ -207,14 +211,29 @@ def _reference_member(plain: Density, feature_scores: Floats, counts: Floats) ->
     return np.flatnonzero(scores >= scores.max() - 1e-3)[:1]
 
 
-def _calibration(fits: list[Density], sample: InnerFolds) -> Floats | None:
-    """The curve that calibrates tail probabilities, from each fold's reference member."""
+def _calibration(fits: list[Density], sample: InnerFolds) -> tuple[Floats | None, Floats]:
+    """The curve that calibrates tail probabilities, and each row's largest of them.
+
+    They are from each fold's reference member.
+    """
     tails = np.ones(len(sample.rows))
+    largest = tails.copy()
     for density, fold in zip(fits, sample.folds, strict=True):
         test = sample.rows.take(fold.test)
         by_class = tails_of(density, test.unlabelled)
         # A row is judged against its own class, but flagged only if unlike every class.
         own = by_class[test.y, np.arange(len(test))]
-        tails[fold.test] = np.sqrt(own) * np.sqrt(by_class.max(axis=0))
+        largest[fold.test] = by_class.max(axis=0)
+        tails[fold.test] = np.sqrt(own) * np.sqrt(largest[fold.test])
     unseen = sample.scored & ~sample.lone
-    return calibration_curve(tails[unseen], sample.rows.frequencies[unseen])
+    return calibration_curve(tails[unseen], sample.rows.frequencies[unseen]), largest
+
+
+def _baseline(
+    held: HeldOut, weights: Floats, temperature: float, unusual: Mask, sample: InnerFolds
+) -> Baseline | None:
+    """The last of the `weights` is the null member's, whose probabilities are the prior's."""
+    null = np.broadcast_to(held.class_prior, held.probabilities[:1].shape)
+    held = replace(held, probabilities=np.concatenate([held.probabilities, null]))
+    logs = temperature * held.log_likelihood(weights)
+    return Baseline.of(logs.T, held.y, sample.label_weights[sample.scored], unusual[sample.scored])

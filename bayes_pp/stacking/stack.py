@@ -11,6 +11,7 @@ from bayes_pp.core.observations import Observations
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.posterior import Posterior, posterior_of
+from bayes_pp.stacking.baseline import Baseline
 from bayes_pp.stacking.calibration import calibrated, uncalibrated
 
 
@@ -28,6 +29,7 @@ class Stack(Saved, kind="stack"):
         "calibration": ("scale", "knot"),
         "powers": ("member",),
         "root": (),
+        "baseline": (),
     }
     SAVED_AS = {"reference_member": "describer"}
 
@@ -40,6 +42,7 @@ class Stack(Saved, kind="stack"):
     calibration: Floats | None = None  # of the reference member's tail probabilities
     powers: Floats | None = None  # of each member's own likelihood; None means 1
     root: float = 1.0  # the members' probabilities are averaged as this root of themselves
+    baseline: Baseline | None = None  # the held-out scores, for the class shares of a batch
 
     @property
     def class_probabilities(self) -> Floats:
@@ -132,7 +135,8 @@ class Stack(Saved, kind="stack"):
     def marginal(self, features: Integers) -> Self:
         """The stack for some features, whose positions ascend, with the others integrated out."""
         reference = self.reference_member and self.reference_member.marginal(features)
-        return replace(self, density=self.density.marginal(features), reference_member=reference)
+        density = self.density.marginal(features)
+        return replace(self, density=density, reference_member=reference, baseline=None)
 
     def member(self, index: int | None = None) -> "Stack":
         """One member alone; by default the reference member."""

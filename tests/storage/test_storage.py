@@ -212,7 +212,7 @@ def test_damage_to_any_block_is_refused_or_harmless(iris, tmp_path, version):
     subprocess.run(command, check=True, timeout=120)
 
 
-FROZEN = ["stacked", "wide", "marginal", "nuts", "own", "indicators", "unlabelled"]
+FROZEN = ["stacked", "wide", "marginal", "nuts", "own", "indicators", "unlabelled", "baseline"]
 
 
 @pytest.mark.parametrize("name", FROZEN)

@@ -1,0 +1,1 @@
+"""The class shares of a batch. docs/method.md explains the model."""

@@ -1,0 +1,93 @@
+"""The posterior of one batch: the known classes' shares, and the share that fits none of them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from bayes_pp.analysis.shares import hamiltonian
+from bayes_pp.analysis.shares.mixture import ShareModel, in_cells
+from bayes_pp.core.types import Floats, Mask
+from bayes_pp.stacking.baseline import UNUSUAL, Baseline
+from bayes_pp.stacking.stack import Stack
+
+UNKNOWN_PRIOR = 0.2, 2.0  # a Beta: most batches hold next to none, and some hold many
+PROPOSALS = 40_000
+MISMATCH = 3.5  # standard errors
+
+
+@dataclass(frozen=True)
+class BatchPosterior:
+    model: ShareModel
+    known_shares: Floats  # (draw, class), among the subjects of known classes
+    unknown: Floats  # (draw,)
+    is_mismatched: bool  # the scores are not those of any mixture of the baseline's
+
+    @classmethod
+    def of(
+        cls, stack: Stack, logs: Floats, unusual: Mask, weights: Floats, rng: np.random.Generator
+    ) -> Self:
+        """From (row, class) log likelihoods. The `weights` of a subject's rows sum to 1."""
+        baseline = stack.baseline
+        rough = _most_likely(*in_cells(logs, weights))
+        sizes = stack.label_counts + 0.5 if baseline is None else baseline.counts.sum(axis=0)
+        rate = 2 * (1 - UNUSUAL) if baseline is None else rough @ baseline.unusual
+        size = 1 / (rough**2 @ (1 / sizes))
+        unknown, still_known = _unknown(weights @ unusual, weights.sum(), rate, size, rng)
+        scores, counts = in_cells(logs, np.where(unusual, still_known, 1) * weights)
+        is_mismatched = baseline is not None and _is_mismatched(scores, counts, baseline)
+        if baseline is None or is_mismatched:
+            model = ShareModel.tempered(scores, counts, stack.label_counts)
+        else:
+            model = ShareModel.of(scores, counts, baseline)
+        return cls(model, model.sample(rng), unknown, is_mismatched)
+
+    @property
+    def shares(self) -> Floats:
+        """(draw, class), of the whole batch."""
+        return self.known_shares * (1 - self.unknown[:, None])
+
+
+def _most_likely(scores: Floats, counts: Floats) -> Floats:
+    """(class,) shares by EM, with the scores taken as they are (Saerens et al., 2002)."""
+    shares = np.ones(scores.shape[1])
+    for _ in range(30):
+        shares = shares * (counts / (scores @ shares) @ scores) + 0.5
+        shares /= shares.sum()
+    return shares
+
+
+def _unknown(
+    unusual: float, total: float, rate: float, size: float, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """Draws of the unknown share, and the probability that an unusual row is of a known class.
+
+    Unknown rows are unusual, and known ones are so at a `rate` that `size` baseline rows showed.
+    So the batch's rate is unknown + (1 - unknown) rate. The draws are resampled by importance.
+    """
+    unknown = rng.beta(*UNKNOWN_PRIOR, PROPOSALS)
+    overall = rng.beta(unusual + 1, max(total - unusual, 0) + 1, PROPOSALS)
+    unknown[0] = overall[0] / 2  # so that one is possible
+    of_known = (overall - unknown) / (1 - unknown)
+    possible = of_known > 0
+    unknown, overall, of_known = np.array([unknown, overall, of_known])[:, possible]
+    logs = rate * size * np.log(of_known) + ((1 - rate) * size + 10) * np.log1p(-of_known)
+    chances = softmax(logs - np.log1p(-unknown))
+    draws = rng.choice(unknown, hamiltonian.CHAINS * hamiltonian.DRAWS, p=chances)
+    return draws, float(chances @ (1 - unknown / overall))
+
+
+def _is_mismatched(scores: Floats, counts: Floats, baseline: Baseline) -> bool:
+    """Whether the rows are harder to tell apart than the baseline's, at the same shares.
+
+    Hybrids are, and so are rows that lack features. The measure is the scores' Gini impurity.
+    """
+    sizes = baseline.counts.sum(axis=0)
+    shares = _most_likely(scores, counts)
+    impurity = 1 - np.square(baseline.scores).sum(axis=1)
+    means = impurity @ baseline.counts / sizes
+    variances = impurity**2 @ baseline.counts / sizes - means**2 + 0.01
+    excess = np.average(1 - np.square(scores).sum(axis=1), weights=counts) - shares @ means
+    variance = variances @ (shares / counts.sum() + shares**2 / sizes) + 0.01**2
+    return bool(excess > MISMATCH * np.sqrt(variance))

@@ -1,0 +1,74 @@
+"""From a batch's rows to its class shares, in two steps, so that a file can be read in blocks."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayes_pp.analysis.shares.batch import BatchPosterior
+from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.core.codes import factorise_complete
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.observations import Observations
+from bayes_pp.core.types import Floats, Integers, Seed
+from bayes_pp.evaluation.results.prevalence import Parts, Prevalence
+from bayes_pp.stacking.baseline import MOST_CLASSES, UNUSUAL
+from bayes_pp.stacking.subjects import subject_log_likelihood
+
+MOST_PARTS = 200
+
+
+def score_rows(classifier: BayesianDiscriminant, X: Any) -> Floats:
+    """(row, class + 2) log likelihoods, then whether the row is unusual, and is incomplete."""
+    stack = classifier.fitted_.stack
+    if len(classifier.classes_) > MOST_CLASSES:
+        raise InputError(f"Shares are estimated for up to {MOST_CLASSES} classes. Join some.")
+
+    def answer(rows: Observations) -> Floats:
+        try:
+            unusual = stack.is_atypical(rows, UNUSUAL).all(axis=0) * 1.0
+        except InputError:  # a density of the user's own may be unable to simulate
+            unusual = np.full(len(rows), -1.0)
+        return np.vstack([stack.log_likelihood(rows), unusual, np.isnan(rows.X).any(axis=1)]).T
+
+    return classifier.fitted_.map_rows(X, classifier.missing, answer)
+
+
+def prevalence_of(
+    classifier: BayesianDiscriminant, scored: Floats, groups: Any, by: Any, seed: Seed
+) -> Prevalence:
+    """From `score_rows`. `groups` and `by` are None, or have a value for each row."""
+    fitted = classifier.fitted_
+    rng = classifier._generator(0 if seed is None else seed)
+    subjects = np.arange(len(scored))
+    if groups is not None:
+        subjects = factorise_complete(groups, "groups", len(scored))[1]
+
+    def estimate(rows: Floats, subjects: Integers) -> Prevalence:
+        logs = rows[:, :-2]
+        unusual, incomplete = rows[:, -2:].T
+        # The baseline is of single rows, so a subject is the average of its own. An empty row
+        # says nothing.
+        weights = np.where(np.ptp(logs, axis=1) > 1e-9, 1, 1e-9)
+        weights /= np.bincount(subjects, weights).clip(1)[subjects]
+        posterior = BatchPosterior.of(fitted.stack, logs, unusual > 0, weights, rng)
+        correlation = 1.0 if fitted.correlation is None else fitted.correlation
+        combined = subject_log_likelihood(logs, subjects, correlation)
+        is_incomplete = bool(incomplete.any())
+        return Prevalence(fitted, posterior, combined, subjects, is_incomplete, unusual.min() >= 0)
+
+    if by is None:
+        return estimate(scored, subjects)
+    names, codes = factorise_complete(by, "`by`", len(scored))
+    if len(names) > MOST_PARTS:
+        raise InputError(f"`by` has {len(names):,} values, over the limit of {MOST_PARTS}.")
+    # Subjects are often numbered anew in each batch.
+    subjects = np.unique(subjects * len(names) + codes, return_inverse=True)[1]
+    whole = estimate(scored, subjects)
+    parts = {
+        name: estimate(
+            scored[codes == at], np.unique(subjects[codes == at], return_inverse=True)[1]
+        )
+        for at, name in enumerate(names)
+    }
+    return replace(whole, by=Parts(parts))
