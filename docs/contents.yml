@@ -5,6 +5,7 @@ subtrees:
       - file: docs/evaluation
       - file: docs/comparing
       - file: docs/diagnostic
+      - file: docs/probabilities
       - file: docs/explaining
       - file: docs/subjects
       - file: docs/sets
