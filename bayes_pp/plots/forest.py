@@ -14,6 +14,7 @@ OWN: dict[str, Any] = {"color": MUTED, "lw": 1, "marker": "o", "ms": 4, "mfc": "
 SHRUNK: dict[str, Any] = {"color": style.colour(0), "lw": 2, "marker": "o", "ms": 5}
 MEAN: dict[str, Any] = {"color": INK, "lw": 2, "marker": "D", "ms": 6}
 NEW: dict[str, Any] = {"color": style.colour(1), "lw": 3.5, "marker": "D", "ms": 6}
+REMARK: dict[str, Any] = {"color": MUTED, "size": style.SMALL}
 APART = 0.17  # rows, from a source's name to each of its two intervals
 
 
@@ -42,6 +43,10 @@ def forest(pooled: MetaAnalysis, *, ax: Target = None) -> Axes:
     size = len(pooled.observed)
     axes = style.canvas(ax, 1.2 + 0.3 * (size + 2))
     for row, (source, own) in enumerate(pooled.observed.items()):
+        if own.withheld:
+            place = axes.get_yaxis_transform()
+            axes.text(0.02, row, "no interval", transform=place, va="center", **REMARK)
+            continue
         _interval(axes, own, row - APART, OWN)
         _interval(axes, pooled.each[source], row + APART, SHRUNK)
     _interval(axes, pooled.mean, size, MEAN)

@@ -14,11 +14,13 @@ SOURCES = 3, 5, 10, 30
 PCCS = 0.7, 0.9, 0.98
 SPREADS = 0.15, 0.4, 0.8, 1.5  # of the logit of PCC
 SEPARATION_SPREADS = 0.1, 0.3  # of the log of the distance between the classes
-SCORES = "auc sensitivity log_loss brier lr_positive"
+SCORES = "auc sensitivity log_loss brier lr_positive calibration_slope observed_expected"
 DIFFERENCES = "pcc auc log_loss"
 LINKS = {"logit": special.logit, "log": np.log, "identity": np.positive}
 POPULATION = special.ndtri((np.arange(1000) + 0.5) / 1000)
 NEW_HEADER = ["sources", "PCC", "ours", "width", "DerSimonian and Laird", "width"]
+QUANTITIES = "mean", "spread", "new", "each"
+HEADER = ["metric", *(f"`{name}`" for name in QUANTITIES), "width of `new`"]
 ALARM_HEADER = ["sources", "false winners", "by pooling the rows", "false alarms", "unpooled"]
 
 
@@ -41,35 +43,42 @@ def dersimonian_laird(hits, rows):
     return special.expit(np.average(logits, weights=weights) + np.array([-reach, reach]))
 
 
-def _check(tally, suffix, setting, pooled, population, truths):
+def _check(tally, title, pooled, population, truths):
     """`population` holds the true values of many sources, and `truths` those of the pooled ones."""
     link = pooled._link
     mu = LINKS[link](population).mean()
     ends = INVERSES[link](mu + LINKS[link](population).std() * np.array([-1, 1]))
-    tally.check(f"mean{suffix}", setting, pooled.mean, INVERSES[link](mu))
-    tally.check(f"spread{suffix}", setting, pooled.spread, np.ptp(ends) / 2)
+    tally.check(f"mean: {title}", None, pooled.mean, INVERSES[link](mu))
+    tally.check(f"spread: {title}", None, pooled.spread, np.ptp(ends) / 2)
     for truth in population[5::10]:
-        tally.check(f"new{suffix}", setting, pooled.new, truth)
+        tally.check(f"new: {title}", None, pooled.new, truth)
     for source, truth in enumerate(truths):
-        tally.check(f"each{suffix}", setting, pooled.each[source], truth)
+        tally.check(f"each: {title}", None, pooled.each[source], truth)
 
 
-def shares(tally: Tally, rng, repeats=10):
+def rows(tally: Tally):
+    for title in dict.fromkeys(name.split(": ")[1] for name in tally.counts):
+        found = {name: tally.row(f"{name}: {title}") for name in QUANTITIES}
+        yield [title, *(row[1] for row in found.values()), found["new"][3]]
+
+
+def shares(tally: Tally, rng, repeats=12):
     """The rows of the table for a new source's PCC."""
     for k, pcc in product(SOURCES, PCCS):
         found = []
         for spread, _ in product(SPREADS, range(repeats)):
             population = special.expit(special.logit(pcc) + spread * POPULATION)
             truths = rng.choice(population, k)
-            rows = sizes(k, rng)
-            hits = rng.binomial(rows, truths)
+            tested = sizes(k, rng)
+            hits = rng.binomial(tested, truths)
             results = [
                 score(np.ones(n, int), (np.arange(n) < h) * 1)
-                for h, n in zip(hits, rows, strict=True)
+                for h, n in zip(hits, tested, strict=True)
             ]
             pooled = meta_analysis(dict(enumerate(results)))
-            _check(tally, ", PCC", spread, pooled, population, truths if k < 30 else [])
-            both = (pooled.new.lower, pooled.new.upper), dersimonian_laird(hits, rows)
+            for title in ("PCC", f"PCC, spread of logits {spread}"):
+                _check(tally, title, pooled, population, truths if k < 30 else [])
+            both = (pooled.new.lower, pooled.new.upper), dersimonian_laird(hits, tested)
             found.append([(np.mean((a <= population) & (population <= b)), b - a) for a, b in both])
         cells = np.mean(found, axis=0)
         yield [
@@ -87,7 +96,7 @@ def _site(separations, n, rng):
     return score(y, dict(zip("ab", special.expit(logits), strict=True)), positive=1)
 
 
-def metrics(tally: Tally, rng, repeats=7):
+def metrics(tally: Tally, rng, repeats=16):
     """Sites differ in how far apart rule b finds the classes, so no link is exactly normal."""
     steps = np.linspace(-1.2, 1.2, 13)
     seed = rng.integers(2**31)
@@ -114,8 +123,8 @@ def metrics(tally: Tally, rng, repeats=7):
             )
             population = np.interp(spread * POPULATION, steps, curve)
             truths = np.interp(shifts, steps, curve) if k < 30 else []
-            suffix = f", {METRICS[name].title}{' difference' * paired}"
-            _check(tally, suffix, spread, pooled, population, truths)
+            title = f"{METRICS[name].title}{' difference' * paired}"
+            _check(tally, title, pooled, population, truths)
 
 
 def alarms(rng, repeats=100):

@@ -69,12 +69,18 @@ def test_a_small_source_is_shrunk_most_and_raises_no_alarm():
     assert meta_analysis(sources | {"large": tally(100, 200)}).differing["large"] == "below"
 
 
+def test_a_source_that_the_model_cannot_explain_is_named():
+    sources = {at: tally(1800, 2000) for at in range(30)}
+    assert "Too far" not in meta_analysis(sources).text()
+    assert "normal spread: 'odd'" in meta_analysis(sources | {"odd": tally(3, 12)}).text()
+
+
 def test_sources_without_an_error_agree_with_simulating_the_prior():
     pooled = meta_analysis({at: tally(30, 30) for at in range(3)})
     rng = np.random.default_rng(0)
     size = 400_000
     tau = 0.75 * np.abs(rng.standard_t(4, size))
-    *seen, new = special.expit(rng.logistic(size=size) + tau * rng.normal(size=(4, size)))
+    *seen, new = special.expit(rng.logistic(0, 2, size) + tau * rng.normal(size=(4, size)))
     likelihood = np.prod(seen, axis=0) ** 30
     for end, mass in [(pooled.new.lower, 0.025), (pooled.new.upper, 0.975)]:
         assert np.average(new < end, weights=likelihood) == pytest.approx(mass, abs=0.01)

@@ -169,6 +169,11 @@ class MetaAnalysis(Result):
                 lines.append(f"{capitalised(side)} the average: {listing(sources)}.")
         if not self.differing:
             lines.append(f"No {self.noun} is surely above or below the average.")
+        if odd := [name for name, own in self._used.items() if _apart(own, self.each[name])]:
+            lines.append(
+                f"Too far from the rest for a normal spread: {listing(odd)}. Trust the unpooled "
+                f"value there, and expect more surprises in a new {self.noun}."
+            )
         if len(self._used) < FEW_SOURCES:
             lines.append(f"With so few {self.noun}s, the spread rests largely on its prior.")
         return lines
@@ -296,6 +301,10 @@ class MetaAnalysis(Result):
 
 def _estimate(draws: Floats, kind: Any = "eti") -> Estimate:
     return Estimate(float(np.median(draws)), from_draws(draws), kind)
+
+
+def _apart(one: Any, other: Any) -> bool:
+    return one.upper < other.lower or other.upper < one.lower
 
 
 def rows_of(result: Evaluation | Comparison) -> int:

@@ -25,6 +25,7 @@ INVERSES: dict[str, Any] = {"logit": special.expit, "log": np.exp, "identity": n
 # have no unit. Anything else is measured in its typical standard error, with a heavy tail.
 UNITLESS_PRIOR = 4, 0.75  # degrees of freedom, scale
 STANDARD_ERROR_PRIOR = 1, 2.0
+LOGIT_SCALE = 2  # of the logistic prior of mu, which has the tails of Jeffreys' prior of a share
 FAR = 1_000  # times the largest plausible tau
 
 
@@ -53,8 +54,7 @@ class RandomEffects:
         inverse = {"logit": pm.math.sigmoid, "log": pm.math.exp}.get(self.link, lambda x: x)
         nu, scale = self.tau_prior
         with pm.Model(coords={"source": sources}) as model:
-            # The logistic prior is uniform on the share itself.
-            mu = pm.Logistic("mu", 0, 1) if self.link == "logit" else pm.Flat("mu")
+            mu = pm.Logistic("mu", 0, LOGIT_SCALE) if self.link == "logit" else pm.Flat("mu")
             tau = pm.HalfStudentT("tau", nu=nu, sigma=scale)
             theta = mu + tau * pm.Normal("offset", dims="source")
             if isinstance(data, Binomial):
@@ -112,7 +112,7 @@ class RandomEffects:
         data = self.likelihood
 
         def log_density(mu: Floats) -> Floats:
-            prior = -np.logaddexp(0, mu) - np.logaddexp(0, -mu) if self.link == "logit" else 0
+            prior = -2 * np.log(np.cosh(mu / LOGIT_SCALE / 2)) if self.link == "logit" else 0
             return prior + data.log_marginal(mu[..., None], tau[:, None, None]).sum(axis=-1)
 
         reach = 6 * np.hypot(tau, data.errors.max())

@@ -111,14 +111,13 @@ class Sources(Result, Mapping[Any, Any]):
         header = ["", "mean", f"a new {self.noun}"]
         overview = self._overview(full)
         heading = f"Pooled over {self.noun}s, with 95% intervals"
-        lines = [
-            f"{name} lacks an interval in some {self.noun}s, which are left out."
-            for name in dict.fromkeys(
-                METRICS[each.metric].title
-                for each in overview
-                if any(own.withheld for own in each.observed.values())
-            )
-        ]
+        partial = dict.fromkeys(
+            METRICS[each.metric].title
+            for each in overview
+            if any(own.withheld for own in each.observed.values())
+        )
+        left_out = f"Some {self.noun}s have no interval, and are left out of {', '.join(partial)}."
+        lines = [left_out] if partial else []
         if not isinstance(self._first, Comparison):
             rows = [[each.title, each.mean, each.new, each.spread] for each in overview]
             return Section(heading, lines, TextTable([*header, "spread (SD)"], rows))
