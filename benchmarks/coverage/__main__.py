@@ -15,6 +15,7 @@ from benchmarks.coverage import (
     holdout,
     model_based,
     noise,
+    pooling,
     power,
     refitting,
     single_rows,
@@ -103,6 +104,14 @@ def calibration_and_kappa(rng: np.random.Generator) -> None:
     _publish("calibration", tally)
 
 
+def sources(rng: np.random.Generator) -> None:
+    tally = Tally()
+    publish(PAGE, "coverage-new-source", table(pooling.NEW_HEADER, pooling.shares(tally, rng)))
+    pooling.metrics(tally, rng)
+    publish(PAGE, "coverage-sources", table(pooling.HEADER, pooling.rows(tally)))
+    publish(PAGE, "coverage-alarms", table(pooling.ALARM_HEADER, pooling.alarms(rng)))
+
+
 PARTS = (
     holdouts,
     groups,
@@ -114,6 +123,7 @@ PARTS = (
     explanations,
     one_row,
     calibration_and_kappa,
+    sources,
 )
 
 

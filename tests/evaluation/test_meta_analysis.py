@@ -79,7 +79,7 @@ def test_sources_without_an_error_agree_with_simulating_the_prior():
     pooled = meta_analysis({at: tally(30, 30) for at in range(3)})
     rng = np.random.default_rng(0)
     size = 400_000
-    tau = 0.75 * np.abs(rng.standard_t(4, size))
+    tau = np.abs(rng.standard_t(4, size))
     *seen, new = special.expit(rng.logistic(0, 2, size) + tau * rng.normal(size=(4, size)))
     likelihood = np.prod(seen, axis=0) ** 30
     for end, mass in [(pooled.new.lower, 0.025), (pooled.new.upper, 0.975)]:

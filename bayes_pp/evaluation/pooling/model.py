@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 INVERSES: dict[str, Any] = {"logit": special.expit, "log": np.exp, "identity": np.positive}
 # The half-Student-t prior of tau, chosen on pilot seeds of the coverage study. Logits and logs
 # have no unit. Anything else is measured in its typical standard error, with a heavy tail.
-UNITLESS_PRIOR = 4, 0.75  # degrees of freedom, scale
+UNITLESS_PRIOR = 4, 1.0  # degrees of freedom, scale
 STANDARD_ERROR_PRIOR = 1, 2.0
 LOGIT_SCALE = 2  # of the logistic prior of mu, which has the tails of Jeffreys' prior of a share
 FAR = 1_000  # times the largest plausible tau
