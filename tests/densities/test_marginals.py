@@ -8,7 +8,7 @@ from scipy import stats
 from bayes_pp import BayesianDiscriminant
 from bayes_pp.core.density import normalise
 from bayes_pp.densities.marginals.dispatch import copies, marginals
-from bayes_pp.densities.marginals.gaussian import _log_student_cdf
+from bayes_pp.densities.marginals.ranges import _log_student_cdf
 from bayes_pp.stacking import constants
 
 

@@ -7,18 +7,17 @@ features are ever factorised.
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
-from bayes_pp.core.compiled import compiled
 from bayes_pp.core.observations import NO_BOUNDS, Observations
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.conditional import bounds_and_sides
 from bayes_pp.densities.gaussian.family import FullFamily
+from bayes_pp.densities.marginals.ranges import in_ranges
+from bayes_pp.densities.marginals.triangular import cross_products, fused, whiten
 
 _FAR = 1e7  # a squared distance from which subtracting would lose too many digits
-_fused = partial(compiled, fastmath={"reassoc", "contract"})
 
 
 def family_marginals(
@@ -63,7 +62,7 @@ def family_marginals(
     return answer
 
 
-@_fused
+@fused
 def _log_densities(
     sets: Mask,
     scale: Floats,
@@ -111,7 +110,7 @@ def _log_densities(
                 square[i, j] = large[line, chosen[j]] if subtract else scale[line, chosen[j]]
             for j in range(width):
                 white[i, j] = source[line, j]
-        set_log_det = _whiten(square, count, white, width) + subtract * whole_log_det
+        set_log_det = whiten(square, count, white, width) + subtract * whole_log_det
         for j in range(len(distances)):
             distances[j] = whole_distances[j] if subtract else 0.0
         for i in range(count):
@@ -146,9 +145,9 @@ def _log_densities(
                     local[i, classes + j] = sides[row, censored[j]] * (censored[j] == lacking[i])
             log_det = set_log_det
             if gaps:
-                log_det += _whiten(square, gaps, local, classes + ranges)
+                log_det += whiten(square, gaps, local, classes + ranges)
             if ranges:
-                _cross_products(local, gaps, classes, ranges, covariance)
+                cross_products(local, gaps, classes, ranges, covariance)
             observed = shown - gaps
             for k in range(classes):
                 distance = distances[k * rows + row]
@@ -171,122 +170,4 @@ def _log_densities(
                         for i in range(gaps):
                             margin += local[i, k] * local[i, classes + j]
                         scores[j] = margin / math.sqrt(multiple * covariance[j, j])
-                    out[k, at, row] += _in_ranges(scores, covariance, ranges, df, lacking, square)
-
-
-@_fused
-def _eliminate(matrix: Floats, last: int, share: float) -> None:
-    """Take a `share` of what variable `last` explains from those before it: lower triangle."""
-    for i in range(last):
-        slope = share * matrix[last, i] / matrix[last, last]
-        for j in range(i + 1):
-            matrix[i, j] -= slope * matrix[last, j]
-
-
-@_fused
-def _whiten(matrix: Floats, size: int, columns: Floats, width: int) -> float:
-    """Divide the `columns` by a root of the matrix, which is used up. Give its log determinant."""
-    log_det = 0.0
-    for last in range(size - 1, -1, -1):
-        _eliminate(matrix, last, 1.0)
-        log_det += math.log(matrix[last, last])
-        for i in range(last):
-            slope = matrix[last, i] / matrix[last, last]
-            for j in range(width):
-                columns[i, j] -= slope * columns[last, j]
-        inverse = 1 / math.sqrt(matrix[last, last])
-        for j in range(width):
-            columns[last, j] *= inverse
-    return log_det
-
-
-@_fused
-def _cross_products(table: Floats, rows: int, start: int, size: int, out: Floats) -> None:
-    """The lower triangle of the inner products of `size` columns from `start` on."""
-    for i in range(size):
-        for j in range(i + 1):
-            out[i, j] = 0.0
-    for row in range(rows):
-        line = table[row, start:]
-        for i in range(size):
-            factor = line[i]
-            if factor != 0:
-                for j in range(i + 1):
-                    out[i, j] += factor * line[j]
-
-
-@_fused
-def _in_ranges(
-    scores: Floats, covariance: Floats, size: int, df: float, order: Integers, work: Floats
-) -> float:
-    """The log probability that standardised values lie below `scores`: `condition_on_ranges`."""
-    for i in range(size):  # the least probable is last, and goes first
-        place = i
-        score = scores[i]
-        while place and scores[place - 1] <= score:
-            scores[place] = scores[place - 1]
-            order[place] = order[place - 1]
-            place -= 1
-        scores[place] = score
-        order[place] = i
-    for i in range(size):
-        scores[i] *= math.sqrt(covariance[order[i], order[i]])
-        for j in range(i + 1):
-            work[i, j] = covariance[max(order[i], order[j]), min(order[i], order[j])]
-    total = 0.0
-    for last in range(size - 1, -1, -1):
-        inverse = 1 / math.sqrt(work[last, last])
-        z = scores[last] * inverse
-        total += _log_student_cdf(z, df)
-        if last:
-            z = min(max(z, -1e3), 1e3)
-            hazard = _hazard(z)
-            for i in range(last):
-                scores[i] += hazard * inverse * work[last, i]
-            _eliminate(work, last, min(max(hazard * (hazard + z), 0.0), 1 - 1e-6))
-    return total
-
-
-@_fused
-def _hazard(z: float) -> float:
-    """The standard normal density over its distribution function."""
-    if z > -30:
-        return math.sqrt(2 / math.pi) * math.exp(-z * z / 2) / math.erfc(-z / math.sqrt(2))
-    return -z - 1 / (z + 2 / (z + 3 / (z + 4 / z)))  # Laplace's continued fraction
-
-
-@_fused
-def _log_student_cdf(t: float, df: float) -> float:
-    """`student.log_cdf`, in which SciPy would take most of the time. Gaussian if `df` is inf."""
-    if df < np.inf:
-        growth = math.log1p(t * t / df)
-        if df < 30 or growth > 0.3:
-            return _log_heavy_tail(t, df)
-        # The normal score with the same probability (Hill, 1970, Algorithm 395).
-        y = (df - 0.5) * growth
-        b = 48 * (df - 0.5) ** 2
-        correction = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b)
-        t = math.copysign(math.sqrt(y) * (1 + (correction + y + 3) / b), t)
-    if t > -30:
-        return math.log(math.erfc(-t / math.sqrt(2)) / 2)
-    return -t * t / 2 - math.log(math.sqrt(2 * math.pi) * _hazard(t))
-
-
-@_fused
-def _log_heavy_tail(t: float, df: float) -> float:
-    """By the hypergeometric series of the incomplete beta function, from the nearer end."""
-    x = df / (df + t * t)
-    central = x > 0.75
-    first = 0.5 if central else df / 2
-    ratio = 1 - x if central else x
-    total = term = 1 / first
-    step = 0
-    while term > 1e-14 * total:
-        term *= ratio * (df / 2 + 0.5 + step) / (first + 1 + step)
-        total += term
-        step += 1
-    log_beta = math.lgamma(df / 2) + math.lgamma(0.5) - math.lgamma(df / 2 + 0.5)
-    log_half = df / 2 * math.log(x) + math.log(math.sqrt(1 - x) * total / 2) - log_beta
-    if central:
-        return math.log(0.5 + math.copysign(math.exp(log_half), t))
-    return log_half if t < 0 else math.log1p(-math.exp(log_half))
+                    out[k, at, row] += in_ranges(scores, covariance, ranges, df, lacking, square)
