@@ -1,4 +1,7 @@
-"""`explain` beside SHAP, what `next_measurement` saves, and the cost of the model check."""
+"""What explanations and the model check cost, and what `next_measurement` saves.
+
+Name any of `speed`, `ratios`, `measurements` and `model_check` to run only those.
+"""
 
 import sys
 import time
@@ -12,8 +15,9 @@ from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from threadpoolctl import threadpool_limits
 
-from bayes_pp import BayesianDiscriminant, evaluate
+from bayes_pp import BayesianDiscriminant, evaluate, importance
 from bayes_pp.analysis.stepwise import forward_order
+from benchmarks import panel
 from benchmarks.publish import publish, table
 
 PAGE = "docs/explaining.md"
@@ -62,6 +66,53 @@ def speed():
             rows.append([f"`{model}`", f"`explain`, {words}", *cells])
     header = ["model", "method", "error", "CPU time", "times as fast"]
     publish(PAGE, "explain-speed", table(header, rows))
+
+
+def quickest(job):
+    return min(timed(job)[1] for _ in range(2))
+
+
+def mixed_table(rows=450):
+    """Employee attrition: 27 measurements and categories, with 5% of the cells hidden."""
+    X, y = panel.data("attrition")
+    X = X.iloc[:rows, :27]
+    return X.mask(np.random.default_rng(0).random(X.shape) < 0.05), y[:rows]
+
+
+def censored_table(size):
+    """Correlated features; then the same, with the lowest fifth of each below a detection limit."""
+    rng = np.random.default_rng(size)
+    y = np.arange(400) % 2
+    X = rng.normal(size=(400, size)) + 0.6 * rng.normal(size=(400, 3)) @ rng.normal(size=(3, size))
+    X += 2 * rng.normal(size=(2, size))[y] / np.sqrt(size)
+    limits = np.quantile(X, 0.2, axis=0)
+    below = np.array([f"<{limit}" for limit in limits], dtype=object)
+    return X, np.where(limits > X, below, X.astype(object)), y
+
+
+def ratios():
+    """Each request of the default model, over a simpler one in the same run."""
+    rows = []
+
+    def add(request, seconds, unit, simpler):
+        rows.append([request, f"{seconds:.2f} s", f"{seconds / simpler:.1f}", unit])
+
+    X, y = mixed_table()
+    rule = BayesianDiscriminant().fit(X, y)
+    rule.explain(X[:1])  # loads the compiled loops
+    design = {"cv": 10, "random_state": 0, "n_jobs": 1}
+    validated = quickest(partial(evaluate, rule, X, y, **design))
+    ranked = timed(partial(importance, rule, X, y, **design))[1]
+    add("`importance`, 450 x 27", ranked, "`evaluate(cv=10)`", validated)
+    fitted = quickest(partial(rule.fit, X, y))
+    add("`explain`, 100 of those rows", quickest(partial(rule.explain, X[:100])), "a fit", fitted)
+    for size, count in (12, 10), (40, 1), (40, 10), (40, 100), (100, 10), (300, 1):
+        X, censored, y = censored_table(size)
+        rule.fit(X, y)
+        plain, slow = (timed(partial(rule.explain, one[:count]))[1] for one in (X, censored))
+        add(f"`explain`, {count} x {size}, a fifth censored", slow, "uncensored", plain)
+    header = ["request", "CPU time", "times as long", "as"]
+    publish(PAGE, "explain-ratios", table(header, rows))
 
 
 def data_sets():
@@ -128,6 +179,6 @@ def model_check():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in speed, measurements, model_check:
+        for part in speed, ratios, measurements, model_check:
             if part.__name__ in (sys.argv[1:] or [part.__name__]):
                 part()

@@ -17,6 +17,7 @@ from bayes_pp.core.blocks import BLOCK_NUMBERS, fill_blocks, row_blocks
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_draws
 from bayes_pp.core.observations import LevelNames, Observations, Rows, Schema
+from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.priors import Prior, as_prior
 from bayes_pp.densities.gaussian.usable import require_usable_values
@@ -119,7 +120,8 @@ class Fitted:
         step = 5 * BLOCK_NUMBERS // len(self.schema.names) + 1
         results = None
         sliced = hasattr(X, "columns") and getattr(X, "shape", (0,))[0] > step
-        for start in range(0, len(X), step) if sliced else [0]:
+        starts = range(0, len(X), step) if sliced else [0]
+        for start in track(starts, len(starts), "Computing"):
             part = getattr(X, "iloc", X)[start : start + step] if sliced else X
             rows = observations(part, self.schema, missing)
             answered = self._answerer(rows, start, answer)

@@ -43,7 +43,7 @@ class Performance:
     Attributes
     ----------
     pcc, log_loss : Estimate
-        Of a fit to the list alone.
+        From the list alone.
     log_loss_lost, pcc_lost : Estimate
         What it loses against all features.
     """
@@ -65,9 +65,9 @@ class Importance(Result):
     shortlist : list of str
         The fewest features that do about as well as all, chosen on all rows.
     short : Performance
-        Of the lists in `fold_shortlists`, each on the rows that had no part in choosing it.
+        Of fits to the `fold_shortlists`, each on the rows that had no part in choosing it.
     by_length : dict of {int: Performance}
-        Of each fit's first so many features. The last is all of them.
+        Of each fit's first so many features, with the others integrated out. The last is all of them.
     fold_shortlists : list of list of str
         The shortlist that each fit chose from its training rows.
     classifier : BayesianDiscriminant
