@@ -67,7 +67,7 @@ class Importance(Result):
     short : Performance
         Of fits to the `fold_shortlists`, each on the rows that had no part in choosing it.
     by_length : dict of {int: Performance}
-        Of each fit's first so many features, with the others integrated out. The last is all of them.
+        Of each fit's first so many features, with the others integrated out. The last is all.
     fold_shortlists : list of list of str
         The shortlist that each fit chose from its training rows.
     classifier : BayesianDiscriminant
