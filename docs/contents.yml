@@ -6,6 +6,7 @@ subtrees:
       - file: docs/comparing
       - file: docs/diagnostic
       - file: docs/probabilities
+      - file: docs/elsewhere
       - file: docs/explaining
       - file: docs/subjects
       - file: docs/sets
