@@ -18,6 +18,7 @@ from benchmarks.coverage import (
     pooling,
     power,
     refitting,
+    sets,
     single_rows,
 )
 from benchmarks.coverage.tally import HEADER, Tally
@@ -112,6 +113,12 @@ def sources(rng: np.random.Generator) -> None:
     publish(PAGE, "coverage-alarms", table(pooling.ALARM_HEADER, pooling.alarms(rng)))
 
 
+def sets_of_classes(rng: np.random.Generator) -> None:
+    tally = Tally()
+    sets.study(tally, rng)
+    _publish("sets", tally)
+
+
 PARTS = (
     holdouts,
     groups,
@@ -124,6 +131,7 @@ PARTS = (
     one_row,
     calibration_and_kappa,
     sources,
+    sets_of_classes,
 )
 
 

@@ -194,7 +194,7 @@ class Predictions:
         """
         return self.marker if self.proba is None else self.proba[:, label]
 
-    def of_truth[T: np.ndarray](self, values: T) -> T:
+    def of_truth(self, values: np.ndarray) -> np.ndarray:
         """(entry,) the true class's column of (entry, label) `values`.
 
         :meta private:

@@ -72,7 +72,7 @@ def _listed(heading: str, names: list[str], result: "Evaluation") -> Section:
 def _sets(names: list[str], result: "Evaluation") -> Section:
     tested = [pair for pair in result.class_coverage.items() if pair[1].estimate is not None]
     lowest = sorted(tested, key=lambda pair: pair[1].estimate)[:MOST_LISTED]
-    rows = [(title(name, result), *result.metric(name).cells()) for name in names]
+    rows: list[tuple] = [(title(name, result), *result.metric(name).cells()) for name in names]
     rows += [(f"coverage of {label}", *value.cells()) for label, value in lowest]
     return Section(
         f"Sets of classes, meant to hold the truth in {100 * (result.set_prob or 0):g}% of rows",
