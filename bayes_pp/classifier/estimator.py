@@ -34,7 +34,7 @@ from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Seed
 from bayes_pp.core.wording import counted
 from bayes_pp.densities.gaussian.priors import Prior
-from bayes_pp.stacking.baseline import single_baseline
+from bayes_pp.stacking.baseline import SingleBaseline
 from bayes_pp.stacking.subjects import intraclass_correlation
 
 if TYPE_CHECKING:
@@ -185,12 +185,10 @@ class BayesianDiscriminant(
             note_minus_one(training.rows)
         fitted = choice.fit(training, self.sampler, self.random_state, others)
         rows = training.rows.select(fitted.used)
-        stack = fitted.stack
-        if not choice.is_stack:
-            stack = replace(stack, baseline=single_baseline(stack, rows, training.groups))
+        single = None if choice.is_stack else SingleBaseline(fitted.stack, rows, training.groups)
         self._fitted = replace(
             fitted,
-            stack=stack,
+            single_baseline=single,
             indicators=indicators,
             order=_class_order(fitted, y),
             correlation=intraclass_correlation(rows, training.groups),

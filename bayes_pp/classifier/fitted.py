@@ -22,6 +22,7 @@ from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.gaussian.priors import Prior, as_prior
 from bayes_pp.densities.gaussian.usable import require_usable_values
 from bayes_pp.densities.gaussian.wide import Statistics
+from bayes_pp.stacking.baseline import SingleBaseline
 from bayes_pp.stacking.stack import Stack
 
 if TYPE_CHECKING:
@@ -47,6 +48,14 @@ class Fitted:
     unlabelled_rows: int = 0  # that the fit could learn from
     without_code: bool = False  # it was loaded, and the user did not name its model function
     loaded: bool = False  # from a file, so that evaluate must not discard it unasked
+    single_baseline: SingleBaseline | None = None
+
+    @cached_property
+    def scored_stack(self) -> Stack:
+        """The stack with its baseline, which a single model finds only now."""
+        if self.single_baseline is None:
+            return self.stack
+        return replace(self.stack, baseline=self.single_baseline.value)
 
     @property
     def class_order(self) -> Integers:

@@ -23,7 +23,7 @@ _SHOWN_BYTES = 400_000  # of one variable
 def write(path: str | PathLike[str], settings: dict[str, Any], fitted: Fitted) -> None:
     from bayes_pp.storage.files import write_model
 
-    state = {name: getattr(fitted, name) for name in _SAVED}
+    state = {name: getattr(fitted, name) for name in _SAVED} | {"stack": fitted.scored_stack}
     if fitted.indicators.columns:
         state["indicators"] = fitted.indicators
     if fitted.order:

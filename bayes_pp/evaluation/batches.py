@@ -51,7 +51,7 @@ def prevalence_of(
         # says nothing.
         weights = np.where(np.ptp(logs, axis=1) > 1e-9, 1, 1e-9)
         weights /= np.bincount(subjects, weights).clip(1)[subjects]
-        posterior = BatchPosterior.of(fitted.stack, logs, unusual > 0, weights, rng)
+        posterior = BatchPosterior.of(fitted.scored_stack, logs, unusual > 0, weights, rng)
         correlation = 1.0 if fitted.correlation is None else fitted.correlation
         combined = subject_log_likelihood(logs, subjects, correlation)
         is_incomplete = bool(incomplete.any())

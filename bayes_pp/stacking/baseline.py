@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -57,29 +58,43 @@ class Baseline(Saved, kind="baseline"):
         return cls(means, by_class, np.bincount(y, weights * unusual) / totals)
 
 
-def single_baseline(stack: "Stack", rows: Rows, groups: Integers | None) -> Baseline | None:
-    """That of a single model, which is not refitted.
+class SingleBaseline:
+    """That of a single model. It would cost as much as the fit, so it waits until it is needed.
 
-    Leaving a row out lowers its log density in its own class by about the posterior variance of
-    that, as in WAIC (Watanabe, 2010). Leaving its subject out does so once for each replicate.
+    Until then it holds some training rows. A copy or a pickle holds only the result.
     """
-    if len(rows.labels) > MOST_CLASSES:
-        return None
-    replicates = np.ones(len(rows)) if groups is None else np.bincount(groups)[groups]
-    if len(rows) > MOST_ROWS:
-        by_class = (np.flatnonzero(rows.y == k) for k in range(len(rows.labels)))
-        chosen = np.concatenate([own[:: len(own) // MOST_ROWS + 1] for own in by_class])
-        rows = rows.take(chosen)
-        replicates = replicates[chosen]
-    seen = rows.unlabelled
-    own = rows.y, np.arange(len(rows))
-    logs = stack.log_likelihood(seen)
-    logs[own] -= replicates * stack.density.variance(seen)[0][own]
-    # A fit's own rows seem more typical than new ones, which are also unusual at the nominal rate.
-    unusual = np.full(len(rows), 1 - UNUSUAL)
-    with suppress(InputError):  # a density of the user's own may be unable to simulate
-        unusual[stack.is_atypical(seen, UNUSUAL).all(axis=0)] = 1
-    return Baseline.of(logs.T, rows.y, rows.frequencies / replicates, unusual)
+
+    def __init__(self, stack: "Stack", rows: Rows, groups: Integers | None) -> None:
+        replicates = np.ones(len(rows)) if groups is None else np.bincount(groups)[groups]
+        chosen = np.arange(len(rows))
+        if len(rows) > MOST_ROWS and len(rows.labels) <= MOST_CLASSES:
+            by_class = (np.flatnonzero(rows.y == k) for k in range(len(rows.labels)))
+            chosen = np.concatenate([own[:: len(own) // MOST_ROWS + 1] for own in by_class])
+        chosen = chosen[: MOST_ROWS * MOST_CLASSES]
+        self._pending = stack, rows.take(chosen), replicates[chosen]
+
+    def __getstate__(self) -> dict[str, Baseline | None]:
+        return {"value": self.value}
+
+    @cached_property
+    def value(self) -> Baseline | None:
+        """The model is not refitted.
+
+        Leaving a row out lowers its log density in its own class by about the posterior variance of
+        that, as in WAIC (Watanabe, 2010). Leaving its subject out does so once for each replicate.
+        """
+        stack, rows, replicates = self._pending
+        if len(rows.labels) > MOST_CLASSES:
+            return None
+        seen = rows.unlabelled
+        own = rows.y, np.arange(len(rows))
+        logs = stack.log_likelihood(seen)
+        logs[own] -= replicates * stack.density.variance(seen)[0][own]
+        # A fit's own rows seem more typical than new ones, which are unusual at the nominal rate.
+        unusual = np.full(len(rows), 1 - UNUSUAL)
+        with suppress(InputError):  # a density of the user's own may be unable to simulate
+            unusual[stack.is_atypical(seen, UNUSUAL).all(axis=0)] = 1
+        return Baseline.of(logs.T, rows.y, rows.frequencies / replicates, unusual)
 
 
 def as_scores(logs: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The class shares of a batch."""
 
 import json
+import pickle
 import tracemalloc
 from pathlib import Path
 
@@ -171,6 +172,13 @@ def test_a_saved_model_answers_alike_and_holds_no_rows_own_scores(clf, batch, tm
     again = loaded.estimate_prevalence(draw([240, 45, 15], 1)[0])
     np.testing.assert_allclose(ends(again), ends(batch), atol=1e-6)
     assert loaded.fitted_.stack.baseline.counts.sum(axis=1).min() >= 3
+
+
+def test_a_pickled_single_model_holds_its_baseline_and_no_row():
+    X, y = draw([60, 60, 60])
+    pickled = pickle.dumps(BayesianDiscriminant("lda").fit(X, y))
+    assert X[5].tobytes() not in pickled
+    assert pickle.loads(pickled).estimate_prevalence(X).notes == []
 
 
 def test_a_frozen_file_keeps_its_baseline():

@@ -182,7 +182,7 @@ class Prevalence(Result):
                 f"The rows are harder to tell apart than the training rows{cause}. So the "
                 "intervals are wide, and take the classifier's probabilities on trust."
             )
-        if self._fitted.stack.baseline is None:
+        if self._fitted.scored_stack.baseline is None:
             notes.append(
                 "This model holds no held-out scores. So the intervals are wide, and take its "
                 "probabilities on trust. For better ones, refit it with fit."
