@@ -94,6 +94,7 @@ SWITCHED_OFF = {
     "the prior's lean to good label scores": mock.patch.multiple(constants, LABEL_TILT=0),
     "its lean to a good fit of the features": mock.patch.multiple(constants, FEATURE_TILT=0),
     "pooling by square roots": mock.patch.multiple(constants, ROOT=1.0),
+    "the members' own powers": mock.patch.multiple(constants, FEW_ROWS=0),
     "the temperature": mock.patch.multiple(constants, TEMPERATURE_SD=1e-6),
     "the null member": mock.patch.multiple(constants, NULL_MOST=0),
 }

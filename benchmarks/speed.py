@@ -111,6 +111,11 @@ def large_jobs():
     yield row("full `score` of 1,000,000 labels", scoring, "`classification_report`", report)
 
 
+def _has_mass():
+    check = ["Rscript", "-e", "library(MASS)"]
+    return shutil.which("Rscript") and not subprocess.run(check, capture_output=True).returncode
+
+
 def small_jobs():
     X, y = load_iris(return_X_y=True)
     (name, make), qda = PEERS["qda"], partial(BayesianDiscriminant, "qda")
@@ -125,7 +130,7 @@ def small_jobs():
     closed = partial(evaluate, textbook, X, y, cv="loo")
     work = "`evaluate` of plug-in `qda`, reference prior, by leave-one-out, 2,000 x 20"
     yield row(work, closed, "`cross_val_predict`", refitting)
-    if shutil.which("Rscript"):
+    if _has_mass():
         with tempfile.TemporaryDirectory() as folder:
             np.savetxt(Path(folder, "rows.csv"), np.c_[y, X], delimiter=",")
             taken = subprocess.check_output(["Rscript", "-e", MASS, Path(folder, "rows.csv")])

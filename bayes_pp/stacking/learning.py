@@ -25,6 +25,7 @@ from bayes_pp.stacking.held_out import HeldOut
 from bayes_pp.stacking.stack import Stack, tails_of
 from bayes_pp.stacking.unlabelled import PreparedRows, prior_weights
 from bayes_pp.stacking.weights import (
+    fit_powers,
     fit_temperature,
     fit_weights,
     log_bayes_factor,
@@ -70,6 +71,10 @@ def fit_stack(rows: Rows, groups: Integers | None, unlabelled: Observations | No
             candidates.append(_semi_supervised(sample, unlabelled))
     held = HeldOut.of(np.concatenate([one.held_out for one in candidates]), sample, counts)
 
+    powers = None
+    if len(inner.rows) < constants.FEW_ROWS:
+        held, powers = fit_powers(held)
+
     feature_scores = _feature_scores(candidates[0], sample)
     prior = np.concatenate([one.prior_weights for one in candidates])
     weights = fit_weights(held, prior, feature_scores)
@@ -86,6 +91,7 @@ def fit_stack(rows: Rows, groups: Integers | None, unlabelled: Observations | No
     return stack(
         *_with_weight((*(one.density for one in candidates), null), weights),
         temperature=temperature,
+        powers=None if powers is None else np.append(powers, 1)[weights > 0],
         reference_member=plain.take(reference),
         calibration=curve,
         baseline=_baseline(held, weights, temperature, unusual, sample),

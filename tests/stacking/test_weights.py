@@ -11,10 +11,12 @@ from scipy.special import softmax
 from sklearn.metrics import log_loss
 
 from bayes_pp import BayesianDiscriminant
+from bayes_pp.core.density import normalise
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.ordering import row_ranks
 from bayes_pp.stacking.constants import PRIOR_LABELS
-from bayes_pp.stacking.weights import stacking_weights
+from bayes_pp.stacking.held_out import HeldOut
+from bayes_pp.stacking.weights import fit_powers, stacking_weights
 
 
 def weight_of(stack, words):
@@ -174,3 +176,15 @@ def test_a_table_of_counts_with_an_empty_cell_gives_its_shares(counts, dtype):
     X = pd.DataFrame({"answer": x + 1}).astype(dtype)
     stack = BayesianDiscriminant().fit(X, y, sample_weight=counts[y, x])
     assert stack.predict_proba(X) == pytest.approx((counts / counts.sum(axis=0)).T[x], abs=0.05)
+
+
+def test_an_overconfident_member_gets_a_lower_power_than_a_timid_one():
+    rng = np.random.default_rng(0)
+    y = np.arange(90) % 2
+    exact = -((rng.normal(2 * y) - [[0], [2]]) ** 2) / 2
+    prior = np.full((2, 1), 0.5)
+    probabilities = normalise(np.array([3 * exact, exact, exact / 3]), prior)
+    held, powers = fit_powers(HeldOut(probabilities, prior, y, np.ones(90), np.ones(90)))
+    assert powers[0] < 0.7 < powers[1] < 1.4 < powers[2]
+    gains = np.log(held.of_truth(held.probabilities) / held.of_truth(probabilities)).sum(axis=1)
+    assert (gains[[0, 2]] > 1).all()

@@ -43,7 +43,8 @@ def without_trees(classifier):
     stack, smooth = classifier.fitted_.stack, copy.copy(classifier)
     kept = np.flatnonzero([member["model"] != "forest" for member in classifier.members_])
     weights = stack.weights[kept] / stack.weights[kept].sum()
-    stack = replace(stack, density=stack.density.take(kept), weights=weights)
+    powers = None if stack.powers is None else stack.powers[kept]
+    stack = replace(stack, density=stack.density.take(kept), weights=weights, powers=powers)
     smooth._fitted = replace(classifier.fitted_, stack=stack)
     return smooth
 
