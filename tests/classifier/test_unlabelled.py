@@ -5,11 +5,13 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal
 from sklearn.metrics import log_loss
 
 from bayes_pp import BayesianDiscriminant, InputError, load
+from bayes_pp.densities.semi_supervised import responsibilities
 from bayes_pp.mcmc.backends.interpreted import interpreted
 
 CENTRES = 3.5 * np.eye(4, 8) - 1
@@ -162,3 +164,37 @@ def test_nuts_agrees_with_em_and_keeps_the_class_prior():
     means = sampled.sample_posterior(300, 2)["posterior"].mean(["chain", "draw"])
     assert means["class_prior"][0] == pytest.approx(0.5, abs=0.03)
     assert means["unlabelled_shares"][0] == pytest.approx(96 / 132, abs=0.04)
+
+
+def test_rows_to_label_are_in_doubt_and_neither_copies_nor_empty():
+    fit = BayesianDiscriminant("lda").fit(*clusters((5,) * 3, 0))
+    distinct = clusters((20,) * 3, 1)[0]
+    pool = distinct.repeat(5, axis=0) + np.random.default_rng(0).normal(0, 0.01, (300, 8))
+    pool = np.vstack([pool, np.full((1, 8), np.nan)])
+    chosen = fit.rows_to_label(pool, 12)
+    assert len(set(chosen // 5)) == 12
+    assert 300 not in chosen
+    sureness = fit.predict_proba(pool).max(axis=1)
+    assert sureness[chosen].mean() < np.quantile(sureness, 0.25)
+    assert sorted(fit.rows_to_label(pool[:3], 12)) == [0, 1, 2]
+    with pytest.raises(InputError, match="1 to 1,000 rows"):
+        fit.rows_to_label(pool, 0)
+
+
+def test_a_saved_model_holds_no_unlabelled_row(tmp_path):
+    """One row is the extreme of every skewed feature, and alone in being near the third class."""
+    X, y = clusters((6,) * 3, 0)
+    others = np.exp(np.vstack([clusters((60, 60, 1), 1)[0], np.full(8, -15.0)]) / 4)
+    for model in ("stacked", "qda"):
+        fit = BayesianDiscriminant(model).fit(np.exp(X / 4), y, unlabelled=others)
+        assert fit.unlabelled_weight_ > 0
+        fit.save(tmp_path / "model.nc")
+        parts = xarray.load_datatree(tmp_path / "model.nc")["bayes_pp"].children.values()
+        stored = np.concatenate([a.values.ravel() for part in parts for a in part.data_vars.values()])
+        assert abs(stored[:, None] - others.ravel()).min() > 1e-10
+
+
+def test_a_class_takes_no_share_of_under_three_rows():
+    logs = np.log([[0.01, 0.01, 1, 1, 1, 1], [1, 1, 1e-9, 1e-9, 1e-9, 1e-9]])
+    shares = responsibilities(logs, np.ones(2), np.ones(6))
+    np.testing.assert_allclose(shares.sum(axis=1), [4.02, 0], atol=1e-3)
