@@ -11,13 +11,14 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from bayes_pp.core.density import Density
+from bayes_pp.core.density import Density, normalise
 from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.ordering import canonical_ranks, distinct
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.fitting import shared_completion
-from bayes_pp.densities.gaussian.statistics import ClassStatistics
+from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics
+from bayes_pp.densities.gaussian.shrinkage import ODDS
 from bayes_pp.densities.gaussian.usable import features_that_vary
 from bayes_pp.densities.indicators import Indicators, indicator_rows
 from bayes_pp.densities.mixture import FEWEST_SUBJECTS
@@ -32,15 +33,16 @@ from bayes_pp.densities.subset import subset
 from bayes_pp.densities.warp import Warp, choose_warp, warped
 from bayes_pp.stacking import constants
 from bayes_pp.stacking.folds import InnerFolds
-from bayes_pp.stacking.members import gaussians
+from bayes_pp.stacking.members import INDEPENDENT, gaussians, per_class, shared
+from bayes_pp.stacking.stack import pool
 
 # Chosen on the development data of benchmarks/panel.py.
 MOST_FEATURES = 64  # the cost of a step grows with its square
 SHARED_STEPS = (3, 10)  # of EM with one covariance, after each of which there is a member
 OWN_STEPS = 2  # and the further steps of the member with a covariance for each class
 DEGREES_OF_FREEDOM = 30.0
-FIRST_RIDGE = 0.4  # rows a feature, towards a diagonal covariance, before any step
-RIDGE = 0.2  # and from then on
+FIRST_GUESS = [*per_class(0.3, (10,)), *shared(ODDS[1:]), INDEPENDENT[0]]
+RIDGE = 0.2  # rows a feature, towards a diagonal covariance
 POOLING = 5.0  # rows a feature, by which a class's covariance leans to the shared one
 WORTH = 3.0  # labelled rows a class that the unlabelled ones count for in a member's posterior
 PRIOR_WEIGHT = 80.0  # of these members together, if they name every held-out label
@@ -103,19 +105,29 @@ class PreparedRows:
         known = (rows.y == np.arange(len(rows.labels))[:, None]) * rows.frequencies
         X = np.vstack([rows.X, self.X])
         prior = share_prior(rows.class_counts)
-        classes = self._maximise(rows.X, known, 1.0, FIRST_RIDGE, is_shared=True)
+        log_density = self._first_guess(rows)
+        closeness: Floats | float = 1.0
         assigned = np.zeros((len(known), len(self.X)))
         members = []
         last = SHARED_STEPS[-1] + OWN_STEPS
         for step in range(1, last + 1):
-            log_density, closeness = classes.score(X)
             counts = prior + assigned.sum(axis=1)
-            assigned = responsibilities(log_density[:, len(rows) :], counts, self.frequencies)
+            assigned = responsibilities(log_density, counts, self.frequencies)
             weights = np.hstack([known, assigned])
             classes = self._maximise(X, weights, closeness, RIDGE, step <= SHARED_STEPS[-1])
             if step in SHARED_STEPS or step == last:
                 members.append(self._density(classes, rows.class_counts + WORTH))
+            if step < last:
+                log_density, closeness = classes.score(X)
+                log_density = log_density[:, len(rows) :]
         return self.wrap(Ensemble(tuple(members)))
+
+    def _first_guess(self, rows: Rows) -> Floats:
+        """(class, unlabelled row) log likelihoods, pooled over plain models of the `rows` alone."""
+        statistics = class_statistics(rows)
+        density = gaussians(statistics, FIRST_GUESS, np.maximum(self.floors, 1e-3 * self.variances))
+        each = normalise(density.log_density(Observations(self.X)), np.ones((len(rows.labels), 1)))
+        return pool(each, np.ones(len(each)), constants.ROOT)
 
     def _maximise(
         self, X: Floats, weights: Floats, closeness: Floats | float, ridge: float, is_shared: bool
