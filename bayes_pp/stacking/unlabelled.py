@@ -33,20 +33,20 @@ from bayes_pp.densities.subset import subset
 from bayes_pp.densities.warp import Warp, choose_warp, warped
 from bayes_pp.stacking import constants
 from bayes_pp.stacking.folds import InnerFolds
-from bayes_pp.stacking.members import INDEPENDENT, gaussians, per_class, shared
+from bayes_pp.stacking.members import INDEPENDENT, gaussians, shared
 from bayes_pp.stacking.stack import pool
 
 # Chosen on the development data of benchmarks/panel.py.
 MOST_FEATURES = 64  # the cost of a step grows with its square
 SHARED_STEPS = (3, 10)  # of EM with one covariance, after each of which there is a member
 OWN_STEPS = 2  # and the further steps of the member with a covariance for each class
-DEGREES_OF_FREEDOM = 30.0
-FIRST_GUESS = [*per_class(0.3, (10,)), *shared(ODDS[1:]), INDEPENDENT[0]]
+DEGREES_OF_FREEDOM = 15.0
+FIRST_GUESS = [*shared(ODDS[[1, 3]]), INDEPENDENT[0]]
 RIDGE = 0.2  # rows a feature, towards a diagonal covariance
 POOLING = 5.0  # rows a feature, by which a class's covariance leans to the shared one
 WORTH = 3.0  # labelled rows a class that the unlabelled ones count for in a member's posterior
-PRIOR_WEIGHT = 80.0  # of these members together, if they name every held-out label
-ERROR_TILT = 10.0  # its logarithm falls by this times their error rate
+PRIOR_WEIGHT = 35.0  # of these members together, if they name every held-out label
+ERROR_TILT = 8.0  # its logarithm falls by this times their error rate
 
 
 @dataclass(frozen=True)
