@@ -25,12 +25,14 @@ SEEDS = range(5)
 PANELS = {"numeric": NUMERIC, "mixed": MIXED}
 MCLUST = """
 suppressMessages(library(mclust))
-file <- commandArgs(TRUE)
-rows <- as.matrix(read.csv(file, header = FALSE))
-y <- ifelse(rows[, 1] < 0, NA, rows[, 1])
-models <- c("EII", "VII", "EEI", "VVI", "EEE", "VVV")
-fit <- MclustSSC(rows[, -1], factor(y), modelNames = models, verbose = FALSE)
-write.table(fit$z[is.na(y), ], file, row.names = FALSE, col.names = FALSE)
+for (file in commandArgs(TRUE)) {
+  rows <- as.matrix(read.csv(file, header = FALSE))
+  y <- ifelse(rows[, 1] < 0, NA, rows[, 1])
+  models <- c("EEI", "VVI", if (ncol(rows) < nrow(rows)) c("EEE", "VVV"))
+  steps <- emControl(itmax = 20)
+  fit <- MclustSSC(rows[, -1], factor(y), modelNames = models, control = steps, verbose = FALSE)
+  write.table(fit$z[is.na(y), ], file, row.names = FALSE, col.names = FALSE)
+}
 """
 
 
@@ -40,41 +42,47 @@ def protocol(name, seed):
     return pd.DataFrame(X), y, pd.DataFrame(others)[:500], truth[:500]
 
 
-def ours(X, y, others, model="stacked", new=None):
-    fit = BayesianDiscriminant(model).fit(X, y, unlabelled=others)
+def ours(X, y, others, new=None):
+    fit = BayesianDiscriminant().fit(X, y, unlabelled=others)
     return fit.predict_proba(others if new is None else new)
 
 
-def self_training(X, y):
-    model = SelfTrainingClassifier(LogisticRegression(max_iter=1000))
-    return model.fit(X, y).predict_proba(X[y < 0])
+def _of_scikit_learn(model, problems):
+    return [model.fit(X, y).predict_proba(X[y < 0]) for X, y in problems]
 
 
-def label_spreading(X, y):
-    return LabelSpreading("knn", n_neighbors=10).fit(X, y).predict_proba(X[y < 0])
-
-
-def mclust(X, y):
+def mclust(problems):
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "rows.csv"
-        np.savetxt(file, np.c_[y, X[:, X.std(axis=0) > 0]], delimiter=",")
-        subprocess.run(["Rscript", "-e", MCLUST, file], check=True)
-        return np.loadtxt(file)
+        files = [Path(folder) / f"{number}.csv" for number in range(len(problems))]
+        for file, (X, y) in zip(files, problems, strict=True):
+            np.savetxt(file, np.c_[y, X[:, X.std(axis=0) > 0]], "%.8g", ",")
+        subprocess.run(["Rscript", "-e", MCLUST, *files], check=True)
+        return [np.loadtxt(file) for file in files]
 
 
-PEERS = {"self-training": self_training, "label spreading": label_spreading}
+PEERS = {
+    "self-training": partial(_of_scikit_learn, SelfTrainingClassifier(LogisticRegression())),
+    "label spreading": partial(_of_scikit_learn, LabelSpreading("knn", n_neighbors=10)),
+}
 PEERS |= {"MclustSSC": mclust} if shutil.which("Rscript") else {}
 
 
 def peer_losses(peer, name, seed):
-    kept = CACHE / f"unlabelled {peer} {name} {seed}.json"
+    """All the splits are run at once, since R is slow to start."""
+    kept = CACHE / f"unlabelled {peer} {name} {len(SEEDS)}.json"
     if not kept.exists():
-        X, y, others, truth = protocol(name, seed)
-        both = prepared().fit_transform(pd.concat([X, others]))
-        found = PEERS[peer](both, np.r_[y, np.full(len(others), -1)])
+        splits = [protocol(name, each) for each in SEEDS]
+        problems = [
+            (prepared().fit_transform(pd.concat([X, others])), np.r_[y, np.full(len(others), -1)])
+            for X, y, others, _ in splits
+        ]
+        found = [
+            losses(np.nan_to_num(proba, nan=1 / proba.shape[1]), truth)
+            for proba, (*_, truth) in zip(PEERS[peer](problems), splits, strict=True)
+        ]
         CACHE.mkdir(exist_ok=True)
-        kept.write_text(json.dumps(losses(np.nan_to_num(found, nan=1 / (y.max() + 1)), truth)))
-    return json.loads(kept.read_text())
+        kept.write_text(json.dumps(found))
+    return json.loads(kept.read_text())[seed]
 
 
 @cache
@@ -83,9 +91,9 @@ def without(name, seed):
     return losses(ours(X, y, None, new=others), truth)
 
 
-def with_others(name, seed, model="stacked"):
+def with_others(name, seed):
     X, y, others, truth = protocol(name, seed)
-    return losses(ours(X, y, others, model), truth)
+    return losses(ours(X, y, others), truth)
 
 
 def _mean(measure, name):

@@ -4,12 +4,13 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from bayes_pp.analysis.canonical import Canonical, canonical
 from bayes_pp.analysis.evidence import in_blocks, weights_of_evidence
 from bayes_pp.analysis.formula import Formula, linear_rule
 from bayes_pp.analysis.information import expected_information
+from bayes_pp.analysis.labelling import MOST_CHOSEN, most_informative
 from bayes_pp.classifier.base import FittedClassifier
 from bayes_pp.classifier.fitted import Fitted, finite
 from bayes_pp.core.errors import InputError
@@ -143,6 +144,52 @@ class ExplanationMethods(FittedClassifier):
         # The missing indicators come last, and are no columns of X.
         importances[fitted.schema.positions] = lost[: len(fitted.schema.names)]
         return importances
+
+    def rows_to_label(self, X: Any, n: int = 10) -> Integers:
+        """Choose the rows whose labels would teach the most.
+
+        They are those whose two likeliest classes are closest, but each choice discounts the rows
+        near it, so that near copies are passed over.
+
+        Parameters
+        ----------
+        X : table of shape (row, feature)
+            Rows without labels, as `predict_proba` takes them.
+        n : int
+            How many to choose, up to 1,000. If X has fewer rows, all are chosen.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Positions in X, counting from 0, the most useful first.
+
+        References
+        ----------
+        Settles (2009). Active learning literature survey. University of Wisconsin-Madison.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from bayes_pp import BayesianDiscriminant
+        >>> X, y = load_iris(return_X_y=True)
+        >>> clf = BayesianDiscriminant("lda").fit(X[::10], y[::10])
+        >>> bool((y[clf.rows_to_label(X, 3)] > 0).all())  # no setosa is in doubt
+        True
+        """
+        if not (isinstance(n, Integral) and 1 <= n <= MOST_CHOSEN):
+            raise InputError(f"Ask for 1 to {MOST_CHOSEN:,} rows to label; got {n!r}.")
+        fitted = self.fitted_
+        if not len(fitted.used):
+            raise InputError("No feature varies in the training rows. Label any rows that differ.")
+        rows = fitted.observations(X, self.missing)
+        proba = finite(
+            softmax(
+                in_blocks(fitted.stack, rows, self._plug_in).T + np.log(fitted.stack.class_counts),
+                axis=1,
+            )
+        )
+        sizes = np.array([len(levels) for levels in fitted.levels])
+        return most_informative(rows, sizes, proba, n)
 
     def explain(self, X: Any, pairs: int | None = None, between: Any = None) -> "Dataset":
         """Split each row's log odds, of its likeliest class against the next, among the features.

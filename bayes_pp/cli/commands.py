@@ -103,6 +103,13 @@ class Model:
 
 
 @dataclass
+class Unlabelled:
+    unlabelled: str | None = flag(
+        "Model", "FILE", "Also learn from its rows without labels. It may be DATA itself."
+    )
+
+
+@dataclass
 class Sampler:
     draws: int | None = flag("NUTS", "N", "Draws per chain.")
     tune: int | None = flag("NUTS", "N", "Tuning steps per chain.")
@@ -197,7 +204,7 @@ class Training(Reading, Sampler, Decisions, Model, Subjects, Columns):
 
 
 @dataclass
-class Measuring(Output, Diagnosis, Split, By, Training):
+class Measuring(Output, Diagnosis, Split, By, Unlabelled, Training):
     more: list[str] | None = typer.Argument(
         None, metavar="[MORE]...", help="Further data sets: each is measured, and all are pooled."
     )
@@ -224,7 +231,8 @@ class Compare(Rope, Measuring):
     """Compare rules on the same rows, with a verdict.
 
     By default: the textbook rule, plug-in under our prior, the predictive rule and the stacked \
-model. --model lda does the same for lda. --model lda,qda,FILE.py compares those models.
+model. --model lda does the same for lda. --model lda,qda,FILE.py compares those models. \
+With --unlabelled, each model runs without and with those rows.
     """
 
 
@@ -270,7 +278,7 @@ class Explain(Rope, Output, Folds, Training):
 
 
 @dataclass
-class Fit(Json, Training):
+class Fit(Json, Unlabelled, Training):
     """Fit a model to all rows and save it."""
 
     out: Path = flag(
@@ -307,6 +315,7 @@ class Predict(SavedModel, Reading, Decisions):
     between: str | None = flag("Output", "A,B", "Explain A against B, with their likelihood ratio.")
     sets: float | None = flag("Output", "P", "Add the classes that are not ruled out, as at 0.9.")
     groups: str | None = flag("Decisions", "COL", "Subjects; one's rows share one answer.")
+    to_label: int | None = flag("Output", "N", "Only the N rows whose labels would teach the most.")
     keep_features: bool = switch("Output", "--keep-features", "Copy the feature columns too.")
 
 

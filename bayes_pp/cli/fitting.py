@@ -13,8 +13,9 @@ from bayes_pp.tables.names import split
 
 def fit(run: Fit) -> None:
     out = run.out
-    check_output(out, [run.data, run.model, run.prior], ".nc")
+    check_output(out, [run.data, run.unlabelled, run.model, run.prior], ".nc")
     table = inputs.table(run)
+    unlabelled = inputs.unlabelled(run, table)
     fitted = BayesianDiscriminant(
         run.model,
         missing=split(run.missing) or None,
@@ -22,7 +23,7 @@ def fit(run: Fit) -> None:
         **settings.classifier(run, table.classes),
     )
     with terminal.results_only():
-        fitted.fit(table.X, table.y, sample_weight=table.weights, groups=table.groups)
+        fitted.fit(table.X, table.y, table.weights, table.groups, unlabelled)
     fitted.save(out)
     diagnostics = fitted.diagnostics_
     converged = diagnostics is None or diagnostics.converged
@@ -36,6 +37,7 @@ def fit(run: Fit) -> None:
                 "labels": table.classes,
                 "n_train": len(table.y),
                 "stack": fitted.stack_summary(),
+                "unlabelled_weight": fitted.unlabelled_weight_,
                 "converged": converged,
                 "diagnostics": diagnostics and diagnostics.to_dict(),
                 "notices": list(table.notices),

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pandas import DataFrame
+
 from bayes_pp.classifier import BayesianDiscriminant, load
 from bayes_pp.classifier.features import as_texts
 from bayes_pp.cli import settings, terminal
@@ -12,14 +14,17 @@ from bayes_pp.cli.commands import (
     Decisions,
     Evaluate,
     Fit,
+    Measuring,
     Predict,
     Prevalence,
     Reading,
     Training,
     values,
 )
+from bayes_pp.core.errors import InputError
+from bayes_pp.core.wording import counted
 from bayes_pp.evaluation.cases import as_cases
-from bayes_pp.tables import Table, read_table
+from bayes_pp.tables import Table, read_table, read_unlabelled
 from bayes_pp.tables.names import split
 
 
@@ -38,6 +43,16 @@ def read(run: Training, source: str, **columns: Any) -> Table:
 def table(run: Training, **columns: Any) -> Table:
     """The command's DATA."""
     return read(run, run.data, groups=run.grouping, **values(run, Columns) | columns)
+
+
+def unlabelled(run: Fit | Measuring, like: Table) -> DataFrame | None:
+    if run.unlabelled is None:
+        return None
+    if run.unlabelled == run.data == "-":
+        raise InputError("Standard input can be read only once. Give --unlabelled a file.")
+    X = read_unlabelled(run.unlabelled, like, **values(run, Reading))
+    terminal.note(f"Read {counted(len(X), 'row')} from {run.unlabelled}, to use without labels.\n")
+    return X
 
 
 def saved_model[Run: (Evaluate, Predict, Prevalence)](

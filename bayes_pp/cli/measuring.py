@@ -17,6 +17,7 @@ from bayes_pp.cli.commands import (
     Model,
     Sampler,
     Split,
+    Unlabelled,
     given,
     values,
 )
@@ -43,8 +44,10 @@ def _on_each[Run: Measuring](run: Run, measure: Callable[[Run], Findings]) -> Fi
     names = [run.data, *run.more]
     if len({Path(name).resolve() for name in names}) < len(names) or len(names) > MOST_SOURCES:
         raise InputError(f"Name each data set once, and at most {MOST_SOURCES} of them.")
-    if run.test or run.by or run.learning_curve or getattr(run, "width", None):
-        raise InputError("--test, --by, --learning-curve and --width are for one data set.")
+    if run.test or run.by or run.unlabelled or run.learning_curve or getattr(run, "width", None):
+        raise InputError(
+            "--test, --by, --unlabelled, --learning-curve and --width are for one data set."
+        )
     check_output(run.report, names, ".html")
     labels: list[Any] = split(run.label)
     if len(labels) != len(names):
@@ -75,7 +78,7 @@ def _compare(run: Compare) -> Findings:
     experiment = _Experiment(run)
     models = experiment.models
     shared = experiment.settings
-    if len(models) > 1:
+    if len(models) > 1 or run.unlabelled:
         stems = [Path(model).stem for model in models]
         names = stems if len(set(stems)) == len(stems) else models
         sampled = [
@@ -105,7 +108,9 @@ class _Experiment:
     def __init__(self, run: Measuring) -> None:
         self.run = run
         self.models = [run.model] if Path(run.model).is_file() else split(run.model)
-        check_output(run.report, [run.data, run.test, run.prior, *self.models], ".html")
+        check_output(
+            run.report, [run.data, run.test, run.unlabelled, run.prior, *self.models], ".html"
+        )
         if not self.models or len(set(self.models)) < len(self.models):
             raise InputError(f"--model is {run.model!r}. Name one model, or several, each once.")
         for name in self.models:
@@ -116,6 +121,8 @@ class _Experiment:
             )
         if run.per_group and run.learning_curve:
             raise InputError("The learning curve is of single rows. Leave out --per-group.")
+        if run.unlabelled and run.learning_curve:
+            raise InputError("The learning curve is of labelled rows. Leave out --unlabelled.")
         self.table = inputs.table(run, by=None if run.test else run.by)
         self.settings = settings.classifier(run, self.table.classes, one_fit=not run.cv)
 
@@ -141,6 +148,9 @@ class _Experiment:
             notices = (f"Test file: {notice}" for notice in tested.notices)
             table = replace(table, by=tested.by, notices=(*table.notices, *notices))
             sources["Test data"] = run.test, test[:2]
+        more["unlabelled"] = inputs.unlabelled(run, table)
+        if run.unlabelled:
+            sources["Unlabelled data"] = run.unlabelled, [more["unlabelled"]]
         folds = settings.folds(run)
         shared: Any = {"groups": table.groups, "random_state": run.seed, "n_jobs": run.jobs}
         question = settings.question(run, table.classes)
@@ -170,7 +180,7 @@ class _Experiment:
 
 def _evaluate_saved(run: Evaluate, path: Path) -> Findings:
     """As in predict, --model names the code and --features renamed columns."""
-    flags = given(run, Split, Sampler, Model)
+    flags = given(run, Split, Sampler, Model, Unlabelled)
     if run.learning_curve or flags.keys() - {"model", "seed"}:
         raise InputError(
             "--fitted measures the saved fit on all the rows. Leave out the flags that "

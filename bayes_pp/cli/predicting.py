@@ -24,7 +24,7 @@ from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Integers, Mask
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Grid, Hints
-from bayes_pp.tables.labels import read_groups
+from bayes_pp.tables.labels import read_groups, row_index
 from bayes_pp.tables.names import split
 from bayes_pp.tables.sources import open_grid
 from bayes_pp.tables.writer import is_stream, write_blocks
@@ -37,6 +37,8 @@ def predict(run: Predict) -> None:
         raise InputError(
             "--intervals, --explain and --between are for single rows. Leave out --groups."
         )
+    if run.groups and run.to_label is not None:
+        raise InputError("--to-label chooses single rows. Leave out --groups.")
     if run.sets is not None:
         checked_level(run.sets, "sets")
     fitted, run = inputs.saved_model(run, run.saved, run.model)
@@ -90,14 +92,23 @@ class _Predictor:
         grid.notation = replace(grid.notation, missing=grid.notation.missing + schema.missing)
         subject = grid.find([self.run.groups]) if self.run.groups else []
         as_typed = carried + coded + subject
-        # A subject's rows may stand anywhere in the file.
-        for cells in [grid.whole(as_typed)] if subject else grid.blocks(as_typed):
+        to_label = self.run.to_label
+        # A subject's rows, or the rows to label, may stand anywhere in the file.
+        for cells in (
+            [grid.whole(as_typed)] if subject or to_label is not None else grid.blocks(as_typed)
+        ):
             if others:  # otherwise position is all that names a row, and an empty one must stay
                 cells = cells.without_blank_rows()
             if len(cells):
                 rows = read_rows(cells, columns, schema, self.run.spellings)
                 groups = pd.factorize(read_groups(cells, subject[0]))[0] if subject else None
-                yield self._answer(rows, groups, {name: cells.texts[name] for name in carried})
+                texts = {name: cells.texts[name] for name in carried}
+                if to_label is not None:
+                    chosen = self.fitted.rows_to_label(rows, to_label)
+                    rows = rows.take(chosen)
+                    texts = {"data row": pa.chunked_array([row_index(cells)])} | texts
+                    texts = {name: column.take(chosen) for name, column in texts.items()}
+                yield self._answer(rows, groups, texts)
 
     def _answer(
         self, X: Observations, groups: Integers | None, carried: dict[str, pa.ChunkedArray]

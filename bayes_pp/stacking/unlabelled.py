@@ -17,8 +17,8 @@ from bayes_pp.core.ordering import canonical_ranks, distinct
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.fitting import shared_completion
-from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics
 from bayes_pp.densities.gaussian.shrinkage import ODDS
+from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics
 from bayes_pp.densities.gaussian.usable import features_that_vary
 from bayes_pp.densities.indicators import Indicators, indicator_rows
 from bayes_pp.densities.mixture import FEWEST_SUBJECTS

@@ -190,7 +190,9 @@ def test_a_saved_model_holds_no_unlabelled_row(tmp_path):
         assert fit.unlabelled_weight_ > 0
         fit.save(tmp_path / "model.nc")
         parts = xarray.load_datatree(tmp_path / "model.nc")["bayes_pp"].children.values()
-        stored = np.concatenate([a.values.ravel() for part in parts for a in part.data_vars.values()])
+        stored = np.concatenate(
+            [a.values.ravel() for part in parts for a in part.data_vars.values()]
+        )
         assert abs(stored[:, None] - others.ravel()).min() > 1e-10
 
 
