@@ -7,6 +7,7 @@ subtrees:
       - file: docs/diagnostic
       - file: docs/probabilities
       - file: docs/elsewhere
+      - file: docs/unlabelled
       - file: docs/explaining
       - file: docs/subjects
       - file: docs/sets
