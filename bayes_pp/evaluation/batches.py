@@ -12,24 +12,21 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
 from bayes_pp.core.types import Floats, Integers, Seed
 from bayes_pp.evaluation.results.prevalence import Parts, Prevalence
-from bayes_pp.stacking.baseline import MOST_CLASSES, UNUSUAL
+from bayes_pp.stacking.baseline import MOST_CLASSES, least_atypicality
 from bayes_pp.stacking.subjects import subject_log_likelihood
 
 MOST_PARTS = 200
 
 
 def score_rows(classifier: BayesianDiscriminant, X: Any) -> Floats:
-    """(row, class + 2) log likelihoods, then whether the row is unusual, and is incomplete."""
+    """(row, class + 2) log likelihoods, the least atypicality, and whether a value is missing."""
     stack = classifier.fitted_.stack
     if len(classifier.classes_) > MOST_CLASSES:
         raise InputError(f"Shares are estimated for up to {MOST_CLASSES} classes. Join some.")
 
     def answer(rows: Observations) -> Floats:
-        try:
-            unusual = stack.is_atypical(rows, UNUSUAL).all(axis=0) * 1.0
-        except InputError:  # a density of the user's own may be unable to simulate
-            unusual = np.full(len(rows), -1.0)
-        return np.vstack([stack.log_likelihood(rows), unusual, np.isnan(rows.X).any(axis=1)]).T
+        incomplete = np.isnan(rows.X).any(axis=1)
+        return np.vstack([stack.log_likelihood(rows), least_atypicality(stack, rows), incomplete]).T
 
     return classifier.fitted_.map_rows(X, classifier.missing, answer)
 
@@ -46,16 +43,20 @@ def prevalence_of(
 
     def estimate(rows: Floats, subjects: Integers) -> Prevalence:
         logs = rows[:, :-2]
-        unusual, incomplete = rows[:, -2:].T
+        atypicality = rows[:, -2]
+        is_incomplete = bool(rows[:, -1].any())
         # The baseline is of single rows, so a subject is the average of its own. An empty row
         # says nothing.
         weights = np.where(np.ptp(logs, axis=1) > 1e-9, 1, 1e-9)
         weights /= np.bincount(subjects, weights).clip(1)[subjects]
-        posterior = BatchPosterior.of(fitted.scored_stack, logs, unusual > 0, weights, rng)
+        posterior = BatchPosterior.of(
+            fitted.scored_stack, logs, atypicality, weights, is_incomplete, rng
+        )
         correlation = 1.0 if fitted.correlation is None else fitted.correlation
         combined = subject_log_likelihood(logs, subjects, correlation)
-        is_incomplete = bool(incomplete.any())
-        return Prevalence(fitted, posterior, combined, subjects, is_incomplete, unusual.min() >= 0)
+        return Prevalence(
+            fitted, posterior, combined, subjects, is_incomplete, atypicality.min() >= 0
+        )
 
     if by is None:
         return estimate(scored, subjects)

@@ -1,7 +1,6 @@
 """How the rows of each class score when they are held out. A batch is compared with this."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from bayes_pp.core.density import normalise
 from bayes_pp.core.errors import InputError
-from bayes_pp.core.observations import Rows
+from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers
 
@@ -17,7 +16,9 @@ if TYPE_CHECKING:
     from bayes_pp.stacking.stack import Stack
 
 MOST_CLASSES = 100
-UNUSUAL = 0.95  # a row of this atypicality for every class may be of an unknown one
+# A row is unusual if its atypicality for every class is above a level. The lower level finds an
+# unknown class that is near a known one, or hidden by outliers in training.
+LEVELS = np.array([0.95, 0.8])
 FEWEST_SUBJECTS = 3  # in a cell, so that a saved model holds no row's own scores
 MOST_CELLS = 150  # shared among the classes
 MOST_ROWS = 300  # of a class, that a single model scores
@@ -31,15 +32,15 @@ class Baseline(Saved, kind="baseline"):
     STATE = {
         "scores": ("cell", "class_label"),
         "counts": ("cell", "class_label"),
-        "unusual": ("class_label",),
+        "unusual": ("level", "class_label"),
     }
 
     scores: Floats  # each cell's mean
     counts: Floats  # its subjects, under their class
-    unusual: Floats  # the share of each class's rows that are unusual for every class
+    unusual: Floats  # the share of each class's rows that are unusual
 
     @classmethod
-    def of(cls, logs: Floats, y: Integers, weights: Floats, unusual: Floats) -> Self | None:
+    def of(cls, logs: Floats, y: Integers, weights: Floats, atypicality: Floats) -> Self | None:
         """From (row, class) log likelihoods. The `weights` of a subject's rows sum to 1."""
         classes = logs.shape[1]
         totals = np.bincount(y, weights, classes)
@@ -55,7 +56,8 @@ class Baseline(Saved, kind="baseline"):
         means, counts, cells = cell_means(scores, weights, cells)
         by_class = np.zeros_like(means)
         by_class[cells, y] = counts[cells]
-        return cls(means, by_class, np.bincount(y, weights * unusual) / totals)
+        unusual = [np.bincount(y, weights * (atypicality > level)) for level in LEVELS]
+        return cls(means, by_class, unusual / totals)
 
 
 class SingleBaseline:
@@ -90,11 +92,18 @@ class SingleBaseline:
         own = rows.y, np.arange(len(rows))
         logs = stack.log_likelihood(seen)
         logs[own] -= replicates * stack.density.variance(seen)[0][own]
-        # A fit's own rows seem more typical than new ones, which are unusual at the nominal rate.
-        unusual = np.full(len(rows), 1 - UNUSUAL)
-        with suppress(InputError):  # a density of the user's own may be unable to simulate
-            unusual[stack.is_atypical(seen, UNUSUAL).all(axis=0)] = 1
-        return Baseline.of(logs.T, rows.y, rows.frequencies / replicates, unusual)
+        weights = rows.frequencies / replicates
+        found = Baseline.of(logs.T, rows.y, weights, least_atypicality(stack, seen))
+        # A fit's own rows seem more typical than new ones, which may reach the nominal rate.
+        return found and replace(found, unusual=np.maximum(found.unusual, 1 - LEVELS[:, None]))
+
+
+def least_atypicality(stack: "Stack", rows: Observations) -> Floats:
+    """(row,) over the classes; -1 if a density of the user's own cannot simulate."""
+    try:
+        return stack.atypicality(rows).min(axis=0)
+    except InputError:
+        return np.full(len(rows), -1.0)
 
 
 def as_scores(logs: Floats) -> Floats:

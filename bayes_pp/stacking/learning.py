@@ -11,14 +11,14 @@ from bayes_pp.core.blocks import map_blocks, row_blocks
 from bayes_pp.core.density import Density
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.observations import Observations, Rows
-from bayes_pp.core.types import Floats, Integers, Mask
+from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.ensemble import Ensemble
 from bayes_pp.densities.gaussian.shrinkage import CLASS_COUNT
 from bayes_pp.densities.growing import grow
 from bayes_pp.densities.indicators import Indicators, indicated, indicator_rows
 from bayes_pp.densities.unobserved import with_unobserved
 from bayes_pp.stacking import constants, members
-from bayes_pp.stacking.baseline import UNUSUAL, Baseline
+from bayes_pp.stacking.baseline import Baseline
 from bayes_pp.stacking.calibration import calibrated, calibration_curve
 from bayes_pp.stacking.folds import Fold, InnerFolds
 from bayes_pp.stacking.held_out import HeldOut
@@ -87,14 +87,14 @@ def fit_stack(rows: Rows, groups: Integers | None, unlabelled: Observations | No
 
     reference = _reference_member(plain, feature_scores, counts)
     curve, tails = _calibration([fit.take(reference) for fit in plain_by_fold], sample)
-    unusual = calibrated(tails, curve) < 1 - UNUSUAL
+    atypicality = 1 - calibrated(tails, curve)
     return stack(
         *_with_weight((*(one.density for one in candidates), null), weights),
         temperature=temperature,
         powers=None if powers is None else np.append(powers, 1)[weights > 0],
         reference_member=plain.take(reference),
         calibration=curve,
-        baseline=_baseline(held, weights, temperature, unusual, sample),
+        baseline=_baseline(held, weights, temperature, atypicality, sample),
     )
 
 
@@ -236,10 +236,11 @@ def _calibration(fits: list[Density], sample: InnerFolds) -> tuple[Floats | None
 
 
 def _baseline(
-    held: HeldOut, weights: Floats, temperature: float, unusual: Mask, sample: InnerFolds
+    held: HeldOut, weights: Floats, temperature: float, atypicality: Floats, sample: InnerFolds
 ) -> Baseline | None:
     """The last of the `weights` is the null member's, whose probabilities are the prior's."""
     null = np.broadcast_to(held.class_prior, held.probabilities[:1].shape)
     held = replace(held, probabilities=np.concatenate([held.probabilities, null]))
     logs = temperature * held.log_likelihood(weights)
-    return Baseline.of(logs.T, held.y, sample.label_weights[sample.scored], unusual[sample.scored])
+    scored = sample.scored
+    return Baseline.of(logs.T, held.y, sample.label_weights[scored], atypicality[scored])

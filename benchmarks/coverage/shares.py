@@ -5,7 +5,7 @@ import numpy as np
 from bayes_pp import BayesianDiscriminant
 
 HEADER = ["setting", "covered", "width", "unknown covered", "called no mixture"]
-FITS = 60
+FITS = 50
 FEATURES = 6
 SETTINGS = {
     "30 rows a class, a batch of 200": {},
@@ -35,7 +35,7 @@ def _trial(rng, size=30, rows=200, replicates=1, missing=0.0, model="stacked", u
     shares = (1 - unknown) * rng.dirichlet(np.ones(3))
     subjects = np.arange(rows).repeat(replicates)
     batch = draw(rng.choice(4, rows, p=[*shares, unknown]))[subjects]
-    batch += 0.1 * (replicates > 1) * rng.normal(size=batch.shape)
+    batch += 0.1 * (replicates > 1) * rng.normal(size=batch.shape) @ mixing
     batch[rng.random(batch.shape) < missing] = np.nan
     found = fitted.estimate_prevalence(batch, groups=subjects)
     lower, upper = np.transpose([(one.lower, one.upper) for one in found.prevalence.values()])

@@ -106,6 +106,15 @@ def test_an_unknown_class_gets_its_share_and_is_announced(clf, batch):
     assert batch.unknown.estimate < 0.02
 
 
+def test_outliers_in_training_do_not_hide_an_unknown_class():
+    X, y = draw([60, 60, 60])
+    X[::15, 2] = 40
+    new, _ = draw([100, 30, 20, 150], 1)
+    new[150:] += [0, 8, -12]
+    unknown = BayesianDiscriminant().fit(X, y).estimate_prevalence(new).unknown
+    assert 0.3 < unknown.lower < 0.5  # a lower bound, since some pass for a known class
+
+
 def test_rows_between_the_classes_are_no_mixture_of_them():
     clf = BayesianDiscriminant().fit(*draw([60, 60], apart=1.7))
     hybrids = np.random.default_rng(1).normal([1.7, 0, 0], [0.5, 1, 1], (200, 3))

@@ -8,13 +8,15 @@ from scipy.special import softmax
 
 from bayes_pp.analysis.shares import hamiltonian
 from bayes_pp.analysis.shares.mixture import ShareModel, in_cells
-from bayes_pp.core.types import Floats, Mask
-from bayes_pp.stacking.baseline import UNUSUAL, Baseline
+from bayes_pp.core.types import Floats
+from bayes_pp.stacking.baseline import LEVELS, Baseline
 from bayes_pp.stacking.stack import Stack
 
 UNKNOWN_PRIOR = 0.2, 2.0  # a Beta: most batches hold next to none, and some hold many
-PROPOSALS = 40_000
+PROPOSALS = 20_000
 MISMATCH = 3.5  # standard errors
+MISMATCH_IF_INCOMPLETE = 1.5  # since missing values make it likely
+NEGLIGIBLE = 0.005  # an unknown share
 
 
 @dataclass(frozen=True)
@@ -26,17 +28,20 @@ class BatchPosterior:
 
     @classmethod
     def of(
-        cls, stack: Stack, logs: Floats, unusual: Mask, weights: Floats, rng: np.random.Generator
+        cls,
+        stack: Stack,
+        logs: Floats,
+        atypicality: Floats,
+        weights: Floats,
+        is_incomplete: bool,
+        rng: np.random.Generator,
     ) -> Self:
         """From (row, class) log likelihoods. The `weights` of a subject's rows sum to 1."""
         baseline = stack.baseline
-        rough = _most_likely(*in_cells(logs, weights))
-        sizes = stack.label_counts + 0.5 if baseline is None else baseline.counts.sum(axis=0)
-        rate = 2 * (1 - UNUSUAL) if baseline is None else rough @ baseline.unusual
-        size = 1 / (rough**2 @ (1 / sizes))
-        unknown, still_known = _unknown(weights @ unusual, weights.sum(), rate, size, rng)
-        scores, counts = in_cells(logs, np.where(unusual, still_known, 1) * weights)
-        is_mismatched = baseline is not None and _is_mismatched(scores, counts, baseline)
+        unknown, weights = _set_aside(stack, logs, atypicality, weights, rng)
+        scores, counts = in_cells(logs, weights)
+        limit = MISMATCH_IF_INCOMPLETE if is_incomplete else MISMATCH
+        is_mismatched = baseline is not None and _excess_impurity(scores, counts, baseline) > limit
         if baseline is None or is_mismatched:
             model = ShareModel.tempered(scores, counts, stack.label_counts)
         else:
@@ -47,6 +52,36 @@ class BatchPosterior:
     def shares(self) -> Floats:
         """(draw, class), of the whole batch."""
         return self.known_shares * (1 - self.unknown[:, None])
+
+
+def surely(draws: Floats) -> float:
+    """The share that nearly all draws exceed."""
+    return float(np.quantile(draws, 0.025))
+
+
+def _set_aside(
+    stack: Stack, logs: Floats, atypicality: Floats, weights: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Draws of the unknown share, and the rows' weights among the known classes."""
+    baseline = stack.baseline
+    sizes = stack.label_counts + 0.5 if baseline is None else baseline.counts.sum(axis=0)
+    rates = np.outer(1.5 * (1 - LEVELS), sizes > 0) if baseline is None else baseline.unusual
+    rough = _most_likely(*in_cells(logs, weights))
+    size = 1 / (rough**2 @ (1 / sizes))
+    unusual = atypicality > LEVELS[:, None]
+    by_level = [
+        _unknown(weights @ flagged, weights.sum(), rate, size, rng)
+        for flagged, rate in zip(unusual, rates @ rough, strict=True)
+    ]
+    level = int(np.argmax([max(surely(draws), NEGLIGIBLE) for draws in by_level]))
+    unknown = by_level[level]
+    if surely(unknown) <= NEGLIGIBLE:
+        return unknown, weights
+    # Nothing tells which unusual rows are known, so each class's other rows stand for its own.
+    usual = (1 - rates[level]).clip(0.5)
+    return unknown, weights * np.where(
+        unusual[level], 1e-9, (usual @ rough / usual)[logs.argmax(axis=1)]
+    )
 
 
 def _most_likely(scores: Floats, counts: Floats) -> Floats:
@@ -60,8 +95,8 @@ def _most_likely(scores: Floats, counts: Floats) -> Floats:
 
 def _unknown(
     unusual: float, total: float, rate: float, size: float, rng: np.random.Generator
-) -> tuple[Floats, float]:
-    """Draws of the unknown share, and the probability that an unusual row is of a known class.
+) -> Floats:
+    """Draws of the unknown share.
 
     Unknown rows are unusual, and known ones are so at a `rate` that `size` baseline rows showed.
     So the batch's rate is unknown + (1 - unknown) rate. The draws are resampled by importance.
@@ -71,15 +106,15 @@ def _unknown(
     unknown[0] = overall[0] / 2  # so that one is possible
     of_known = (overall - unknown) / (1 - unknown)
     possible = of_known > 0
-    unknown, overall, of_known = np.array([unknown, overall, of_known])[:, possible]
+    unknown = unknown[possible]
+    of_known = of_known[possible]
     logs = rate * size * np.log(of_known) + ((1 - rate) * size + 10) * np.log1p(-of_known)
     chances = softmax(logs - np.log1p(-unknown))
-    draws = rng.choice(unknown, hamiltonian.CHAINS * hamiltonian.DRAWS, p=chances)
-    return draws, float(chances @ (1 - unknown / overall))
+    return rng.choice(unknown, hamiltonian.CHAINS * hamiltonian.DRAWS, p=chances)
 
 
-def _is_mismatched(scores: Floats, counts: Floats, baseline: Baseline) -> bool:
-    """Whether the rows are harder to tell apart than the baseline's, at the same shares.
+def _excess_impurity(scores: Floats, counts: Floats, baseline: Baseline) -> float:
+    """By how many standard errors the rows are harder to tell apart than the baseline's.
 
     Hybrids are, and so are rows that lack features. The measure is the scores' Gini impurity.
     """
@@ -90,4 +125,4 @@ def _is_mismatched(scores: Floats, counts: Floats, baseline: Baseline) -> bool:
     variances = impurity**2 @ baseline.counts / sizes - means**2 + 0.01
     excess = np.average(1 - np.square(scores).sum(axis=1), weights=counts) - shares @ means
     variance = variances @ (shares / counts.sum() + shares**2 / sizes) + 0.01**2
-    return bool(excess > MISMATCH * np.sqrt(variance))
+    return float(excess / np.sqrt(variance))

@@ -10,7 +10,7 @@ from bayes_pp.core.types import Floats
 type LogDensity = Callable[[Floats], tuple[Floats, Floats]]  # of (chain, size); and its gradient
 
 CHAINS = 40
-WARM_UP = 20
+WARM_UP = 15
 DRAWS = 50
 LEAPFROGS = 3
 ACCEPTANCE = 0.85

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pymc
 
 # Chosen on the development data of benchmarks/panel.py.
-LABEL_WORTH = 0.65  # of a held-out score, which is of a fold's fit and helped to choose the model
+LABEL_WORTH = 0.55  # of a held-out score, which is of a fold's fit and helped to choose the model
 POWER_SD = 0.6  # of its logarithm
 OFFSET_SD = 0.4
 MOST_CELLS = 400
@@ -110,9 +110,8 @@ class ShareModel:
         by_tilted = -mass * (1 + np.vecmat(by_totals, ratios) / tilted)
         by_tilts = tilts * np.matvec(ratios, by_tilted)
         ratios *= self.logs
-        by_power = own + np.vecdot(shares / totals, np.matvec(ratios, by_mixed))
-        by_power += np.vecdot(tilts, np.matvec(ratios, by_tilted))
-        by_power += np.vecdot(by_totals, np.matvec(ratios, mass))
+        by_cell = np.stack([shares / totals, tilts, by_totals], axis=1) @ ratios
+        by_power = own + (by_cell * np.stack([by_mixed, by_tilted, mass], axis=1)).sum(axis=(1, 2))
         by_others = np.column_stack([OFFSET_SD * by_tilts, POWER_SD * power * by_power])
         return value, assigned + by_tilts * expected / (expected + sizes), by_others
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.special import softmax
 
-from bayes_pp.analysis.shares.batch import BatchPosterior
+from bayes_pp.analysis.shares.batch import NEGLIGIBLE, BatchPosterior, surely
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.core.wording import counted
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
     from bayes_pp.classifier.fitted import Fitted
 
-NEGLIGIBLE = 0.005  # an unknown share
 NO_MIXTURE = "This batch is not a mixture of the known classes"
 
 
@@ -194,7 +193,7 @@ class Prevalence(Result):
 
     @property
     def _has_unknown(self) -> bool:
-        return bool(np.quantile(self._posterior.unknown, 0.025) > NEGLIGIBLE)
+        return surely(self._posterior.unknown) > NEGLIGIBLE
 
     @property
     def _is_blurred(self) -> bool:
