@@ -20,7 +20,7 @@ def explain(run: Explain) -> None:
     if run.abstain_below is not None:
         raise InputError("explain judges features on every row. Leave out --abstain-below.")
     table = inputs.table(run)
-    chosen = settings.classifier(run, table.classes, one_fit=False)
+    chosen = settings.classifier(run, table.classes)
     with terminal.results_only():
         result = importance(
             BayesianDiscriminant(run.model, **chosen),

@@ -124,7 +124,7 @@ class _Experiment:
         if run.unlabelled and run.learning_curve:
             raise InputError("The learning curve is of labelled rows. Leave out --unlabelled.")
         self.table = inputs.table(run, by=None if run.test else run.by)
-        self.settings = settings.classifier(run, self.table.classes, one_fit=not run.cv)
+        self.settings = settings.classifier(run, self.table.classes)
 
     def measure(self, function: Callable[..., Any], rules: Any, **more: Any) -> Findings:
         run = self.run

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import re
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -19,13 +18,13 @@ from bayes_pp.tables.names import find, split
 _PAIR = r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+|/\d+)?)\s*(?:,|$)"
 
 
-def classifier(run: Training, classes: Sequence[str], one_fit: bool = True) -> dict[str, Any]:
-    """The arguments of BayesianDiscriminant, but the model. Many fits share one progress bar."""
+def classifier(run: Training, classes: Sequence[str]) -> dict[str, Any]:
+    """The arguments of BayesianDiscriminant, but the model."""
     return {
         "prior": _prior(run.prior),
         "inference": run.inference,
         "missing_indicators": run.missing_indicators,
-        "sampler": _sampler(run, progress=one_fit and sys.stderr.isatty()),
+        "sampler": _sampler(run),
         "random_state": run.seed,
     } | decisions(run, classes)
 
@@ -133,7 +132,7 @@ def _prior(name: str) -> str | Prior:
     return Prior(**fields)
 
 
-def _sampler(run: Sampler, progress: bool) -> dict[str, Any] | None:
+def _sampler(run: Sampler) -> dict[str, Any] | None:
     found = given(run, Sampler)
     for pair in filter(None, found.pop("sampler", "").split(",")):
         name, equals, value = (part.strip() for part in pair.partition("="))
@@ -142,4 +141,4 @@ def _sampler(run: Sampler, progress: bool) -> dict[str, Any] | None:
         found[name] = value
         with suppress(ValueError):
             found[name] = json.loads(value)
-    return ({"progress": True} if progress else {}) | found or None
+    return found or None
