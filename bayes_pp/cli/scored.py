@@ -59,7 +59,7 @@ def score(run: Score) -> None:
             unused = [name for name in grid.names if name not in (label, counts, *columns)]
             groups = find_groups(cells, unused)
         weights = read_weights(cells, counts) if counts else None
-        by = read_subgroups(cells, run.by) if run.by else None
+        by = read_subgroups(grid, cells, run.by) if run.by else None
     read = f"Read {counted(len(cells), 'row')} from {grid.source}."
     terminal.note("\n  ".join([read, *grid.notices]) + "\n")
     truth = as_labels(labels, cells)

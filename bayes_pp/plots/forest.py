@@ -74,5 +74,5 @@ def forest(pooled: MetaAnalysis, *, ax: Target = None) -> Axes:
 
 
 def _interval(axes: Axes, value: Estimate, height: float, look: dict[str, Any]) -> None:
-    points = [value.lower, value.estimate, value.upper]
+    points: Any = [value.lower, value.estimate, value.upper]
     axes.plot(points, [height] * 3, markevery=[1], solid_capstyle="butt", **look)

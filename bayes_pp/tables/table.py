@@ -230,7 +230,7 @@ def read_table(
         X = as_frame(cells, columns, categories, row_index(cells), value_labels, spellings)
         frequencies = read_weights(cells, weights) if weights else None
         y = as_labels(labels, cells)
-        subgroups = read_subgroups(cells, by) if by else None
+        subgroups = read_subgroups(grid, cells, by) if by else None
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices), subgroups)
 
 
@@ -263,11 +263,11 @@ def _read_cells(
     return cells, label
 
 
-def read_subgroups(cells: Cells, name: str) -> pd.Series:
+def read_subgroups(grid: Grid, cells: Cells, name: str) -> pd.Series:
     """Text, in which a missing value is blank."""
-    (name,) = cells.grid.find([name])
+    (name,) = grid.find([name])
     levels = cells.levels(name).as_category()
-    return as_series(levels.decoded(cells.grid.value_labels.get(name, {})), cells)
+    return as_series(levels.decoded(grid.value_labels.get(name, {})), cells)
 
 
 def read_weights(cells: Cells, name: str) -> Floats:

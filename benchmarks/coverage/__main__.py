@@ -110,6 +110,9 @@ def sources(rng: np.random.Generator) -> None:
     publish(PAGE, "coverage-new-source", table(pooling.NEW_HEADER, pooling.shares(tally, rng)))
     pooling.metrics(tally, rng)
     publish(PAGE, "coverage-sources", table(pooling.HEADER, pooling.rows(tally)))
+
+
+def false_alarms(rng: np.random.Generator) -> None:
     publish(PAGE, "coverage-alarms", table(pooling.ALARM_HEADER, pooling.alarms(rng)))
 
 
@@ -131,6 +134,7 @@ PARTS = (
     one_row,
     calibration_and_kappa,
     sources,
+    false_alarms,
     sets_of_classes,
 )
 

@@ -280,7 +280,7 @@ class MetaAnalysis(Result):
         ]
         rows += [
             ("Mean", "", "", shown(self.mean)),
-            ("Spread (SD)", "", "", self.spread),
+            ("Spread (SD)", "", "", str(self.spread)),
             (f"A new {self.noun}", "", "", shown(self.new)),
         ]
         table = TextTable([self.noun, "rows", "on its own", "pooled"], rows)

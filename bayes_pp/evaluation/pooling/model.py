@@ -36,7 +36,7 @@ class RandomEffects:
 
     @classmethod
     def of(cls, estimates: Sequence[Estimate], link: Link) -> Self:
-        read = {"logit": Binomial.of, "log": Normal.of_logs, "identity": Normal.of}[link]
+        read: Any = {"logit": Binomial.of, "log": Normal.of_logs, "identity": Normal.of}[link]
         return cls(read(estimates), link)
 
     @property
@@ -78,8 +78,8 @@ class RandomEffects:
         # The grid is even in asinh(tau / unit): linear near 0, and logarithmic far from it.
         unit = min(data.errors.min(), self.tau_prior[1]) / 2
         largest = 20 if self.link != "identity" else FAR * (np.ptp(data.values) + data.errors.max())
-        ends = np.arcsinh([[0], [largest / unit]])
-        (grid,), heights = zoom(partial(self._log_density_of_tau, unit), *ends, size=40)
+        end = np.arcsinh(np.array([largest / unit]))
+        (grid,), heights = zoom(partial(self._log_density_of_tau, unit), np.zeros(1), end, 40)
         shape = DRAWS, len(grid)
         places = invert(np.broadcast_to(grid, shape), np.broadcast_to(heights, shape), tau_scores)
         tau = unit * np.sinh(places)
@@ -115,7 +115,9 @@ class RandomEffects:
             prior = -2 * np.log(np.cosh(mu / LOGIT_SCALE / 2)) if self.link == "logit" else 0
             return prior + data.log_marginal(mu[..., None], tau[:, None, None]).sum(axis=-1)
 
-        reach = 6 * np.hypot(tau, data.errors.max())
+        # Where no source has an error, only the prior's long tail bounds mu.
+        tail = 4 * LOGIT_SCALE if self.link == "logit" else 0
+        reach = 6 * np.hypot(tau, data.errors.max()) + tail
         return zoom(log_density, data.values.min() - reach, data.values.max() + reach, size=32)
 
     def _log_density_of_tau(self, unit: float, places: Floats) -> Floats:
