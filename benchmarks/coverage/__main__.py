@@ -134,8 +134,8 @@ PARTS = (
     one_row,
     calibration_and_kappa,
     sources,
-    false_alarms,
     sets_of_classes,
+    false_alarms,
 )
 
 
