@@ -101,8 +101,13 @@ def calibration_and_kappa(rng: np.random.Generator) -> None:
     tally = Tally()
     calibration.given_rules(tally, rng)
     calibration.grades(tally, rng)
-    calibration.refitted(tally, rng)
     _publish("calibration", tally)
+
+
+def calibration_in_folds(rng: np.random.Generator) -> None:
+    tally = Tally()
+    calibration.refitted(tally, rng)
+    _publish("calibration-folds", tally)
 
 
 def sources(rng: np.random.Generator) -> None:
@@ -136,6 +141,7 @@ PARTS = (
     sources,
     sets_of_classes,
     false_alarms,
+    calibration_in_folds,
 )
 
 

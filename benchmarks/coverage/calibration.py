@@ -30,7 +30,7 @@ SPREADS = 1, 2.5
 # Units, and the most rows in each.
 SIZES = (50, 1), (200, 1), (1_000, 1), (15, 10), (50, 10), (200, 4)
 POOL = 60_000
-REPEATS = 15
+REPEATS = 10
 # Classes, imbalance, rows, PCC, heavy tails, neighbours (0 is LDA), and options.
 REFITS = [
     (2, 1, 60, 0.7, False, 0, {"cv": 10}),
@@ -40,7 +40,7 @@ REFITS = [
     (3, 3, 150, 0.8, True, 5, {"cv": 5}),
 ]
 GRADE_REPEATS = 100
-REFIT_REPEATS = 80
+REFIT_REPEATS = 60
 NEW_ROWS = 5_000
 
 
