@@ -9,6 +9,7 @@ subtrees:
       - file: docs/elsewhere
       - file: docs/unlabelled
       - file: docs/explaining
+      - file: docs/prevalence
       - file: docs/subjects
       - file: docs/sets
       - file: docs/pymc

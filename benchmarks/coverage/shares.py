@@ -5,7 +5,7 @@ import numpy as np
 from bayes_pp import BayesianDiscriminant
 
 HEADER = ["setting", "covered", "width", "unknown covered", "called no mixture"]
-FITS = 50
+FITS = 40
 FEATURES = 6
 SETTINGS = {
     "30 rows a class, a batch of 200": {},
