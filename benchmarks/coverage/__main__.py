@@ -19,6 +19,7 @@ from benchmarks.coverage import (
     power,
     refitting,
     sets,
+    shares,
     single_rows,
 )
 from benchmarks.coverage.tally import HEADER, Tally
@@ -127,6 +128,10 @@ def sets_of_classes(rng: np.random.Generator) -> None:
     _publish("sets", tally)
 
 
+def class_shares(rng: np.random.Generator) -> None:
+    publish(PAGE, "coverage-shares", table(shares.HEADER, shares.rows(rng)))
+
+
 PARTS = (
     holdouts,
     groups,
@@ -142,6 +147,7 @@ PARTS = (
     sets_of_classes,
     false_alarms,
     calibration_in_folds,
+    class_shares,
 )
 
 
