@@ -24,13 +24,16 @@ PAGE = "docs/benchmarks.md"
 SEEDS = range(5)
 PANELS = {"numeric": NUMERIC, "mixed": MIXED}
 MCLUST = """
-suppressMessages(library(mclust))
+# mclust spends most of its time naming the entries of its covariances. This copy leaves that out.
+quick <- list2env(as.list(asNamespace("mclust")), parent = asNamespace("mclust"))
+for (name in ls(quick)) if (is.function(quick[[name]])) environment(quick[[name]]) <- quick
+quick$unlist <- function(x, ...) base::unlist(x, use.names = FALSE)
 for (file in commandArgs(TRUE)) {
   rows <- as.matrix(read.csv(file, header = FALSE))
   y <- ifelse(rows[, 1] < 0, NA, rows[, 1])
   models <- c("EEI", "VVI", if (ncol(rows) < nrow(rows)) c("EEE", "VVV"))
-  steps <- emControl(itmax = 20)
-  fit <- MclustSSC(rows[, -1], factor(y), modelNames = models, control = steps, verbose = FALSE)
+  steps <- quick$emControl(itmax = 20)
+  fit <- quick$MclustSSC(rows[, -1], factor(y), modelNames = models, control = steps)
   write.table(fit$z[is.na(y), ], file, row.names = FALSE, col.names = FALSE)
 }
 """
@@ -67,11 +70,15 @@ PEERS = {
 PEERS |= {"MclustSSC": mclust} if shutil.which("Rscript") else {}
 
 
+def seeds_of(rule):
+    return SEEDS[:1] if rule == "MclustSSC" else SEEDS
+
+
 def peer_losses(peer, name, seed):
     """All the splits are run at once, since R is slow to start."""
-    kept = CACHE / f"unlabelled {peer} {name} {len(SEEDS)}.json"
+    kept = CACHE / f"unlabelled {peer} {name} {len(seeds_of(peer))}.json"
     if not kept.exists():
-        splits = [protocol(name, each) for each in SEEDS]
+        splits = [protocol(name, each) for each in seeds_of(peer)]
         problems = [
             (prepared().fit_transform(pd.concat([X, others])), np.r_[y, np.full(len(others), -1)])
             for X, y, others, _ in splits
@@ -96,8 +103,8 @@ def with_others(name, seed):
     return losses(ours(X, y, others), truth)
 
 
-def _mean(measure, name):
-    return np.mean([measure(name, seed) for seed in SEEDS], axis=0)
+def _mean(measure, name, seeds=SEEDS):
+    return np.mean([measure(name, seed) for seed in seeds], axis=0)
 
 
 def _summary(ratios):
@@ -109,7 +116,10 @@ def gains():
     rules = {"the default, with `unlabelled`": with_others}
     rules |= {peer: partial(peer_losses, peer) for peer in PEERS}
     found = {
-        rule: {name: ratio(_mean(measure, name), _mean(without, name)) for name in NUMERIC | MIXED}
+        rule: {
+            name: ratio(*(_mean(one, name, seeds_of(rule)) for one in (measure, without)))
+            for name in NUMERIC | MIXED
+        }
         for rule, measure in rules.items()
     }
     rows = [[rule] for rule in rules]

@@ -39,9 +39,10 @@ def read_unlabelled(source: Source, like: Table, **reading: Any) -> pd.DataFrame
     Examples
     --------
     >>> from bayes_pp import read_table, read_unlabelled
-    >>> table = read_table("iris", exclude="sepal width")
-    >>> read_unlabelled("iris", like=table).shape
-    (150, 3)
+    >>> iris = read_table("iris")
+    >>> iris.X.assign(species=iris.y[:120]).to_csv("partly.csv", index=False)
+    >>> read_unlabelled("partly.csv", like=read_table("partly.csv")).shape
+    (30, 4)
     """
     hints = Hints(**reading, expected=like.features)
     with open_grid(source, hints) as grid:
@@ -53,6 +54,8 @@ def read_unlabelled(source: Source, like: Table, **reading: Any) -> pd.DataFrame
             labels = without_non_answers(cells.levels(label[0]), cells, like.classes)
             if (is_empty := labels.among([""])).any():
                 cells = cells.keep(is_empty)
+            else:
+                grid.notices.append("Every row has a label, so all are taken without theirs.")
         value_labels = notes_of(like.X)[1]
         X = as_frame(
             cells, columns, like.categories, row_index(cells), value_labels, hints.spellings
