@@ -10,7 +10,7 @@ import numpy as np
 
 from bayes_pp.classifier.fitted import Fitted
 from bayes_pp.classifier.training import Training
-from bayes_pp.classifier.unlabelled import expectation_maximisation, ordinary_rows
+from bayes_pp.classifier.unlabelled import are_ordinary, expectation_maximisation
 from bayes_pp.core.density import Density, normalise
 from bayes_pp.core.errors import InputError, require_choice
 from bayes_pp.core.observations import Observations, Rows, Schema
@@ -196,7 +196,9 @@ class Choice:
             if is_gaussian
             else Choice("stacked", "auto", "exact")
         )
-        ordinary = ordinary_rows(exact.fit(training), unlabelled)
+        ordinary = unlabelled.take(
+            are_ordinary(exact.fit(training, unlabelled=unlabelled), unlabelled)
+        )
         return ordinary.select(used) if len(ordinary) else None
 
     def _used_by_pymc(self, training: Training) -> Integers:

@@ -27,7 +27,7 @@ from bayes_pp.classifier.training import (
     checked_classes,
     checked_training,
 )
-from bayes_pp.classifier.unlabelled import note_minus_one, read_unlabelled
+from bayes_pp.classifier.unlabelled import checked_unlabelled, note_minus_one
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.observations import Observations
@@ -546,7 +546,7 @@ class BayesianDiscriminant(
     ) -> Observations | None:
         if X is None:
             return None
-        return indicators.append(read_unlabelled(X, training.schema, self.missing))
+        return indicators.append(checked_unlabelled(X, training.schema, self.missing))
 
     def _with_indicators(self, training: Training) -> tuple[Training, MissingIndicators]:
         if not isinstance(self.missing_indicators, bool | np.bool_):

@@ -23,7 +23,7 @@ MOST_STEPS = 30
 TOLERANCE = 1e-3  # EM stops once a smaller share of the rows changes class
 
 
-def read_unlabelled(X: Any, schema: Schema, missing: Any) -> Observations:
+def checked_unlabelled(X: Any, schema: Schema, missing: Any) -> Observations:
     """Those of the rows that have any value, read as new rows are."""
     try:
         rows = observations(X, schema, missing)
@@ -54,13 +54,13 @@ def note_minus_one(rows: Rows) -> None:
         )
 
 
-def ordinary_rows(fitted: Fitted, unlabelled: Observations) -> Observations:
-    """Without the rows that are unlike every class, which would distort the nearest one."""
+def are_ordinary(fitted: Fitted, unlabelled: Observations) -> Mask:
+    """(row,) False if it is unlike every class, and so would distort the nearest one."""
 
     def is_outlying(rows: Observations) -> Mask:
         return fitted.stack.is_atypical(rows, OUTLYING).all(axis=0)
 
-    return unlabelled.take(~_in_blocks(fitted, unlabelled, is_outlying))
+    return ~_in_blocks(fitted, unlabelled, is_outlying)
 
 
 def expectation_maximisation(
@@ -74,22 +74,23 @@ def expectation_maximisation(
     first = fit(training)
     # A feature that the labelled rows lack stays out: one row's value there would give it away.
     is_unused = ~np.isin(range(len(rows.features)), first.used)
-    others = ordinary_rows(first, unlabelled).hiding(is_unused)
+    others = unlabelled.hiding(is_unused)
     others.X[:, is_unused] = rows.X[0, is_unused]
     prior = share_prior(rows.class_counts)
     fitted = first
     assigned = np.zeros((len(prior), len(others)))
-    for _ in range(MOST_STEPS if len(others) else 0):
+    for _ in range(MOST_STEPS):
         log_density = _in_blocks(fitted, others, fitted.stack.log_likelihood)
+        ordinary = are_ordinary(fitted, others)
         before = assigned
-        assigned = responsibilities(log_density, prior + before.sum(axis=1), np.ones(len(others)))
+        assigned = responsibilities(log_density, prior + before.sum(axis=1), 1.0 * ordinary)
         if abs(assigned - before).sum() < 2 * TOLERANCE * len(others):
             break
         y, row = np.nonzero(assigned > 1e-4)
         both = with_assigned(rows, others.take(row), y, assigned[y, row])
         fitted = fit(replace(training, rows=both))
     stack = replace(first.stack, density=fitted.stack.density)
-    return replace(fitted, stack=stack, statistics=None, unlabelled_rows=len(others))
+    return replace(fitted, stack=stack, statistics=None, unlabelled_rows=round(assigned.sum()))
 
 
 def _in_blocks(

@@ -23,7 +23,7 @@ from bayes_pp.stacking.calibration import calibrated, calibration_curve
 from bayes_pp.stacking.folds import Fold, InnerFolds
 from bayes_pp.stacking.held_out import HeldOut
 from bayes_pp.stacking.stack import Stack, tails_of
-from bayes_pp.stacking.unlabelled import PreparedRows, prior_weights
+from bayes_pp.stacking.unlabelled import PreparedRows
 from bayes_pp.stacking.weights import (
     fit_powers,
     fit_temperature,
@@ -167,7 +167,7 @@ def _semi_supervised(sample: InnerFolds, unlabelled: Observations) -> Candidates
     prepared = PreparedRows.of(sample.rows, unlabelled, _sample_size(sample.rows))
     density = with_unobserved(prepared.members(prepared.labelled), sample.rows)
     held_out, _ = _cross_fit(prepared.members, prepared.labelled, sample)
-    return Candidates(density, held_out, prior_weights(held_out, sample))
+    return Candidates(density, held_out, prepared.prior_weights(held_out, sample))
 
 
 def _spread(weight: float, density: Density) -> Floats:

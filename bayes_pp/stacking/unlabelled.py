@@ -60,6 +60,7 @@ class PreparedRows:
     variances: Floats  # (feature,) of all rows
     floors: Floats  # (feature,) the least variance within classes; above zero if binary
     imputed: Floats  # (feature, feature) the mean conditional covariance of the missing values
+    columns: int  # the table's, with its categories as indicators
     wrap: Callable[[Density], Density]  # into a density of the table's own features
 
     @classmethod
@@ -97,7 +98,15 @@ class PreparedRows:
         labelled = replace(rows, X=X[: len(rows)], bounds=None, features=both.features, levels=())
         variances = X.var(axis=0) + imputed.diagonal()
         return cls(
-            labelled, X[len(rows) :], frequencies[chosen], centre, variances, floors, imputed, wrap
+            labelled,
+            X[len(rows) :],
+            frequencies[chosen],
+            centre,
+            variances,
+            floors,
+            imputed,
+            size,
+            wrap,
         )
 
     def members(self, rows: Rows) -> Density:
@@ -121,6 +130,19 @@ class PreparedRows:
                 log_density, closeness = classes.score(X)
                 log_density = log_density[:, len(rows) :]
         return self.wrap(Ensemble(tuple(members)))
+
+    def prior_weights(self, held_out: Floats, sample: InnerFolds) -> Floats:
+        """(member,) given their (member, class, row) log densities of held-out rows.
+
+        Rows without labels help where the classes are clusters, and then few labels are missed.
+        Only measurements show clusters, and only if the rows outnumber the means to be found.
+        """
+        missed = (held_out.argmax(axis=1) != sample.rows.y).mean(axis=0)
+        error = np.average(missed, weights=sample.label_weights * sample.scored)
+        measured = (np.count_nonzero(self.floors == 0) + 1) / (self.columns + 1)
+        enough = len(self.X) / (len(self.X) + len(self.labelled.labels) * len(self.centre))
+        weight = PRIOR_WEIGHT * np.exp(-ERROR_TILT * error) * measured * enough
+        return np.full(len(held_out), weight / len(held_out))
 
     def _first_guess(self, rows: Rows) -> Floats:
         """(class, unlabelled row) log likelihoods, pooled over plain models of the `rows` alone."""
@@ -181,16 +203,6 @@ class _Classes:
         power = DEGREES_OF_FREEDOM + X.shape[1]
         log_roots = np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1, keepdims=True)
         return -power / 2 * np.log(spread) - log_roots, power / spread
-
-
-def prior_weights(held_out: Floats, sample: InnerFolds) -> Floats:
-    """(member,) from their (member, class, row) log densities of held-out rows.
-
-    Rows without labels help where the classes are clusters, and then few labels are missed.
-    """
-    missed = (held_out.argmax(axis=1) != sample.rows.y).mean(axis=0)
-    error = np.average(missed, weights=sample.label_weights * sample.scored)
-    return np.full(len(held_out), PRIOR_WEIGHT * np.exp(-ERROR_TILT * error) / len(held_out))
 
 
 def _winsorised(rows: Rows) -> Rows:
