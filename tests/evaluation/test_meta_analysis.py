@@ -75,6 +75,13 @@ def test_a_source_that_the_model_cannot_explain_is_named():
     assert "normal spread: 'odd'" in meta_analysis(sources | {"odd": tally(3, 12)}).text()
 
 
+@pytest.mark.filterwarnings("error")
+def test_sources_at_opposite_ends_keep_their_own_values():
+    pooled = meta_analysis({right: tally(right, 500) for right in (0, 250, 500)})
+    assert [each.estimate for each in pooled.each.values()] == pytest.approx([0, 0.5, 1], abs=0.01)
+    assert pooled.mean.lower == pytest.approx(1 - pooled.mean.upper, abs=0.01)
+
+
 def test_sources_without_an_error_agree_with_simulating_the_prior():
     pooled = meta_analysis({at: tally(30, 30) for at in range(3)})
     rng = np.random.default_rng(0)

@@ -99,12 +99,12 @@ class Binomial:
     def log_marginal(self, mu: Floats, tau: Floats) -> Floats:
         """As in `Normal`, by adaptive Gauss-Hermite quadrature."""
         mode, width = self._peak(mu, tau)
-        peak = self._log_joint(mode, mu, tau)
-        total = sum(
-            weight * np.exp(self._log_joint(mode + width * node, mu, tau) - peak + node**2 / 2)
+        terms = [
+            np.log(weight) + node**2 / 2 + self._log_joint(mode + width * node, mu, tau)
             for node, weight in zip(*_normal_rule(7), strict=True)
-        )
-        return peak + np.log(total * width / tau)
+        ]
+        peak = np.max(terms, axis=0)
+        return peak + np.log(np.exp(terms - peak).sum(axis=0) * width / tau)
 
     def true_value(self, source: int, mu: Floats, tau: Floats, scores: Floats) -> Floats:
         own = Binomial(self.hits[source], self.trials[source])
