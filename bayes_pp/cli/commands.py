@@ -284,6 +284,7 @@ class Fit(Json, Unlabelled, Training):
     out: Path = flag(
         "Output", "MODEL.nc", "Where to save the model.", "-o", "--output", default=...
     )
+    full: bool = switch("Output", "--full", "Also the weights of the stack's members.")
 
 
 @dataclass

@@ -48,7 +48,9 @@ def fit(run: Fit) -> None:
         used = set(fitted.features_used_)
         if constant := [name for name in table.features if name not in used]:
             lines.append(f"Constant, so taking no part: {listing(constant)}.")
-        sections = [Section(lines=lines, kind="headline"), *stack_sections(fitted.stack_summary())]
+        sections = [Section(lines=lines, kind="headline")]
+        if run.full:
+            sections += stack_sections(fitted.stack_summary())
         if diagnostics is not None:
             report = str(diagnostics).splitlines()
             sections.append(Section(lines=report, kind="detail" if converged else "warning"))

@@ -68,6 +68,11 @@ def test_decisions_change_without_a_refit(run, iris, model):
     assert list(found.sl.astype(float)) == list(iris.sl)
 
 
+def test_fit_prints_the_weights_only_on_request(run):
+    assert "What the stack relies on" not in run("fit iris -o model.nc").out
+    assert "What the stack relies on" in run("fit iris -o model.nc --full").out
+
+
 def test_weights_are_frequencies(run, iris):
     counts = np.arange(150) % 3
     iris.assign(n=counts).to_csv("counted.csv", index=False)
