@@ -90,7 +90,7 @@ def main() -> None:
         # A child starts with its parent's peak memory, so this process stays small.
         setup = f"from benchmarks.files import write_files; write_files({folder!r})"
         subprocess.run([sys.executable, "-c", setup], check=True)
-        mixed = f"{size}, a quarter categories, 5% gaps"
+        mixed = f"{size}, a quarter categories, 5% missing"
         shapes = {"tall": size, "mixed": mixed, "wide": "200 x 5,000"}
         for name, shape in shapes.items():
             readers = ["read_table", "read_csv"]

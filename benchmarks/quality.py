@@ -149,7 +149,7 @@ def censored():
                     [own_losses("stacked", one, y, other, truth)[0] for one, other in tables]
                 )
             rows.append([name, size, *(f"{loss:.3f}" for loss in np.mean(found, axis=0))])
-    header = ["data set", "rows a class", "as `<limit`", "half the limit put in", "as gaps"]
+    header = ["data set", "rows a class", "as `<limit`", "half the limit put in", "as missing"]
     publish(PAGE, "censored", table(header, rows))
 
 

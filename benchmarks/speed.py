@@ -198,7 +198,7 @@ def corners():
         {rows: BayesianDiscriminant().fit(X[:rows], y[:rows]) for rows in (300, 10_000)},
     )
     for rows, one in fitted.items():
-        for words, new in (("", X[10_000:]), (", 5% gaps", with_gaps(X[10_000:]))):
+        for words, new in (("", X[10_000:]), (", 5% missing", with_gaps(X[10_000:]))):
             pair = partial(one.predict_proba_interval, new), partial(one.predict_proba, new)
             jobs[f"intervals of 10,000 x 30{words}, fitted to {rows:,} rows", "`predict_proba`"] = (
                 pair
@@ -206,12 +206,12 @@ def corners():
     wide, labels = np.random.default_rng(0).normal(size=(200, 20_000)), np.arange(200) % 4
     wide[:, :50] += labels[:, None] / 2
     pair = (partial(_default, one, labels, one) for one in (with_gaps(wide), wide))
-    jobs["fit and predict, 200 x 20,000, 5% gaps", "complete rows"] = pair
+    jobs["fit and predict, 200 x 20,000, 5% missing", "complete rows"] = pair
     X, y = X[:300], y[:300]
     censored = pd.DataFrame(X).mask(X < -1, "<-1")
     coded = pd.DataFrame(X).apply(lambda one: pd.cut(one, 4).astype(str) if one.name < 10 else one)
     for words, one in (
-        ("5% gaps", with_gaps(X)),
+        ("5% missing", with_gaps(X)),
         ("a sixth censored", censored),
         ("10 categories", coded),
     ):

@@ -2,6 +2,12 @@
 
 import logging
 
+from docutils import nodes
+from docutils.parsers.rst import Directive
+from typer.main import get_command
+
+from bayes_pp.cli.app import app
+
 logging.getLogger("pytensor.configparser").setLevel(logging.WARNING)
 
 project = html_title = "bayes_pp"
@@ -29,3 +35,35 @@ toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_show_copyright = False
 copybutton_exclude = ".gp, .go"
+
+
+class CommandHelp(Directive):
+    """A section for each command, with its arguments and flags as `--help` explains them."""
+
+    def run(self):
+        return [command_section(*entry) for entry in get_command(app).commands.items()]
+
+
+def command_section(name, command):
+    section = nodes.section(ids=[name])
+    section += nodes.title(text=f"bayes-pp {name}")
+    section += nodes.paragraph(text=command.help)
+    panels = {}
+    for option in command.params:
+        item = nodes.definition_list_item()
+        item += nodes.term("", "", nodes.literal(text=usage(option)))
+        item += nodes.definition("", nodes.paragraph(text=option.help))
+        panels.setdefault(option.rich_help_panel or "Arguments", []).append(item)
+    for title, items in panels.items():
+        section += nodes.rubric(text=title)
+        section += nodes.definition_list("", *items, classes=["simple"])
+    return section
+
+
+def usage(option):
+    flags = [flag for flag in option.opts + option.secondary_opts if flag.startswith("-")]
+    return f"{', '.join(flags)} {option.metavar}".strip()
+
+
+def setup(sphinx):
+    sphinx.add_directive("command-help", CommandHelp)

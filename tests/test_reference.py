@@ -1,11 +1,14 @@
 """`help()` explains every public name."""
 
 import inspect
+import pkgutil
+import re
+from pathlib import Path
 
 import pytest
 
 import bayes_pp
-from bayes_pp import evaluation, plots, tables
+from bayes_pp import evaluation, mcmc, plots, tables
 
 MODULES = bayes_pp, evaluation, plots, tables
 
@@ -48,3 +51,14 @@ def lacking(found):
 @pytest.mark.parametrize("found", [pytest.param(one, id=name) for name, one in public_names()])
 def test_public_name_is_documented(found):
     assert lacking(found) == []
+
+
+def test_every_public_name_is_in_the_site():
+    pages = (Path(__file__).parent.parent / "docs" / "reference").glob("*.rst")
+    listed = []
+    for path in re.findall(r"\.\. auto\w+:: (\S+)", "".join(page.read_text() for page in pages)):
+        found = pkgutil.resolve_name(path)
+        is_module = inspect.ismodule(found)
+        listed += [getattr(found, name) for name in found.__all__] if is_module else [found]
+    for module in (*MODULES, mcmc):
+        assert [name for name in module.__all__ if getattr(module, name) not in listed] == []

@@ -92,6 +92,15 @@ class BayesianDiscriminant(
     include : list of column names, optional
         Columns of a data frame that are features, though they look like an identifier or a date.
 
+    Notes
+    -----
+    Like scikit-learn's `class_weight`, `costs` and `class_prior` name the labels that `fit` is
+    given. Ensembles, `OneVsOneClassifier`, `CalibratedClassifierCV` and `cross_val_predict` can
+    recode them as 0, 1, 2 ..., in sorted order, so use those numbers there.
+
+    scikit-learn's searches give `groups` to the splitter alone, unless you enable metadata routing
+    and call `set_fit_request(groups=True)`.
+
     References
     ----------
     Yao, Vehtari, Simpson and Gelman (2018). Using stacking to average Bayesian predictive

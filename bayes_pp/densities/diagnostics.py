@@ -22,19 +22,33 @@ class ConvergenceWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Diagnostics(Saved, kind="diagnostics"):
-    """The worst case over the parameters whose names have no leading underscore."""
+    """A NUTS fit's `diagnostics_`: the worst case over the parameters with no leading underscore.
+
+    Attributes
+    ----------
+    chains, draws : int
+        The chains, and the draws in each.
+    divergences : int
+        The divergent transitions.
+    r_hat, ess_bulk : float
+        The largest rank-normalised split R-hat, and the smallest bulk effective sample size.
+    slowest : str
+        The variable with the fewest effective draws.
+    predictive_draws : float
+        The effective draws behind the prediction for a typical new row.
+    """
 
     STATE = dict.fromkeys(
         ("chains", "draws", "divergences", "r_hat", "ess_bulk", "slowest", "predictive_draws"), ()
     )
 
     chains: int
-    draws: int  # per chain
+    draws: int
     divergences: int
-    r_hat: float  # rank-normalised and split
+    r_hat: float
     ess_bulk: float
-    slowest: str  # the variable with the fewest effective draws
-    predictive_draws: float  # effective draws behind the prediction for a typical new row
+    slowest: str
+    predictive_draws: float
 
     @classmethod
     def of(cls, trace: "DataTree", predictive_draws: float) -> Self:

@@ -111,6 +111,7 @@ def evaluate(
         Seeds the splits, and whatever in the classifier has no seed of its own.
     n_jobs : int, optional
         joblib's workers for repeated fits. By default every core, once that is seen to pay.
+        It never changes a result. Any joblib backend will do, such as that of the `dask` extra.
     progress : bool
         Draw a bar with the time left, on a terminal.
 

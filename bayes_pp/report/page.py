@@ -61,6 +61,15 @@ def write_report(
     reword : callable, optional
         Applied to each of the result's sentences.
 
+    Notes
+    -----
+    The page holds any warning, the answer, the numbers and the pictures; what separates the
+    classes; the sampler's diagnostics and the stack's weights; and the design, seed and versions.
+    A command adds its settings and the data's SHA-256.
+
+    What separates the classes is shown on a holdout's test rows, for its fitted rule (in a
+    comparison, the last). Cross-validation keeps no fitted rule; `importance` fits one to all rows.
+
     Examples
     --------
     >>> from pathlib import Path

@@ -13,7 +13,7 @@ from benchmarks.coverage.populations import Population
 HEADER = ["model", "data", "coverage", "a holdout of 500 rows disagrees"]
 SETTINGS = [(2, 0.8, 20), (2, 0.95, 100), (3, 0.6, 100), (3, 0.9, 20)]  # classes, PCC, rows of each
 REPEATS = 25
-DATA = "Gaussian", "heavy-tailed", "with categories and gaps", "20 features"
+DATA = "Gaussian", "heavy-tailed", "with categories and missing values", "20 features"
 
 
 def rows(rng: np.random.Generator) -> list[list[str]]:
@@ -41,7 +41,7 @@ def _tables(
     X: Any = population.rows(y, rng)
     if data == "20 features":
         X = np.hstack([X, rng.standard_normal((len(y), 16))])
-    if data == "with categories and gaps":
+    if data == "with categories and missing values":
         X = pd.DataFrame(np.where(rng.random(X.shape) < 0.1, np.nan, X)).rename(columns=str)
         for name in "ab":
             X[name] = rng.random(len(y)) < rng.uniform(0.2, 0.8, y.max() + 1)[y]
