@@ -45,6 +45,7 @@ def kappa(held: Predictions) -> Estimate:
     margins = np.add.outer(penalties @ called_shares, true_shares @ penalties) - by_chance
     cells = 1 - ratio - (penalties - ratio * margins) / by_chance
     errors = np.outer(true_shares, called_shares) * (gaps != 0)
-    prior = [(np.average(cells, weights=errors), 1), (true_shares @ cells.diagonal(), 1)]
+    # A typical error; and a right call of the rarest class, which the test rows may well lack.
+    prior = [(np.average(cells, weights=errors), 0.5), (cells.max(), 0.25)]
     found = mean_loss(held, cells[held.truth, held.predicted], prior, held.answered, -1, 1)
     return replace(found, estimate=float(1 - ratio))

@@ -17,7 +17,7 @@ POINTS = 41
 BINS = 50  # of the histogram
 RAREST = 0.001  # the curve does not tell smaller probabilities apart
 BUMPS = np.arange(-2, 3)  # where the curve may bend, in standard deviations of the log odds
-PRIOR_SD = np.array([3, 1, *[0.5] * len(BUMPS)])  # of its shift, its slope and each bend
+PRIOR_SD = np.array([3, 1, *[0.7] * len(BUMPS)])  # of its shift, its slope and each bend
 ONE_OUTCOME = Estimate(None, withheld="the event happened in every test row, or in none")
 
 

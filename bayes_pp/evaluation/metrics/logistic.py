@@ -36,8 +36,9 @@ class Recalibration:
         self.design = terms(offsets)
         self.precision = precision
         self.mode, self.covariance = self._newton()
-        self.efficiency = held.efficiency()
-        self.dof = max(held.effective_size(np.ones(len(log_odds)), correction=0) - 2, 1)
+        units = held.effective_size(np.ones(len(log_odds)), correction=0)
+        self.dof = max(units - 2, 1)
+        self.efficiency = held.efficiency() * self.dof / (self.dof + 2)
         design = terms(log_odds)
         scores = design.T * (happened - special.expit(log_odds + design @ self.mode))
         sums = np.array([held.by_unit(each) for each in scores]) * per_repeat
