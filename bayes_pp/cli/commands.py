@@ -206,7 +206,7 @@ class Training(Reading, Sampler, Decisions, Model, Subjects, Columns):
 @dataclass
 class Measuring(Output, Diagnosis, Split, By, Unlabelled, Training):
     more: list[str] | None = typer.Argument(
-        None, metavar="[MORE]...", help="Further data sets: each is measured, and all are pooled."
+        None, metavar="MORE", help="Further data sets: each is measured, and all are pooled."
     )
     learning_curve: bool = switch(
         "Output", "--learning-curve", "Also the results as the training set grows."
