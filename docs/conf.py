@@ -33,6 +33,8 @@ napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
+html_static_path = ["style.css"]
+html_css_files = ["style.css"]
 html_show_copyright = False
 copybutton_exclude = ".gp, .go"
 
@@ -48,7 +50,7 @@ def command_section(name, command):
     section = nodes.section(ids=[name])
     section += nodes.title(text=f"bayes-pp {name}")
     section += nodes.paragraph(text=command.help)
-    panels = {}
+    panels = {"Arguments": []}
     for option in command.params:
         item = nodes.definition_list_item()
         item += nodes.term("", "", nodes.literal(text=usage(option)))

@@ -90,7 +90,7 @@ def evaluate(
     unlabelled : table of shape (row, feature), optional
         Rows without labels, which every fit of a `BayesianDiscriminant` gets. No test row is among
         them, unless you put it there.
-    positive : label or list of labels, optional
+    positive : label or list, optional
         The class to detect, which adds the diagnostic measures. Where another option needs it and
         the labels are 0 and 1, or False and True, it is the second by default. Several count as
         one class, such as "3 or 4", and the rest as "other".
