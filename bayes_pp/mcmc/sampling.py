@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pymc as pm
+from scipy.optimize import minimize
 from xarray import Dataset, DataTree
 
 from bayes_pp.core.density import LEVEL_DIMS, Density
@@ -21,8 +23,10 @@ from bayes_pp.densities.own import MOST_DRAWS, Own, fingerprint, own_draws
 from bayes_pp.densities.product import Product
 from bayes_pp.densities.sampled import Sampled, effective_draws
 from bayes_pp.densities.unobserved import with_unobserved
-from bayes_pp.mcmc.backends.flat import FlatModel
+from bayes_pp.mcmc.backends.flat import FlatModel, pieces
+from bayes_pp.mcmc.backends.interpreted import interpreted
 from bayes_pp.mcmc.backends.nuts import backend_for, run_nuts
+from bayes_pp.mcmc.builtin import conjugate, hierarchical
 from bayes_pp.mcmc.censored import BEYOND_LIMIT
 from bayes_pp.mcmc.contract import (
     ModelFunction,
@@ -67,6 +71,10 @@ def sample_model(
         require_same_in_prediction(flat, model, data)
     elif "observe" not in data.usage.used:
         flat.once("agreement", lambda: require_declared_likelihood(flat, model, data, function))
+    is_whitened = getattr(function, "func", None) in (conjugate, hierarchical)  # so it starts well
+    if unlabelled is not None and not is_whitened:
+        alone = checked_model(function, TrainingData.of(rows, condensed=True))
+        flat = _started_near(flat, FlatModel.of(alone))
     variables, statistics = run_nuts(backend_for(model, flat, chosen.backend), chosen, rng)
     if data.usage.draw_rest:
         variables |= data.usage.draw_rest(variables, rng)
@@ -88,6 +96,23 @@ def sample_model(
     sampled = _gaussian(tree, integrated, textbook, rng)
     density = Product(sampled, categories, is_category) if categories else sampled
     return with_unobserved(density, rows), sampled.predictive.class_prior.mean(axis=0)
+
+
+@interpreted()
+@np.errstate(all="ignore")
+def _started_near(flat: FlatModel, alone: FlatModel) -> FlatModel:
+    """Near the mode given the labelled rows alone. From afar a chain may swap the classes."""
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        logp, gradient = alone.functions[0](point, *alone.numbers)
+        return -logp, -gradient
+
+    mode = minimize(loss, alone.start, jac=True, method="L-BFGS-B", options={"maxiter": 20}).x
+    names = [value.name for value in alone.values]
+    found = dict(zip(names, pieces(mode, alone.shapes), strict=True))
+    starts = zip(flat.values, pieces(flat.start, flat.shapes), strict=True)
+    start = np.concatenate([np.ravel(found.get(value.name, usual)) for value, usual in starts])
+    return replace(flat, start=start, jitter=0.1)
 
 
 def _gaussian(

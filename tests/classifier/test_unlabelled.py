@@ -200,3 +200,25 @@ def test_a_class_takes_no_share_of_under_three_rows():
     logs = np.log([[0.01, 0.01, 1, 1, 1, 1], [1, 1, 1e-9, 1e-9, 1e-9, 1e-9]])
     shares = responsibilities(logs, np.ones(2), np.ones(6))
     np.testing.assert_allclose(shares.sum(axis=1), [4.02, 0], atol=1e-3)
+
+
+def test_no_chain_of_an_own_model_swaps_the_classes():
+    import pymc as pm
+
+    def log_density(rows, rate):
+        return rows.independent(pm.Poisson.dist(rate[rows.y]))
+
+    def counts(data):
+        with pm.Model(coords=data.coords) as model:
+            rate = pm.Exponential("rate", 0.1, dims=("class_label", "feature"))
+            data.observe_density(pm.Dirichlet("class_prior", [1, 1]), log_density, rate=rate)
+        return model
+
+    rng = np.random.default_rng(0)
+    y = np.r_[np.arange(12) % 2, np.arange(100) < 20]
+    X = rng.poisson(3 + 9 * y[:, None], (112, 2)).astype(float)
+    fit = BayesianDiscriminant(counts, sampler={"draws": 100, "tune": 100}, random_state=0)
+    with warnings.catch_warnings(action="ignore"):  # the chains are short
+        fit.fit(X[:12], y[:12], unlabelled=X[12:])
+    shares = fit.sample_posterior(100, 4)["posterior"]["unlabelled_shares"].mean("draw")
+    np.testing.assert_allclose(shares[:, 1], 26 / 112, atol=0.04)

@@ -36,6 +36,7 @@ class FlatModel:
     data: list[SharedVariable]
     logp: Tensor
     reported: dict[str, Tensor]
+    jitter: float = 1.0  # how far from `start` a chain may begin
 
     @classmethod
     @interpreted()
@@ -86,7 +87,9 @@ class FlatModel:
 
     def jittered_start(self, seed: int) -> Floats:
         """Where a chain begins."""
-        return self.start + np.random.default_rng(seed).uniform(-1, 1, len(self.start))
+        return (
+            self.start + np.random.default_rng(seed).uniform(-1, 1, len(self.start)) * self.jitter
+        )
 
     def once[T](self, name: str, make: Callable[[], T]) -> T:
         """What `make` gave for the first model of this form, such as an earlier fold."""
