@@ -83,7 +83,7 @@ def expectation_maximisation(
         log_density = _in_blocks(fitted, others, fitted.stack.log_likelihood)
         ordinary = are_ordinary(fitted, others)
         before = assigned
-        assigned = responsibilities(log_density, prior + before.sum(axis=1), 1.0 * ordinary)
+        assigned = responsibilities(log_density, prior + before.sum(axis=1), ordinary.astype(float))
         if abs(assigned - before).sum() < 2 * TOLERANCE * len(others):
             break
         y, row = np.nonzero(assigned > 1e-4)

@@ -16,6 +16,7 @@ from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.ordering import canonical_ranks, distinct
 from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.ensemble import Ensemble
+from bayes_pp.densities.gaussian.conjugate import Structure
 from bayes_pp.densities.gaussian.fitting import shared_completion
 from bayes_pp.densities.gaussian.shrinkage import ODDS
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics
@@ -180,7 +181,7 @@ class PreparedRows:
         """Conjugate classes with those parameters, as sure of them as of `counts` rows."""
         scatter = classes.covariances * counts[:, None, None]
         statistics = ClassStatistics(counts, classes.means + self.centre, scatter)
-        structure = "lda" if len(classes.covariances) == 1 else "qda"
+        structure: Structure = "lda" if len(classes.covariances) == 1 else "qda"
         density = gaussians(statistics, [(structure, 1.0, 1e-6, 1.0, False)], self.floors)
         return density.concealing(binary=self.floors > 0)
 
