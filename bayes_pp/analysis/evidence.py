@@ -14,7 +14,7 @@ from bayes_pp.stacking.stack import Stack
 
 PAIRS = 512  # of complementary sets of features, at least
 PAIRS_PER_FEATURE = 8
-_WORTH_COMPILING = 100  # sets; for fewer, loading the compiled loops would take longer
+_WORTH_COMPILING = 7  # features; fewer have so few sets that loading the compiled loops takes longer
 _MOST_ROWS = 256  # at a time, which leaves room in a block for many sets
 
 
@@ -22,7 +22,7 @@ def by_set(stack: Stack, rows: Observations, sets: Mask, plug_in: bool) -> Float
     """(class, set, row) log likelihoods from each of the (set, feature) `sets` of features."""
     density = stack.density
     members, classes, size = density.shape
-    if len(sets) < _WORTH_COMPILING:
+    if size < _WORTH_COMPILING:
         log_densities: Marginals = partial(set_by_set, density, rows, plug_in)
     else:
         log_densities = marginals(density, rows, plug_in)
@@ -35,7 +35,7 @@ def by_set(stack: Stack, rows: Observations, sets: Mask, plug_in: bool) -> Float
         return found.reshape(classes, -1, len(rows))
 
     blocks = row_blocks(len(sets), len(rows) * (members * classes + size) // 2)
-    return np.hstack(list(map_blocks(pooled, blocks, threaded=len(sets) >= _WORTH_COMPILING)))
+    return np.hstack(list(map_blocks(pooled, blocks, threaded=size >= _WORTH_COMPILING)))
 
 
 def row_batches(stack: Stack, rows: Observations, sets: Mask) -> list[slice]:
