@@ -24,6 +24,7 @@ from bayes_pp.stacking.stack import Stack
 MOST_RANKED = 50  # features in a fit; of more, those that separate best alone
 LENGTHS = (*range(7), 8, 10, 13, 17, 25, 35, MOST_RANKED)  # of the lists that are tried
 INNER_FOLDS = 3  # of a fold's training rows, in which it chooses the length of its list
+ENOUGH_SUBJECTS = 1_000  # scored in those, after which the other inner folds are spared
 PAIRS = 64  # of sets for Shapley values. Each fold draws its own, so their errors average out
 PAIRS_PER_FEATURE = 4
 
@@ -173,6 +174,11 @@ def _inner_length(
     if not outer.units.any():
         return None
     folds = inner_folds(sample.codes[train], outer.units, INNER_FOLDS, seed)
-    trials = (Trial(quick, sample, train[inner], train[test], seed) for inner, test in folds)
-    by_fold = [trial.losses(lengths) for trial in trials]
+    by_fold = []
+    scored = 0
+    for inner, test in folds:
+        by_fold.append(Trial(quick, sample, train[inner], train[test], seed).losses(lengths))
+        scored += len(np.unique(outer.units[test]))
+        if scored >= ENOUGH_SUBJECTS:
+            break
     return shortest({at: np.hstack([one[at] for one in by_fold]) for at in by_fold[0]}, rope)
