@@ -14,7 +14,7 @@ from bayes_pp.stacking.stack import Stack
 
 PAIRS = 512  # of complementary sets of features, at least
 PAIRS_PER_FEATURE = 8
-_WORTH_COMPILING = 7  # features; fewer have so few sets that loading the compiled loops takes longer
+_WORTH_COMPILING = 7  # features; for fewer, loading the compiled loops would take longer
 _MOST_ROWS = 256  # at a time, which leaves room in a block for many sets
 
 
