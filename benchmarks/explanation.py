@@ -20,7 +20,7 @@ from bayes_pp.analysis.stepwise import forward_order
 from benchmarks import panel
 from benchmarks.publish import publish, table
 
-PAGE = "docs/explaining.md"
+PAGE = "docs/explanation-methods.md"
 SHAP_EVALUATIONS = 500  # its default
 PAIRS = (90, 128, 160, 192, 256, 384, 512)
 SURE = 0.95
@@ -32,7 +32,7 @@ def timed(job):
 
 
 def speed():
-    """SHAP gets one background row of gaps, so that both estimate the same values."""
+    """SHAP gets one background row of missing values, so that both estimate the same values."""
     import shap
 
     X, y = load_breast_cancer(return_X_y=True)
