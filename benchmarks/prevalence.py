@@ -76,7 +76,7 @@ def timing():
         fitted = BayesianDiscriminant().fit(X, y)
         ours = _seconds(lambda clf, rows: str(clf.estimate_prevalence(rows)), fitted, batch)
         X, batch = coded(X, batch)
-        peer = AggregativeBootstrap(EMQ(tuned_logistic(X, y))).fit(X, y)
+        peer = AggregativeBootstrap(EMQ(tuned_logistic(X, y), fit_classifier=False)).fit(X, y)
         theirs = _seconds(peer.predict_conf, batch)
         rows.append([name, f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.2f}"])
     header = ["data", "bayes_pp, s", "QuaPy's bootstrapped EMQ, s", "ratio"]
