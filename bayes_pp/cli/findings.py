@@ -89,7 +89,7 @@ class Findings:
             )
         sections = result.sections(full) + self.sections + (curve.sections(full) if curve else [])
         if output.json:
-            fields = {"label": self.label} if self.label else {}
+            fields: dict[str, Any] = {"label": self.label} if self.label else {}
             fields |= result.to_dict(full) | self.fields
             fields["notices"] = self.notices
             fields |= {"learning_curve": curve.to_dict(full)} if curve else {}

@@ -37,7 +37,7 @@ def prevalence_of(
     """From `score_rows`. `groups` and `by` are None, or have a value for each row."""
     fitted = classifier.fitted_
     rng = classifier._generator(0 if seed is None else seed)
-    subjects = np.arange(len(scored))
+    subjects: Integers = np.arange(len(scored))
     if groups is not None:
         subjects = factorise_complete(groups, "groups", len(scored))[1]
 
@@ -55,7 +55,7 @@ def prevalence_of(
         correlation = 1.0 if fitted.correlation is None else fitted.correlation
         combined = subject_log_likelihood(logs, subjects, correlation)
         return Prevalence(
-            fitted, posterior, combined, subjects, is_incomplete, atypicality.min() >= 0
+            fitted, posterior, combined, subjects, is_incomplete, bool(atypicality.min() >= 0)
         )
 
     if by is None:

@@ -68,7 +68,7 @@ def _set_aside(
     rates = np.outer(1.5 * (1 - LEVELS), sizes > 0) if baseline is None else baseline.unusual
     unusual = atypicality > LEVELS[:, None]
     rough = _most_likely(*in_cells(logs, weights * np.where(unusual.any(axis=0), 1e-9, 1)))
-    size = 1 / (rough**2 @ (1 / sizes))
+    size = 1 / float(rough**2 @ (1 / sizes))
     by_level = [
         _unknown(weights @ flagged, weights.sum(), rate, size, rng)
         for flagged, rate in zip(unusual, rates @ rough, strict=True)

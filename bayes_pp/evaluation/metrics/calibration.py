@@ -197,7 +197,8 @@ def calibration(held: Predictions) -> Calibration:
     # Probabilities that hardly vary, as those of a constant rule between folds, get no bends.
     terms = partial(_smooth_terms, log_odds.mean(), max(log_odds.std(), 0.5))
     smooth = Recalibration(held, log_odds, happened, terms, PRIOR_SD**-2)
-    points = np.unique(np.linspace(*np.quantile(claimed, [0.01, 0.99]), POINTS))
+    lowest, highest = np.quantile(claimed, [0.01, 0.99])
+    points = np.unique(np.linspace(lowest, highest, POINTS))
     places = _log_odds(points, RAREST)
     observed = [
         smooth.estimate(contrast, partial(_shifted, place))
@@ -208,5 +209,9 @@ def calibration(held: Predictions) -> Calibration:
     counts = np.bincount(nearest, minlength=len(points)) * per_repeat
     bars = [np.histogram(claimed[kind], BINS, (0, 1))[0] for kind in (happened, ~happened)]
     return Calibration(
-        event_of(held), points.tolist(), observed, counts.tolist(), per_repeat * np.array(bars)
+        event_of(held),
+        points.tolist(),
+        observed,
+        counts.tolist(),
+        per_repeat * np.array(bars, float),
     )

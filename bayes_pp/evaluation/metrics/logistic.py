@@ -80,7 +80,7 @@ class Recalibration:
     def estimate(self, contrast: Floats, link: Callable[[Floats], Floats]) -> Estimate:
         """Of `link(contrast @ coefficients)`, by the signed root of the profile deviance."""
         direction = self.covariance @ contrast
-        variance = contrast @ direction
+        variance = float(contrast @ direction)
         inflation = self._inflation(direction, variance)
         # A likelihood that is flat at its mode may still fall within a few units.
         reach = min(np.sqrt(variance * inflation), 2)
