@@ -55,7 +55,12 @@ def prevalence_of(
         correlation = 1.0 if fitted.correlation is None else fitted.correlation
         combined = subject_log_likelihood(logs, subjects, correlation)
         return Prevalence(
-            fitted, posterior, combined, subjects, is_incomplete, bool(atypicality.min() >= 0)
+            fitted,
+            posterior,
+            combined,
+            subjects,
+            is_incomplete,
+            bool(float(atypicality.min()) >= 0),
         )
 
     if by is None:
