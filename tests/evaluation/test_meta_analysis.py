@@ -146,3 +146,24 @@ def test_the_forest_plot_draws_the_intervals():
 def test_bad_input_is_named(results, options, message):
     with pytest.raises(InputError, match=message):
         meta_analysis(results, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "ends"),
+    [
+        ("kappa", False, (-1, 1)),
+        ("brier", False, (0, 1)),
+        ("expected_cost", False, (0, 2)),
+        ("pcc", True, (-1, 1)),
+        ("kappa", True, (-2, 2)),
+    ],
+)
+def test_two_sources_far_apart_stay_in_the_metrics_range(name, rules, ends):
+    y = np.arange(20) % 2
+    good = 0.1 + 0.8 * y
+    given = [{"a": good, "b": 1 - good}, {"a": 1 - good, "b": good}] if rules else [good, 1 - good]
+    sources = {at: score(y, each, positive=1, costs={(1, 0): 2}) for at, each in enumerate(given)}
+    pooled = meta_analysis(sources, name)
+    assert pooled.new.upper == ends[1]
+    for value in (pooled.mean, pooled.new, *pooled.each.values()):
+        assert ends[0] <= value.lower < value.upper <= ends[1]

@@ -94,3 +94,16 @@ def test_subgroups_of_one_class_still_print():
 def test_bad_subgroups_are_named(options, message):
     with pytest.raises(InputError, match=message):
         evaluate(GaussianNB(), X, Y, **options)
+
+
+def test_a_subgroup_of_one_class_does_not_pull_kappa_to_zero():
+    called = (X["a"] > 1).astype(int)
+    result = score(Y, called, by=np.where(NORTH & (Y == 1), "ward", SITE))
+    pooled = meta_analysis(result.by, "kappa")
+    assert "one class" in pooled.each["ward"].withheld
+    assert "ward" not in pooled.differing
+
+
+def test_empty_cells_join_a_subgroup_that_is_called_missing():
+    result = score(Y, Y, by=["a", "b", None, "(missing)"] * 50)
+    assert [each.n_test for each in result.by.values()] == [50, 50, 100]

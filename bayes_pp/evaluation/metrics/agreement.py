@@ -37,9 +37,10 @@ def kappa(held: Predictions) -> Estimate:
     penalties = gaps**2.0 if held.ordered else 1.0 * (gaps != 0)
     true_shares = np.bincount(held.truth, weights, size)
     called_shares = np.bincount(held.predicted % size, weights, size)
+    if np.count_nonzero(true_shares) < 2:
+        # Then any rule, however good, agrees exactly as often as chance would.
+        return Estimate(None, withheld="the answered rows are all of one class")
     by_chance = true_shares @ penalties @ called_shares
-    if not by_chance:
-        return Estimate(None, withheld="the truth and the decisions are all of one class")
     ratio = weights @ penalties[held.truth, held.predicted] / by_chance
     # (true, decided): kappa, linearised in a row of that cell.
     margins = np.add.outer(penalties @ called_shares, true_shares @ penalties) - by_chance

@@ -108,8 +108,11 @@ def brier(held: Predictions) -> Estimate:
     0.096 [0.071, 0.138]
     """
     losses = held.of_truth(squared_errors(held.probabilities))
-    highest = 1 if len(held.labels) == 2 else 2
-    return mean_loss(held, losses, [(0, 1), (highest, 1)])
+    return mean_loss(held, losses, [(end, 1) for end in brier_bounds(held)])
+
+
+def brier_bounds(held: Predictions) -> tuple[float, float]:
+    return 0, 1 if len(held.labels) == 2 else 2
 
 
 def log_loss(held: Predictions) -> Estimate:

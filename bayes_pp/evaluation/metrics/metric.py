@@ -14,6 +14,9 @@ from bayes_pp.evaluation.metrics.losses import RowLoss
 from bayes_pp.evaluation.metrics.predictions import DIFFERENCE_CORRECTION, Predictions
 
 type Link = Literal["logit", "log", "identity"]
+type Bounds = tuple[float, float]
+
+LINK_BOUNDS = {"logit": (0, 1), "log": (0, np.inf), "identity": (-np.inf, np.inf)}
 
 METRICS: dict[str, "Metric"] = {}  # by attribute name, in the order of display
 
@@ -56,6 +59,8 @@ class Metric(cached_property[Any]):
         Its best value, if that is neither the highest nor the lowest.
     link : {"logit", "log", "identity"}
         The scale on which sources are pooled: of a share, a positive number, or any number.
+    bounds : callable, optional
+        From `Predictions` to its least and greatest value, if those are not the link's.
     margin : float
         The margin of practical equivalence, as a multiple of `rope`.
     row_loss : callable, optional
@@ -75,6 +80,7 @@ class Metric(cached_property[Any]):
     at_prevalence: bool = False
     ideal: float | None = None
     link: Link = "logit"
+    bounds: Callable[[Predictions], Bounds] | None = None
     margin: float = 1
     row_loss: RowLoss | None = None
     correction: float | None = None
@@ -113,6 +119,9 @@ class Metric(cached_property[Any]):
             "scores": held.scores(0) is not None,
         }
         return [need for need in self.needs.split() if not has[need]]
+
+    def range(self, held: Predictions) -> Bounds:
+        return self.bounds(held) if self.bounds else LINK_BOUNDS[self.link]
 
     def measure(self, held: Predictions) -> Any:
         if lacking := self.lacks(held):

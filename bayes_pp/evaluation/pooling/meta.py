@@ -10,7 +10,7 @@ import numpy as np
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation.metrics.estimates import DRAWS, Estimate, from_draws
-from bayes_pp.evaluation.metrics.metric import METRICS, Link
+from bayes_pp.evaluation.metrics.metric import METRICS, Bounds, Link
 from bayes_pp.evaluation.metrics.paired import SURE
 from bayes_pp.evaluation.pooling.model import RandomEffects
 from bayes_pp.evaluation.results import wording
@@ -225,7 +225,17 @@ class MetaAnalysis(Result):
     @cached_property
     def _model(self) -> RandomEffects | None:
         estimates = [*self._used.values()]
-        return RandomEffects.of(estimates, self._link) if len(estimates) > 1 else None
+        return RandomEffects.of(estimates, self._link, self._bounds) if len(estimates) > 1 else None
+
+    @property
+    def _bounds(self) -> Bounds:
+        """The widest range of any source, since costs and classes may differ."""
+        results = [self.results[source] for source in self._used]
+        if self.pair:
+            results = [result[rule] for result in results for rule in self.pair]
+        ends = [METRICS[self.metric].range(result.predictions) for result in results]
+        reach = float(np.ptp(ends))
+        return (-reach, reach) if self.pair else (float(np.min(ends)), float(np.max(ends)))
 
     @property
     def _fitted(self) -> RandomEffects:

@@ -13,7 +13,7 @@ from scipy import special
 
 from bayes_pp.core.types import Floats
 from bayes_pp.evaluation.metrics.estimates import DRAWS, Estimate, normal_lattice
-from bayes_pp.evaluation.metrics.metric import Link
+from bayes_pp.evaluation.metrics.metric import Bounds, Link
 from bayes_pp.evaluation.pooling.grids import invert, zoom
 from bayes_pp.evaluation.pooling.likelihoods import Binomial, Normal
 
@@ -33,11 +33,12 @@ FAR = 1_000  # times the largest plausible tau
 class RandomEffects:
     likelihood: Normal | Binomial
     link: Link
+    bounds: Bounds  # of the metric; a true value beyond one is taken to lie on it
 
     @classmethod
-    def of(cls, estimates: Sequence[Estimate], link: Link) -> Self:
+    def of(cls, estimates: Sequence[Estimate], link: Link, bounds: Bounds) -> Self:
         read: Any = {"logit": Binomial.of, "log": Normal.of_logs, "identity": Normal.of}[link]
-        return cls(read(estimates), link)
+        return cls(read(estimates), link, bounds)
 
     @property
     def tau_prior(self) -> tuple[float, float]:
@@ -51,7 +52,11 @@ class RandomEffects:
         import pymc as pm
 
         data = self.likelihood
-        inverse = {"logit": pm.math.sigmoid, "log": pm.math.exp}.get(self.link, lambda x: x)
+        unlinked = {"logit": pm.math.sigmoid, "log": pm.math.exp}.get(self.link, lambda x: x)
+
+        def inverse(theta: Any) -> Any:
+            return pm.math.clip(unlinked(theta), *self.bounds)
+
         nu, scale = self.tau_prior
         with pm.Model(coords={"source": sources}) as model:
             mu = pm.Logistic("mu", 0, LOGIT_SCALE) if self.link == "logit" else pm.Flat("mu")
@@ -86,7 +91,7 @@ class RandomEffects:
         cells = np.abs(places[:, None] - grid).argmin(axis=1)
         mu_grid, mu_heights = self._mu_given(unit * np.sinh(grid))
         mu = invert(mu_grid[cells], mu_heights[cells], mu_scores)
-        inverse = INVERSES[self.link]
+        inverse = self._inverse
         return {
             "mu": mu,
             "tau": tau,
@@ -105,7 +110,10 @@ class RandomEffects:
             self.likelihood.true_value(source, mu, tau, rng.permutation(normal_lattice()[1]))
             for source in range(len(self.likelihood.values))
         ]
-        return INVERSES[self.link](np.column_stack(thetas))
+        return self._inverse(np.column_stack(thetas))
+
+    def _inverse(self, theta: Floats) -> Floats:
+        return INVERSES[self.link](theta).clip(*self.bounds)
 
     def _mu_given(self, tau: Floats) -> tuple[Floats, Floats]:
         """(tau, cell) grids of mu, and the log of its prior times the likelihood."""

@@ -47,7 +47,7 @@ class Subgroups:
         found = {name: code for code, name in enumerate(names)}
         places = {name: found[name] for name in in_order(names, declared_order(by))}
         if MISSING in codes:
-            places[UNKNOWN] = MISSING
+            codes = np.where(codes == MISSING, places.setdefault(UNKNOWN, MISSING), codes)
         if not 2 <= len(places) <= MOST_SOURCES:
             raise InputError(
                 f"`by` needs 2 to {MOST_SOURCES} different values, and has {len(places):,}. Name "

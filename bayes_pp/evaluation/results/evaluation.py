@@ -119,6 +119,7 @@ class Evaluation(Result):
         "costs decisions",
         "always",
         compared="decisive",
+        bounds=lambda held: (np.min(held.costs), np.max(held.costs)),  # type: ignore[arg-type]
         **_LOSS,
     )
     pcc_at_prevalence = Metric(
@@ -132,7 +133,13 @@ class Evaluation(Result):
         rates.balanced_accuracy, "balanced accuracy", correction=SCORE_CORRECTION
     )
     kappa = Metric(
-        kappa, "kappa", link="identity", at_prevalence=True, margin=2, correction=SCORE_CORRECTION
+        kappa,
+        "kappa",
+        link="identity",
+        bounds=lambda _: (-1, 1),
+        at_prevalence=True,
+        margin=2,
+        correction=SCORE_CORRECTION,
     )
     log_loss = Metric(
         losses.log_loss, "log loss", "probabilities", margin=2, row_loss=losses.surprise, **_LOSS
@@ -141,6 +148,7 @@ class Evaluation(Result):
         losses.brier,
         "Brier score",
         "probabilities",
+        bounds=losses.brier_bounds,
         margin=0.5,
         row_loss=losses.squared_errors,
         **_LOSS,
@@ -187,7 +195,14 @@ class Evaluation(Result):
         calibration.observed_expected, "observed / expected", link="log", ideal=1, **_CALIBRATION
     )
     set_coverage = Metric(sets.set_coverage, "set coverage", "sets", "always", at_prevalence=True)
-    set_size = Metric(sets.set_size, "classes in a set", "sets", "always", **_LOSS)
+    set_size = Metric(
+        sets.set_size,
+        "classes in a set",
+        "sets",
+        "always",
+        bounds=lambda held: (0, len(held.labels)),
+        **_LOSS,
+    )
     recall = Metric(rates.recall, "recall", by_class=True, margin=2, correction=CLASS_CORRECTION)
     precision = Metric(rates.precision, "precision", by_class=True, margin=2, at_prevalence=True)
     f1 = Metric(
