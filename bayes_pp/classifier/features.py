@@ -57,6 +57,22 @@ def judge_frame(
     return roles
 
 
+def spelling_question(cells: "Cells", y: Any, labels: Sequence[Any]) -> str:
+    """About labels that may be one class, unless their type or the reader has settled that."""
+    from bayes_pp.core.cells.levels import Levels
+
+    kind = str(getattr(y, "dtype", "")).lower()
+    if cells.grid.judged or kind.startswith(("categor", "enum")):
+        return ""
+    words = [label for label in labels if isinstance(label, str)]
+    for other, usual in Levels("y", words, np.arange(len(words))).misspelt():
+        return (
+            f"The label {other!r} is spelt almost like {usual!r}. "
+            "Spell them alike, or give y the category type if they differ."
+        )
+    return ""
+
+
 def observations(X: Any, schema: Schema, missing: Any) -> Observations:
     """New rows, with all the schema's columns. An array keeps its dtype, to spare a copy."""
     if isinstance(X, Observations):  # read once, for several questions
@@ -141,9 +157,14 @@ def column_or_values(X: Any, given: Any, argument: str) -> Any:
     return cells.text(given).to_numpy()
 
 
-def require_one_a_row(labels: int, rows: int) -> None:
-    if labels != rows:
-        raise InputError(f"y has {labels:,} values for {rows:,} rows. Give one a row.")
+def require_one_a_row(labels: int, X: Any, name: str = "y") -> None:
+    rows, *columns = getattr(X, "shape", None) or [len(X)]
+    if labels == rows:
+        return
+    advice = "Give one a row."
+    if columns in ([labels], [labels + 1]):  # one may hold the features' names
+        advice = "The table looks transposed: if each column is a sample, give its transpose."
+    raise InputError(f"{name} has {labels:,} values for {rows:,} rows. {advice}")
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:

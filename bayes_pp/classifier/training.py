@@ -18,6 +18,7 @@ from bayes_pp.classifier.features import (
     positional_names,
     read_rows,
     require_one_a_row,
+    spelling_question,
     without_codes,
 )
 from bayes_pp.core.blocks import column_extreme
@@ -32,6 +33,7 @@ from bayes_pp.core.codes import (
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.limits import MAX_WEIGHT
 from bayes_pp.core.observations import Observations, Rows, Schema
+from bayes_pp.core.repeats import find_copies, key_columns
 from bayes_pp.core.types import Floats, Integers
 
 if TYPE_CHECKING:
@@ -65,7 +67,7 @@ def checked_training(
     """Rows of weight zero are left out. An earlier fit's `schema` and `classes` bind these rows."""
     if y is None:
         raise InputError("BayesianDiscriminant requires y to be passed, but the target y is None.")
-    label = str(getattr(y, "name", ""))
+    given = y
     if getattr(y, "shape", ())[1:] == (1,):
         y = column_or_1d(y, warn=True)
     if not len(y := as_column(y, "y")):
@@ -78,7 +80,7 @@ def checked_training(
         table = numbers_or_frame(X, as_frame=names is not None)
     else:
         table = observations(X, schema, missing)
-    require_one_a_row(len(y), len(table))
+    require_one_a_row(len(y), table)
     if isinstance(groups, str) and names is None:
         raise InputError(f"`groups` is {groups!r}, but X has no column names. Give one a row.")
     if not isinstance(groups, str | bool | None):
@@ -96,8 +98,10 @@ def checked_training(
         if names is None:  # an array's numbers stay as they are, also beside text
             include = [name for name in cells.grid.names if name not in cells.texts]
         roles = judge_frame(cells, codes, found, groups, include)
+        if names is not None and (question := spelling_question(cells, given, found)):
+            roles.questions.append(f"{question} This fit keeps them apart.")
         schema = _learn_schema(cells, roles, weights, names is not None)
-        declared = cells.grid.value_labels.get(label, {})
+        declared = cells.grid.value_labels.get(str(getattr(given, "name", "")), {})
         class_codes = {code: text for code, text in declared.items() if text in found}
         schema = replace(schema, class_codes=class_codes)
         seen = read_rows(cells, schema.names, schema, warn=False)
@@ -108,6 +112,8 @@ def checked_training(
         schema = Schema(
             positional_names(size), False, ((),) * size, column_extreme(np.fmin, seen.X)
         )
+    if groups is None and key_columns([seen.X], codes):
+        groups = find_copies([seen.X], codes)  # the stack finds only rows that are wholly equal
     if classes is None:
         classes = _classes(found, y)
     else:
@@ -181,19 +187,17 @@ def _common_levels(
     return tuple(level for level in ordered if level in common) or _NO_LEVELS
 
 
-def checked_labels(
-    X: Any, y: Any, name: str = "y", rows: int | None = None
-) -> tuple[list[Any], Integers]:
+def checked_labels(X: Any, y: Any, name: str = "y") -> tuple[list[Any], Integers]:
     """The sorted labels and each row's position among them. Every row of X needs one."""
     try:
-        return factorise_complete(y, name, rows)
+        return factorise_complete(y, name, None)
     except InputError as error:
         labelled = factorise(y, name)[1] >= 0
         if (cells := frame_cells(X)) and len(cells) == len(labelled):
             from bayes_pp.core.cells.door import refuse_split_records
 
             refuse_split_records(cells, cells.grid.names, labelled)
-        if name == "y" and not labelled.all() and rows in (None, len(labelled)):
+        if name == "y" and not labelled.all():
             raise InputError(f"{error} A fit can learn from them, given as `unlabelled`.") from None
         raise
 

@@ -99,10 +99,11 @@ def row_index(cells: Cells) -> pd.Index:
     return pd.Index(cells.rows + 1, name="data row")
 
 
-def read_groups(cells: Cells, name: str, strict: bool = True) -> pd.Series:
+def read_groups(cells: Cells, name: str, strict: bool = True, stem: str = "") -> pd.Series:
     """Unless `strict`, a row that names no group is a group of its own."""
-    levels = cells.levels(name)
+    levels = cells.levels(name).stems(stem)
     groups = as_series(levels, cells)
+    groups.attrs["stem"] = stem  # for a table that is read like this one
     unknown = levels.as_category().among([""])
     complaint = "names no group. Give the row its subject, or one of its own."
     cells.refuse(unknown & strict, name, complaint)
@@ -117,7 +118,7 @@ def find_groups(cells: Cells, names: Sequence[str]) -> pd.Series | None:
     if roles.subject is None:
         return None
     cells.grid.notices.append(roles.groups_notice)
-    return read_groups(cells, roles.subject, strict=False)
+    return read_groups(cells, roles.subject, False, roles.stem)
 
 
 def as_series(levels: Levels, cells: Cells) -> pd.Series:

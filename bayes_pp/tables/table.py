@@ -192,12 +192,14 @@ def read_table(
                 "quotes round whole lines."
             )
         strict = bool(groups)
+        stem = ""
         if grid.weights not in grid.find(features) + grid.find(include) + grid.find(exclude):
             weights = weights or grid.weights
         if like:
             label = str(like.y.name)
             features = grid.match(like.features)
-            groups = _groups_like(grid, like) if groups is None else groups
+            if groups is None:
+                groups, stem = _groups_like(grid, like)
         label, subject, weights = (grid.find([n])[0] if n else "" for n in (label, groups, weights))
         chosen, added, dropped, coded = map(grid.find, (features, include, exclude, categorical))
         added += [name for name in coded if name not in chosen + added]
@@ -210,7 +212,7 @@ def read_table(
             refuse_split_records(cells, chosen or added + free, labelled)
         known = like.classes if like else []
         cells, labels = labelled_rows(cells, label, spellings, known, classes)
-        subjects = read_groups(cells, subject, strict) if subject else None
+        subjects = read_groups(cells, subject, strict, stem) if subject else None
         if like:
             columns = dict(zip(like.features, chosen, strict=True))
             categories = like.categories
@@ -223,7 +225,7 @@ def read_table(
             roles.ask()
             grid.notices.extend(filter(None, [roles.groups_notice, roles.features_notice]))
             if subjects is None and roles.subject:
-                subjects = read_groups(cells, roles.subject, strict=False)
+                subjects = read_groups(cells, roles.subject, False, roles.stem)
             columns = {name: name for name in (chosen + added if chosen else roles.features)}
             categories = {name: [] for name in coded} | roles.categories
             value_labels = grid.value_labels
@@ -234,9 +236,11 @@ def read_table(
         return Table(grid.source, X, y, subjects, frequencies, tuple(grid.notices), subgroups)
 
 
-def _groups_like(grid: Grid, like: Table) -> str | Literal[False]:
-    name = "" if like.groups is None else str(like.groups.name)
-    return name if name and loose(name) in map(loose, grid.names) else False
+def _groups_like(grid: Grid, like: Table) -> tuple[str, str]:
+    """The column of the other table's groups, if this one has it, and the pattern of its stems."""
+    if like.groups is None or loose(str(like.groups.name)) not in map(loose, grid.names):
+        return "", ""
+    return str(like.groups.name), like.groups.attrs.get("stem", "")
 
 
 def _free_columns(grid: Grid, given: Sequence[str | None]) -> list[str]:

@@ -12,7 +12,7 @@ from bayes_pp import evaluate
 from bayes_pp.core.copies import are_copied
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.ordering import merged_copies
-from bayes_pp.evaluation.splits.copies import find_copies
+from bayes_pp.core.repeats import find_copies
 
 
 def copied_noise(mislabelled, times=2, rows=60):

@@ -167,6 +167,83 @@ def test_copies_are_found_beside_a_unique_identifier():
         assert evaluate(rule, X, Y).design.n_groups == 10
 
 
+@pytest.mark.parametrize("keys", [1, 2])
+def test_copies_are_found_beside_random_keys(keys):
+    X = noise().join(noise(1).add_suffix("2")).iloc[ROWS // 3].reset_index(drop=True)
+    X = X.join(pd.DataFrame(np.random.default_rng(0).random((60, keys))).add_prefix("key"))
+    for table in X, X.to_numpy(), pl.from_pandas(X):
+        assert evaluate(RULE, table, Y).design.n_groups == 10
+    assert "equalled a training row" in str(evaluate(RULE, X[::2], Y[::2], test=(X[1::3], Y[1::3])))
+    expected = BayesianDiscriminant().fit(X, Y, groups=ROWS // 3).predict_proba(X)
+    np.testing.assert_allclose(BayesianDiscriminant().fit(X, Y).predict_proba(X), expected)
+
+
+def test_what_a_few_sites_share_beside_a_measurement_is_no_copy():
+    X = noise().iloc[ROWS // 15].reset_index(drop=True).assign(length=np.sin(ROWS))
+    assert evaluate(RULE, X, Y).design.n_groups is None
+
+
+@pytest.mark.parametrize("form", ["P{}_{}", "rep{1}-P{0}", "img_s1_P{}_L_{}.jpg", "{}.{}"])
+def test_subjects_are_found_inside_unique_names(tmp_path, form):
+    X = replicates(ROWS // 3)
+    expected = outcome(X, Y, groups=ROWS // 3)
+    named = X.assign(sample=[form.format(row // 3, row % 3 + 1) for row in ROWS])
+    named.assign(label=Y).to_csv(path := tmp_path / "table.csv", index=False)
+    table = read_table(path)
+    assert outcome(table.X, table.y, groups=table.groups) == expected
+    assert read_table(path, like=table).groups.equals(table.groups)
+    for frame in pd.read_csv(path).drop(columns="label"), named.set_index("sample"):
+        assert outcome(frame, Y) == expected
+    assert outcome(named, Y, groups=False)[1] is None
+    with pytest.raises(InputError, match="in both the training and the test rows"):
+        evaluate(RULE, named[ROWS % 3 > 0], Y[ROWS % 3 > 0], test=(named[::3], Y[::3]))
+
+
+@pytest.mark.parametrize("form", ["S{0:03}", "{1}_{0}", "2020-{2:02}-{3:02}"])
+def test_ordinary_names_hide_no_subjects(form):
+    names = [form.format(row, Y[row], row // 5 + 1, row % 5 + 1) for row in ROWS]
+    assert outcome(noise().assign(tag=names), Y)[1] is None
+
+
+@pytest.mark.parametrize("values", [10 * ROWS + 5, (ROWS / 7).round(2), -0.5 * ROWS])
+def test_counter_of_any_step_asks_where_it_tells_the_class(values):
+    X = noise().assign(tally=values)
+    order = np.random.default_rng(0).permutation(60)
+    for rows in ROWS, order:
+        with pytest.raises(InputError, match="'tally' may be an identifier"):
+            evaluate(RULE, X.iloc[rows], Y[rows])
+    assert "tally" not in RULE.fit(X, Y).features_used_
+    assert "tally" in outcome(X, Y[order])[0]
+
+
+@pytest.mark.parametrize("spell", [int, "run {}".format])
+def test_four_batches_within_the_classes_ask(spell):
+    X = noise().assign(lot=list(map(spell, ROWS // 15)))
+    with pytest.raises(InputError, match="groups='lot'"):
+        evaluate(RULE, X, Y)
+    assert outcome(X, Y, groups=X.lot)[:2] == ([*"abc"], 2)
+    assert RULE.fit(X[["lot"]], Y).features_used_ == ["lot"]
+
+
+@pytest.mark.parametrize("slip", ["Ill", "ill "])
+def test_labels_that_are_spelt_almost_alike_ask(slip):
+    y = pd.Series(np.where(ROWS < 8, slip, Y))
+    for frame in noise(), pl.from_pandas(noise()):
+        with pytest.raises(InputError, match="is spelt almost like"):
+            evaluate(RULE, frame, y)
+    with pytest.warns(UserWarning, match="is spelt almost like"):
+        RULE.fit(noise(), y)
+    with warnings.catch_warnings(action="error"):
+        assert len(evaluate(RULE, noise(), y.astype("category")).labels) == 3
+
+
+def test_transposed_frame_gets_a_hint():
+    for X in noise().T, noise().T.reset_index():
+        for attempt in RULE.fit, lambda X, y: evaluate(RULE, X, y):
+            with pytest.raises(InputError, match="looks transposed"):
+                attempt(X, Y)
+
+
 def test_subject_in_a_given_test_set_is_refused():
     X = noise().assign(patient=ROWS // 3).set_index("patient")
     with pytest.raises(InputError, match="in both the training and the test rows"):

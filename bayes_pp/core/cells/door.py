@@ -21,6 +21,7 @@ from bayes_pp.core.types import Floats, Integers, Mask
 _MISSING_CODES = (-999, -9999, -99999)
 _ENDS = 50  # columns at each end of a wide table, where alone unnamed codes are looked for
 _UNSEEN = "no column to its user"  # a frame's index, or what a stray separator leaves
+_OWN_TEXT = 0.65  # distinct values a row, above which text names rows and not subjects
 _MOST_COMPARED = 20  # measurements, by which rows are seen to be replicates
 
 
@@ -32,6 +33,7 @@ class Roles:
     categories: dict[str, list[str]] = field(default_factory=dict)  # with BLANK for ticks
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
     subject: str | None = None  # the column that holds the groups
+    stem: str = ""  # the pattern of the part of its names that does so, if not all of each
     groups: Integers | None = None
     groups_notice: str = ""
     groups_question: str = ""
@@ -83,13 +85,17 @@ def judge(
         door.find_named_subjects(suspects)
     elif groups is not False:
         door.take_groups(groups, possible_subjects)
-    if groups is not False:
+    if groups is not False and len(names) > 1:
         others = (name for name in possible_subjects if name != roles.subject)
         door.find_unnamed_subjects([name for name in others if name not in exclude])
+    if groups is None and roles.groups is None:
+        door.find_subjects_in_names(suspects)
     out = {roles.subject, *exclude, *(() if choose else free)}
     for name in suspects:
         if name not in out and (reason := door.why_no_feature(name)):
             roles.left_out.setdefault(name, reason)
+    out.update(roles.left_out)
+    door.find_counters([name for name in free if name not in out])
     out.update(roles.left_out)
     door.find_missing_codes([name for name in free if name not in out])
     roles.features = [name for name in names if name not in out]
@@ -176,7 +182,8 @@ class _Door:
     def take_groups(self, groups: Integers, names: Sequence[str]) -> None:
         """The column from which the user took the groups is no feature."""
         self.roles.groups = groups
-        for name in names if groups.max() >= subjects.FEW else ():
+        are_subjects = groups.max() >= subjects.FEW or subjects.determines(groups, self.classes)
+        for name in names if are_subjects else ():
             values = self._as_numbers(name)
             if subjects.determines(groups, values) and subjects.determines(values, groups):
                 in_order = np.all(np.diff(groups[values.argsort()]) >= 0)  # unlike subjects' ages
@@ -196,7 +203,7 @@ class _Door:
         if not (rivals := people or list(found)):
             return
         name = min(rivals, key=found.__getitem__)
-        lone = self._guess_groups(name)
+        lone = self._guess_groups(name, self._as_numbers(name))
         if len(rivals) > 1:
             self._ask(
                 f"the identifiers {listing(rivals)} repeat. Name the one that marks replicates "
@@ -209,10 +216,7 @@ class _Door:
                 f"`groups=False`; if they are replicates, `groups={name!r}`."
             )
         else:
-            self.roles.groups_notice = (
-                f"{name!r} repeats, so its {found[name]:,} values are the groups, whose rows "
-                "belong on one side of a split. `groups=False` turns that off."
-            )
+            self._announce(f"{name!r} repeats, so its {found[name]:,} values")
 
     def find_unnamed_subjects(self, names: Sequence[str]) -> None:
         """Text comes first, since a subject's age repeats with the subject."""
@@ -223,12 +227,39 @@ class _Door:
             if self.roles.groups is not None:
                 self.roles.left_out[name] = "perhaps a batch"
             else:
-                self._guess_groups(name)
+                self._guess_groups(name, self._as_numbers(name))
                 keep = "`groups=False`" if self.grid.is_frame else keep
             self._ask(
                 f"{clue}. If they name subjects or batches, use `groups={name!r}`; "
                 f"if not, {keep} or {self._exclude(name)}."
             )
+
+    def find_subjects_in_names(self, names: Sequence[str]) -> None:
+        """Each row may have a name of its own, such as P3_1, of which a part names its subject."""
+        for name in names:
+            is_name = name in self.cells.categories or kinds.names_subjects(name)
+            if is_name and (stem := self._subjects_stem(name)):
+                levels = self.cells.levels(name).stems(stem)
+                self.roles.stem = stem
+                if lone := self._guess_groups(name, levels.as_numbers()):
+                    self._ask(
+                        f"by the names in {name!r}, all rows of {listing(lone)} are of one "
+                        "subject, so they could not be both learned and tested. If the rows are "
+                        "independent, say `groups=False`."
+                    )
+                example = next(iter(levels.counts))
+                parts = f"{len(levels.counts):,} shared parts, such as {example!r},"
+                self._announce(f"The names in {name!r} mark replicates, so their {parts}")
+                return
+
+    def find_counters(self, names: Sequence[str]) -> None:
+        """With a step other than 1 it may be a dose, so ask, where it tells the class."""
+        numeric = shortlist(self.cells.numeric(names), ())
+        start = self.cells.keep(np.arange(len(self.cells)) < kinds.SAMPLE_ROWS)
+        for name in compress(numeric, kinds.step_evenly(start.matrix(numeric))):
+            if kinds.stand_in_runs(self.classes[self.cells.values(name).argsort()]):
+                clue = "it goes in even steps, and the classes take its numbers in turn"
+                self.roles.left_out[name] = self._perhaps_identifier(name, clue)
 
     def why_no_feature(self, name: str) -> str | None:
         grid = self.grid
@@ -283,18 +314,45 @@ class _Door:
         if reason := kinds.why_no_measurement(name, *column, unnamed and any(self.grid.header)):
             return reason
         if clue := kinds.why_perhaps_identifier(*column, unnamed):
-            self.roles.questions.append(
-                f"{self.grid.source}: {name!r} may be an identifier, as {clue}. If it is, "
-                f"{self._exclude(name)}; if not, `include={name!r}`."
-            )
-            return "perhaps an identifier"
+            return self._perhaps_identifier(name, clue)
+        return None
+
+    def _perhaps_identifier(self, name: str, clue: str) -> str:
+        self.roles.questions.append(
+            f"{self.grid.source}: {name!r} may be an identifier, as {clue}. If it is, "
+            f"{self._exclude(name)}; if not, `include={name!r}`."
+        )
+        return "perhaps an identifier"
+
+    def _subjects_stem(self, name: str) -> str | None:
+        """The pattern of the shortest start of the names, or of the rest, that marks replicates."""
+        levels = self.sample.levels(name)
+        is_numbered = any(map(str.isdecimal, "".join(levels.values[:3])))
+        if len(levels.counts) <= _OWN_TEXT * len(self.sample) or not is_numbered:
+            return None
+        classes = self.classes[self.sampled]
+        fewest = max(subjects.FEW, 2 * len(self.labels.values))
+        for start, rest in subjects.stem_patterns():
+            stems = {stem: levels.stems(stem) for stem in (start, rest)}
+            for stem, parts in stems.items():
+                values = parts.as_numbers()
+                if fewest < len(parts.counts) <= len(levels.counts) - subjects.FEW and (
+                    subjects.is_nested(values, classes)
+                    or subjects.rows_resemble(values, classes, self._compared)
+                ):
+                    return None if self.why_no_feature(name) == kinds.DATE else stem
+            if not stems[rest].counts:
+                break
         return None
 
     def _why_subjects(self, name: str) -> str | None:
         is_text = name in self.cells.categories
-        if is_text and len(self.sample.levels(name).counts) <= subjects.FEW:
-            return None
-        if is_text and len(counts := self._levels(name).counts) > 0.65 * counts.total():
+        is_few = is_text and len(self.sample.levels(name).counts) <= subjects.FEW
+        if is_few:  # a glance clears most categories
+            codes = self.sample.levels(name).as_category().as_numbers()
+            if not subjects.determines(codes, self.classes[self.sampled]):
+                return None
+        if is_text and len(counts := self._levels(name).counts) > _OWN_TEXT * counts.total():
             return None  # free text, of which some happens to repeat
         values = self._as_numbers(name)
         rows = ~np.isnan(values)
@@ -306,8 +364,8 @@ class _Door:
         if subjects.determines(values[glance], self.classes[glance]) and subjects.is_nested(
             values[rows], self.classes[rows]
         ):
-            return f"the many values of {name!r} each lie within one class"
-        if groups is None and (is_text or name in self.numbering):
+            return f"the values of {name!r} each lie within one class"
+        if groups is None and not is_few and (is_text or name in self.numbering):
             X = self._compared[rows[self.sampled]]
             if subjects.rows_resemble(values[glance], self.classes[glance], X):
                 return f"rows with the same value of {name!r} are far more alike than others"
@@ -318,9 +376,8 @@ class _Door:
         compared = self.numeric[:: len(self.numeric) // _MOST_COMPARED + 1]
         return np.ascontiguousarray(self.sample.matrix(compared))
 
-    def _guess_groups(self, name: str) -> list[str]:
+    def _guess_groups(self, name: str, values: Floats) -> list[str]:
         """Take a column's groups, but for the classes that have only one, which it returns."""
-        values = self._as_numbers(name)
         lone = subjects.classes_of_one_group(subjects.as_groups(values), self.classes)
         self.roles.subject = name
         self.roles.groups = subjects.as_groups(
@@ -342,10 +399,16 @@ class _Door:
         levels = self._levels(name)
         if len(levels.codes) < len(self.cells):
             return np.arange(len(self.cells), dtype=float)
-        return np.where(levels.among([] if blank_is_level else [""]), np.nan, levels.codes)
+        return (levels.with_blank() if blank_is_level else levels).as_numbers()
 
     def _exclude(self, name: str) -> str:
         return "drop the column" if self.grid.is_frame else f"`exclude={name!r}`"
+
+    def _announce(self, which: str) -> None:
+        self.roles.groups_notice = (
+            f"{which} are the groups, whose rows belong on one side of a split. "
+            "`groups=False` turns that off."
+        )
 
     def _ask(self, question: str) -> None:
         self.roles.groups_question = self.roles.groups_question or f"{self.grid.source}: {question}"

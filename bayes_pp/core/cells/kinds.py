@@ -175,6 +175,22 @@ def _counts_rows(values: Floats, classes: Integers, first: bool, row_names: bool
     return bool(row_names or shuffled) and len(np.unique(values)) == rows
 
 
+def step_evenly(X: Floats) -> Mask:
+    """(column,) whether its sorted values mostly rise by one step, give or take their rounding."""
+    if len(X) < 12:
+        return np.zeros(X.shape[1], bool)
+    with np.errstate(invalid="ignore", over="ignore"):
+        steps = np.sort(np.diff(np.sort(X, axis=0), axis=0), axis=0)
+        usual = steps[len(steps) // 2]
+        return np.mean(abs(steps - usual) < usual / 4, axis=0) >= 0.75
+
+
+def stand_in_runs(classes: Integers) -> bool:
+    """Whether the class changes from row to row under half as often as by chance."""
+    shares = np.bincount(classes) / len(classes)
+    return bool(np.mean(np.diff(classes) != 0) < (1 - shares @ shares) / 2)
+
+
 def why_perhaps_identifier(
     values: Floats, classes: Integers, first: bool, unnamed: bool
 ) -> str | None:

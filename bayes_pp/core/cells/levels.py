@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayes_pp.core.types import Integers, Mask
+from bayes_pp.core.types import Floats, Integers, Mask
 
 # Na, None and - are likelier to be answers.
 NO_ANSWER = re.compile(r"NA|N/A|n/a|<NA>|NaN|nan|NULL|\?|#(N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)")
@@ -84,6 +84,13 @@ class Levels:
         labels = set(value_labels.values())
         return self.renamed({k: label for k, label in value_labels.items() if k not in labels})
 
+    def stems(self, pattern: str) -> Self:
+        """With each value cut to the group of a `pattern`, if there is one: P3_1 to P3."""
+        if not pattern:
+            return self
+        match = re.compile(pattern).match
+        return self.renamed({v: found[1] for v in self.values if (found := match(v))})
+
     def with_blank(self) -> Self:
         return self.renamed({"": BLANK})
 
@@ -104,6 +111,10 @@ class Levels:
 
     def among(self, wanted: Sequence[str]) -> Mask:
         return np.array([value in wanted for value in self.values], bool)[self.codes]
+
+    def as_numbers(self) -> Floats:
+        """(row,) codes, and NaN where the value is missing."""
+        return np.where(self.among([""]), np.nan, self.codes)
 
     def keep(self, rows: Mask | Integers) -> Self:
         return type(self)(self.column, self.values, self.codes[rows])

@@ -3,6 +3,7 @@
 Each test takes a column as (row,) numbers that are equal where its cells are.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -10,10 +11,19 @@ from scipy.special import fdtrc
 
 from bayes_pp.core.types import Floats, Integers, Mask
 
-FEW = 5  # so few values are a category, whatever their rows share
+FEW = 5  # so few values are a category, however alike their rows are
 _SIGNIFICANCE = 1e-3
 _MOST_PAIRS = 300
 _WITHIN_SHARE = 0.4  # of the variance: an intraclass correlation of 0.6
+_PART = r"(?:[\W_]*(?:\d+|[^\W\d_]+))"  # of a name: a number or a word
+_MOST_PARTS = 8
+
+
+def stem_patterns() -> Iterator[tuple[str, str]]:
+    """For ever more parts of a name, the patterns of those first parts and of the rest."""
+    for count in range(1, _MOST_PARTS + 1):
+        start = f"{_PART}{{1,{count}}}"
+        yield f"({start})", rf"{start}[\W_]*(.*)"
 
 
 def as_groups(values: Floats) -> Integers:
@@ -40,13 +50,13 @@ def determines(values: np.ndarray, codes: np.ndarray) -> Mask:
 
 
 def is_nested(values: Floats, classes: Integers) -> bool:
-    """Whether many repeated values each lie within one class, beyond chance."""
+    """Whether more repeated values than classes each lie within one class, beyond chance."""
     if not determines(values, classes):
         return False
     sizes = np.unique_counts(values).counts
     n_classes = len(np.unique(classes))
     repeated = sizes[sizes > 1]
-    if len(repeated) <= max(FEW, 2 * n_classes) or repeated.sum() < 0.7 * len(values):
+    if len(repeated) <= n_classes or repeated.sum() < 0.7 * len(values):
         return False
     shares = np.bincount(classes) / len(classes)
     by_chance = (shares ** repeated[:, None]).sum(axis=1).prod()

@@ -4,16 +4,34 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bayes_pp.core.codes import merge_labels, recode
+from bayes_pp.core.repeats import find_copies
 from bayes_pp.core.types import Integers
 from bayes_pp.evaluation.splits import folds
-from bayes_pp.evaluation.splits.copies import find_copies, joined
 from bayes_pp.evaluation.splits.folds import TrainTestSplit
 from bayes_pp.evaluation.splits.sample import Sample, column_names, match_columns
 from bayes_pp.evaluation.text import count
 
 type Remarks = tuple[str, ...]
+
+
+def joined(groups: Integers | None, copies: Integers) -> Integers:
+    """(row,) units that keep both each group and each row's copies together."""
+    if groups is None:
+        return copies
+    from scipy.sparse.csgraph import connected_components
+
+    size = groups.max() + copies.max() + 2
+    links = sparse.coo_array((np.ones(len(groups)), (groups, size - 1 - copies)), (size, size))
+    return np.unique(connected_components(links)[1][groups], return_inverse=True)[1]
+
+
+def leaders(units: Integers, rng: np.random.Generator) -> Integers:
+    """(row,) one row of the same unit, drawn at random."""
+    order = rng.permutation(len(units))
+    return order[np.unique(units[order], return_index=True)[1]][units]
 
 
 def with_copies(sample: Sample, copies: Integers) -> tuple[Sample, Remarks]:

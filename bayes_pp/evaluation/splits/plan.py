@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayes_pp.classifier import BayesianDiscriminant
-from bayes_pp.classifier.features import frame_cells, judge_frame
+from bayes_pp.classifier.features import frame_cells, judge_frame, spelling_question
 from bayes_pp.core.codes import MISSING, factorise, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import in_order
+from bayes_pp.core.repeats import find_copies
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Integers, Seed
 from bayes_pp.evaluation.signals import label_signals
 from bayes_pp.evaluation.splits import folds
-from bayes_pp.evaluation.splits.copies import find_copies, leaders
 from bayes_pp.evaluation.splits.design import Design
 from bayes_pp.evaluation.splits.folds import TrainTestSplit
-from bayes_pp.evaluation.splits.leaks import Remarks, apart, with_copies
+from bayes_pp.evaluation.splits.leaks import Remarks, apart, leaders, with_copies
 from bayes_pp.evaluation.splits.sample import Sample, column_names, feature_names, match_columns
 
 if TYPE_CHECKING:
@@ -226,6 +226,8 @@ def make_plan(
     features = X
     remarks: Remarks = ()
     if cells := frame_cells(X):
+        if question := spelling_question(cells, y, sample.labels):
+            raise InputError(question)
         roles = origin["roles"] = judge_frame(cells, sample.codes, sample.labels, groups)
         if roles.features and len(roles.features) < X.shape[1]:
             # an identifier would tell a row from its copies
@@ -237,7 +239,7 @@ def make_plan(
             remarks = (roles.groups_notice,) if roles.groups_notice else ()
             groups = roles.groups
             if roles.subject and isinstance(test, tuple | list) and len(test) == 2:
-                groups, groups_test = _subjects_of_both(cells, test[0], roles.subject)
+                groups, groups_test = _subjects_of_both(cells, test[0], roles.subject, roles.stem)
                 test = (*test, groups_test)
     elif isinstance(groups, str):
         raise InputError(f"`groups` is {groups!r}, but X has no column names. Give one a row.")
@@ -279,7 +281,9 @@ def make_plan(
     )
 
 
-def _subjects_of_both(training: "Cells", X_test: Any, name: str) -> tuple[Integers, Integers]:
+def _subjects_of_both(
+    training: "Cells", X_test: Any, name: str, stem: str
+) -> tuple[Integers, Integers]:
     """The groups that an identifier gives two tables. A row without one stands alone."""
     tested = frame_cells(X_test)
     if tested is None or name not in tested.grid.names:
@@ -287,7 +291,7 @@ def _subjects_of_both(training: "Cells", X_test: Any, name: str) -> tuple[Intege
             f"The test rows have no column {name!r}, so a subject could be on both sides. "
             "Add it, or say `groups=False`."
         )
-    columns = [cells.levels(name).as_category() for cells in (training, tested)]
+    columns = [cells.levels(name).stems(stem).as_category() for cells in (training, tested)]
     subjects, codes = factorise([ids.values[code] for ids in columns for code in ids.codes], name)
     codes = np.where(codes == MISSING, -1 - np.arange(len(codes)), codes)
     known, new = np.split(codes, [len(training)])

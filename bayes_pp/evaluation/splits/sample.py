@@ -7,6 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from bayes_pp.classifier.features import require_one_a_row
 from bayes_pp.classifier.training import checked_labels
 from bayes_pp.core.codes import factorise_complete, label_array, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
@@ -32,8 +33,8 @@ class Sample:
     def of(cls, X: Any, y: Any, groups: Any = None, name: str = "y") -> "Sample":
         if not hasattr(X, "__len__"):
             raise InputError(f"The features are a {type(X).__name__}. Give an array or a table.")
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        labels, codes = checked_labels(X, y, name, n_rows)
+        labels, codes = checked_labels(X, y, name)
+        require_one_a_row(len(codes), X, name)
         return cls(X, merge_labels(labels), codes, [], None, declared_order(y)).with_groups(groups)
 
     def with_groups(self, groups: Any) -> "Sample":

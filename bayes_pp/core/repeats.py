@@ -9,16 +9,49 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from bayes_pp.core.blocks import row_blocks
+from bayes_pp.core.cells.subjects import classes_of_one_group
 from bayes_pp.core.codes import factorise
 from bayes_pp.core.copies import classes_with_copies
 from bayes_pp.core.types import Floats, Integers
 
 GLANCE = 4  # columns that tell most tables' rows apart
 FIRST_ROWS = 100  # from which they are picked
+MOST_KEYS = 2
+KEY_ROWS = 2000  # in which keys are looked for
+FEWEST_CASES = 10  # fewer distinct rows beside a key are rather sites beside a measurement
 
 
 def find_copies(tables: Sequence[Any], y: Integers) -> Integers | None:
     """(row,) over one table, or two stacked: a number, from 0, that only copies share. Or None."""
+    if keys := key_columns(tables, y):
+        others = np.delete(np.arange(tables[0].shape[1]), keys).tolist()
+        tables = [_safe_indexing(each, others, axis=1) for each in tables]
+    return _equal_rows(tables, y)
+
+
+def key_columns(tables: Sequence[Any], y: Integers) -> list[int]:
+    """The columns, nearly all of whose values differ, that alone tell copied rows apart."""
+    if not _are_dense(tables):
+        return []
+    rows = np.sort(np.random.default_rng(0).choice(len(y), min(len(y), KEY_ROWS), replace=False))
+    size = tables[0].shape[0]
+    parts = rows[rows < size], rows[rows >= size] - size
+    if (X := _stacked(list(map(_safe_indexing, tables, parts)))) is None:
+        return []
+    ties = _ties(X)
+    varied = ties.argsort(kind="stable")
+    for count in range(1, MOST_KEYS + 1):
+        if 2 * count >= len(ties) or ties[varied[count - 1]] > 0.1 * len(X):
+            break
+        if ties[varied[count]] <= ties[varied[count - 1]]:  # copies would tie in the next column
+            continue
+        copies = _equal_rows([X[:, varied[count:]]], y[rows])
+        if copies is not None and copies.max() + 1 >= FEWEST_CASES:
+            return [] if len(classes_of_one_group(copies, y[rows])) else varied[:count].tolist()
+    return []
+
+
+def _equal_rows(tables: Sequence[Any], y: Integers) -> Integers | None:
     if _differ_at_a_glance(tables) or (X := _stacked(tables)) is None:
         return None
     _, first, patterns = np.unique(_fingerprints(X), return_index=True, return_inverse=True)
@@ -33,34 +66,24 @@ def find_copies(tables: Sequence[Any], y: Integers) -> Integers | None:
     return np.unique(owner, return_inverse=True)[1] if is_copy.any() else None
 
 
-def joined(groups: Integers | None, copies: Integers) -> Integers:
-    """(row,) units that keep both each group and each row's copies together."""
-    if groups is None:
-        return copies
-    from scipy.sparse.csgraph import connected_components
-
-    size = groups.max() + copies.max() + 2
-    links = sparse.coo_array((np.ones(len(groups)), (groups, size - 1 - copies)), (size, size))
-    return np.unique(connected_components(links)[1][groups], return_inverse=True)[1]
-
-
-def leaders(units: Integers, rng: np.random.Generator) -> Integers:
-    """(row,) one row of the same unit, drawn at random."""
-    order = rng.permutation(len(units))
-    return order[np.unique(units[order], return_index=True)[1]][units]
-
-
 def _differ_at_a_glance(tables: Sequence[Any]) -> bool:
     """Whether a few varied columns already tell all rows apart, which spares reading the rest."""
-    if not all(
-        len(getattr(each, "shape", ())) == 2 and not sparse.issparse(each) for each in tables
-    ):
+    if not _are_dense(tables):
         return False
     start = _numbers(np.asarray(_safe_indexing(tables[0], slice(0, FIRST_ROWS))))
-    ordered = np.sort(start, axis=0)
-    varied = np.argsort((ordered[1:] == ordered[:-1]).sum(axis=0))[:GLANCE].tolist()
+    varied = np.argsort(_ties(start))[:GLANCE].tolist()
     X = _stacked([_safe_indexing(each, varied, axis=1) for each in tables])
     return X is not None and bool(np.diff(np.sort(_fingerprints(X))).all())
+
+
+def _are_dense(tables: Sequence[Any]) -> bool:
+    return all(len(getattr(X, "shape", ())) == 2 and not sparse.issparse(X) for X in tables)
+
+
+def _ties(X: Floats) -> Integers:
+    """(column,) how many values repeat an earlier one."""
+    ordered = np.sort(X, axis=0)
+    return (ordered[1:] == ordered[:-1]).sum(axis=0)
 
 
 def _stacked(tables: Sequence[Any]) -> Any:
