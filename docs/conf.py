@@ -28,7 +28,8 @@ suppress_warnings = ["misc.highlighting_failure"]
 default_role = "code"
 autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_typehints = "none"  # the docstrings give types with their shapes
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_use_param = False  # so that "X, y" stays one entry
 napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
@@ -67,5 +68,12 @@ def usage(option):
     return f"{', '.join(flags)} {option.metavar}".strip()
 
 
+def keep_summary_whole(sphinx, what, name, member, options, lines):
+    """Napoleon would take the words before a colon for the attribute's type."""
+    if what in ("attribute", "property") and lines and ":" in lines[0]:
+        lines[0] = f": {lines[0]}"
+
+
 def setup(sphinx):
+    sphinx.connect("autodoc-process-docstring", keep_summary_whole, priority=400)
     sphinx.add_directive("command-help", CommandHelp)

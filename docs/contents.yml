@@ -29,6 +29,7 @@ subtrees:
     entries:
       - file: docs/reference/classifier
       - file: docs/reference/evaluation
+      - file: docs/reference/results
       - file: docs/reference/plots
       - file: docs/reference/tables
       - file: docs/reference/pymc

@@ -1,4 +1,4 @@
-"""The examples in the README and the docs run, and their links lead somewhere."""
+"""The examples in the README and the docs run and print what is shown, and their links resolve."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from bayes_pp.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models" / "README.md"]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"(?ms)^```(python|sh)\n(.*?)^```(?:\n\n```text\n(.*?)^```)?")
 
 
 def name_of(page):
@@ -29,14 +29,18 @@ def run_command(arguments, monkeypatch):
 @pytest.mark.parametrize(
     "page", [one for one in PAGES if BLOCK.search(one.read_text())], ids=name_of
 )
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, capsys):
     matplotlib.use("agg")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "models").symlink_to(ROOT / "models")
     namespace = {"__name__": "example"}
-    for language, code in BLOCK.findall(page.read_text()):
+    for language, code, shown in BLOCK.findall(page.read_text()):
         if language == "python":
+            capsys.readouterr()
             exec(compile(code, name_of(page), "exec"), namespace)
+            if shown:
+                printed = capsys.readouterr().out
+                assert printed.split() == shown.split(), "Run docs/images/draw.py"
             continue
         for line in code.replace("\\\n", " ").splitlines():
             if line.startswith("bayes-pp "):
