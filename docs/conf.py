@@ -29,6 +29,7 @@ default_role = "code"
 autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_typehints = "none"  # the docstrings give types with their shapes
 napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_google_docstring = False
 napoleon_use_param = False  # so that "X, y" stays one entry
 napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
@@ -55,7 +56,7 @@ def command_section(name, command):
     for option in command.params:
         item = nodes.definition_list_item()
         item += nodes.term("", "", nodes.literal(text=usage(option)))
-        item += nodes.definition("", nodes.paragraph(text=option.help))
+        item += nodes.definition("", nodes.paragraph(text=meaning(option)))
         panels.setdefault(option.rich_help_panel or "Arguments", []).append(item)
     for title, items in panels.items():
         section += nodes.rubric(text=title)
@@ -66,6 +67,12 @@ def command_section(name, command):
 def usage(option):
     flags = [flag for flag in option.opts + option.secondary_opts if flag.startswith("-")]
     return f"{', '.join(flags)} {option.metavar}".strip()
+
+
+def meaning(option):
+    if option.default is None or isinstance(option.default, bool):
+        return option.help
+    return f"{option.help} Default: {option.default}."
 
 
 def keep_summary_whole(sphinx, what, name, member, options, lines):

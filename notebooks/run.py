@@ -22,7 +22,15 @@ def run(path: Path, save: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         client.execute(cwd=folder, env=environment)
     if save:
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                cell.outputs = [output for output in cell.outputs if not is_blank(output)]
         nbformat.write(notebook, path)
+
+
+def is_blank(output: nbformat.NotebookNode) -> bool:
+    """A finished progress bar leaves such an output, which the site would show as a box."""
+    return output.get("data") == {"text/plain": ""}
 
 
 def main() -> None:
