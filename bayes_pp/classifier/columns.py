@@ -4,6 +4,8 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,8 +47,10 @@ def as_cells(frame: pd.DataFrame, notation: Notation, with_index: bool = True) -
     dates = []
     texts = {}
     numeric = []
-    for at, kind in enumerate(frame.dtypes.tolist()):
-        if kind.kind in "fiu":
+    kinds = frame.dtypes.tolist()
+    long = _long_integers(frame, kinds)
+    for at, kind in enumerate(kinds):
+        if kind.kind in "fiu" and at not in long:
             numeric.append(at)
             continue
         name = names[at]
@@ -61,6 +65,15 @@ def as_cells(frame: pd.DataFrame, notation: Notation, with_index: bool = True) -
     header.dates = dates
     numbers = (frame.take(numeric, axis=1) if texts else frame).to_numpy(float, na_value=np.nan)
     return Cells(header, texts, numbers.T, np.arange(len(frame)), places)
+
+
+def _long_integers(frame: pd.DataFrame, kinds: list[Any]) -> set[int]:
+    """The positions of columns whose last digits floats would lose, and so merge subjects."""
+    integers = [at for at, kind in enumerate(kinds) if kind.kind in "iu" and kind.itemsize == 8]
+    if not integers:
+        return set()
+    values = frame.take(integers, axis=1).to_numpy(float, na_value=0)
+    return set(compress(integers, (abs(values) >= 2**53).any(axis=0)))
 
 
 def _numbers_rows(frame: pd.DataFrame) -> bool:

@@ -97,3 +97,12 @@ def test_bad_groups_are_refused(groups, words):
     X, y, _ = visits(0, 10)
     with pytest.raises(InputError, match=words):
         BayesianDiscriminant("lda").fit(X, y).predict_proba(X[:2], groups)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "UInt64"])
+def test_long_numbers_keep_their_subjects_apart(dtype):
+    X, y, groups = visits(0.5, subjects=20)
+    frame = pd.DataFrame(X, columns=list("abc")).assign(patient=pd.array(groups + 2**60, dtype))
+    fit = BayesianDiscriminant("lda").fit(frame, y, groups="patient")
+    expected = BayesianDiscriminant("lda").fit(X, y, groups=groups).predict_proba(X, groups)
+    np.testing.assert_allclose(fit.predict_proba(frame, "patient"), expected)
