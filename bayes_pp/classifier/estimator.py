@@ -27,7 +27,7 @@ from bayes_pp.classifier.training import (
     checked_classes,
     checked_training,
 )
-from bayes_pp.classifier.unlabelled import checked_unlabelled, note_minus_one
+from bayes_pp.classifier.unlabelled import checked_unlabelled, note_minus_one, note_unlike
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.observations import Observations
@@ -171,6 +171,7 @@ class BayesianDiscriminant(
             Further rows, without labels, as `predict_proba` takes them. The stack gains members
             that learn from them, and weighs those on held-out labels. A single model takes them
             by EM, or under NUTS with their class summed out. They never move the class prior.
+            A pipeline transforms them only if its `transform_input` names them.
 
         Returns
         -------
@@ -193,6 +194,8 @@ class BayesianDiscriminant(
         if others is None:
             note_minus_one(training.rows)
         fitted = choice.fit(training, self.sampler, self.random_state, others)
+        if others is not None:
+            note_unlike(fitted, others)
         rows = training.rows.select(fitted.used)
         single = None if choice.is_stack else SingleBaseline(fitted.stack, rows, training.groups)
         self._fitted = replace(
@@ -389,12 +392,12 @@ class BayesianDiscriminant(
             engine = "sampled by NUTS"
         else:
             engine = "weighted on held-out rows" if members else "exact posterior"
-        if count := self.fitted_.unlabelled_rows:
-            rows = counted(count, "unlabelled row")
-            if members:
-                engine += f", {self.unlabelled_weight_:.0%} on members that use {rows}"
-            else:
-                engine = f"{engine if self.diagnostics_ else 'fitted by EM'} with {rows}"
+        count = self.fitted_.unlabelled_rows
+        if count and members:  # which may use only a sample of them
+            engine += f", {self.unlabelled_weight_:.0%} on members that use unlabelled rows"
+        elif count:
+            engine = engine if self.diagnostics_ else "fitted by EM"
+            engine += f" with {counted(count, 'unlabelled row')}"
         return f"{model}, {self.prior_} prior, {self.rule} rule, {engine}"
 
     def stack_summary(self) -> dict[str, float]:

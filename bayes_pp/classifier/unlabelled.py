@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayes_pp.analysis.evidence import in_blocks
 from bayes_pp.classifier.features import observations
 from bayes_pp.classifier.fitted import Fitted
 from bayes_pp.classifier.training import Training
@@ -19,6 +20,7 @@ from bayes_pp.densities.mixture import FEWEST_SUBJECTS
 from bayes_pp.densities.semi_supervised import responsibilities, share_prior, with_assigned
 
 OUTLYING = 0.999  # a row that is more atypical of every class is taken to be of none of them
+CHECKED_ROWS = 100
 MOST_STEPS = 30
 TOLERANCE = 1e-3  # EM stops once a smaller share of the rows changes class
 
@@ -54,13 +56,27 @@ def note_minus_one(rows: Rows) -> None:
         )
 
 
+def note_unlike(fitted: Fitted, unlabelled: Observations) -> None:
+    """Such rows teach a fit next to nothing, and the usual cause is a slip."""
+    if fitted.inference == "nuts":  # which was given only the ordinary ones
+        ordinary = fitted.unlabelled_rows / len(unlabelled)
+    else:
+        some = unlabelled.take(slice(None, None, len(unlabelled) // CHECKED_ROWS + 1))
+        ordinary = are_ordinary(fitted, some).mean()
+    if ordinary < 0.5:
+        warnings.warn(
+            "Most of the `unlabelled` rows are unlike every class. Check that their columns and "
+            "units are those of the labelled rows, also after any scaling in a pipeline.",
+            stacklevel=3,
+        )
+
+
 def are_ordinary(fitted: Fitted, unlabelled: Observations) -> Mask:
     """(row,) False if it is unlike every class, and so would distort the nearest one."""
-
-    def is_outlying(rows: Observations) -> Mask:
-        return fitted.stack.is_atypical(rows, OUTLYING).all(axis=0)
-
-    return ~_in_blocks(fitted, unlabelled, is_outlying)
+    rows = unlabelled.select(fitted.used)
+    blocks = row_blocks(len(rows), fitted.stack.feature_model.numbers_per_row, at_least=16)
+    flags = [fitted.stack.is_atypical(rows.take(block), OUTLYING) for block in blocks]
+    return ~np.hstack(flags).all(axis=0)
 
 
 def expectation_maximisation(
@@ -80,7 +96,7 @@ def expectation_maximisation(
     fitted = first
     assigned = np.zeros((len(prior), len(others)))
     for _ in range(MOST_STEPS):
-        log_density = _in_blocks(fitted, others, fitted.stack.log_likelihood)
+        log_density = in_blocks(fitted.stack, others.select(fitted.used), plug_in=False)
         ordinary = are_ordinary(fitted, others)
         before = assigned
         assigned = responsibilities(log_density, prior + before.sum(axis=1), ordinary.astype(float))
@@ -91,10 +107,3 @@ def expectation_maximisation(
         fitted = fit(replace(training, rows=both))
     stack = replace(first.stack, density=fitted.stack.density)
     return replace(fitted, stack=stack, statistics=None, unlabelled_rows=round(assigned.sum()))
-
-
-def _in_blocks(
-    fitted: Fitted, rows: Observations, answer: Callable[[Observations], np.ndarray]
-) -> np.ndarray:
-    blocks = row_blocks(len(rows), fitted.stack.density.numbers_per_row, at_least=16)
-    return np.hstack([answer(rows.take(block).select(fitted.used)) for block in blocks])

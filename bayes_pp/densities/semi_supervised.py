@@ -10,6 +10,7 @@ from bayes_pp.core.types import Floats, Integers
 from bayes_pp.densities.mixture import FEWEST_SUBJECTS
 
 SHARE_ROWS = 10.0  # what the labelled rows' class shares are worth to those of the others
+CENSORED_VALUES = "_beyond_limit_unlabelled"  # NUTS draws each of theirs; no file may hold them
 
 
 @dataclass(frozen=True)

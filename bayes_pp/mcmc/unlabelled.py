@@ -11,8 +11,7 @@ from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.densities.categorical import Categorical
 from bayes_pp.densities.gaussian.conditional import bounds_and_sides
 from bayes_pp.densities.own import FeatureLayout
-from bayes_pp.densities.semi_supervised import share_prior
-from bayes_pp.mcmc.censored import BEYOND_LIMIT
+from bayes_pp.densities.semi_supervised import CENSORED_VALUES, share_prior
 from bayes_pp.mcmc.density import Tensor
 from bayes_pp.mcmc.own.rows import ClassRows, in_training
 
@@ -46,6 +45,6 @@ def _depths(rows: Observations) -> Tensor:
     """(row, feature) moves from the limits to the censored values, as in censored.py."""
     assert rows.bounds is not None
     sides = bounds_and_sides(rows.bounds)[1]
-    depths = pm.Exponential(f"{BEYOND_LIMIT}_unlabelled", 1.0, shape=(np.count_nonzero(sides),))
+    depths = pm.Exponential(CENSORED_VALUES, 1.0, shape=(np.count_nonzero(sides),))
     places = (np.cumsum(sides != 0) - 1).reshape(sides.shape)
     return -sides * depths[places]

@@ -12,6 +12,7 @@ import xarray
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.files import atomic_path
+from bayes_pp.densities.semi_supervised import CENSORED_VALUES
 from bayes_pp.storage.encoding import Archive
 from bayes_pp.storage.format_1 import migrated, require_sound_heaps
 
@@ -33,6 +34,9 @@ def write_model(
     state = {"settings": archive.encode_fields(settings), "fitted": archive.encode_fields(fitted)}
     draws = shown if archive.draws is None else archive.draws
     tree = xarray.DataTree() if draws is None else draws.copy()
+    if draws is not None and CENSORED_VALUES in draws["posterior"]:
+        posterior = tree["posterior"].to_dataset()
+        tree["posterior"] = posterior.drop_dims(posterior[CENSORED_VALUES].dims[2:])
     tree[_GROUP] = xarray.Dataset(attrs={"state": json.dumps(state)})
     tree[_GROUP].children = {
         name: xarray.DataTree(xarray.Dataset(group))

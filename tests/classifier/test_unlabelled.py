@@ -88,7 +88,7 @@ def test_the_stack_reports_their_weight_and_a_saved_one_keeps_it(tmp_path):
     weight = sum(summary[kind] for kind in summary if "unlabelled" in kind)
     assert fit.unlabelled_weight_ == pytest.approx(weight)
     assert weight > 0.3
-    assert f"{weight:.0%} on members that use 150 unlabelled rows" in fit.describe()
+    assert f"{weight:.0%} on members that use unlabelled rows" in fit.describe()
     assert "unlabelled" not in fit.member().describe()
     assert BayesianDiscriminant().fit(X, y).unlabelled_weight_ == 0
     fit.save(tmp_path / "model.nc")
@@ -151,7 +151,7 @@ def test_to_pymc_sums_the_class_out():
         assert value == pytest.approx(logsumexp(logs, b=point["unlabelled_shares"]))
 
 
-def test_nuts_agrees_with_em_and_keeps_the_class_prior():
+def test_nuts_agrees_with_em_and_keeps_the_class_prior_but_no_row(tmp_path):
     frame, y = messy((15, 15), 0)
     others = messy((90, 30), 1)[0]
     X = frame[["a", "b", "d", "e", "site"]]
@@ -164,6 +164,22 @@ def test_nuts_agrees_with_em_and_keeps_the_class_prior():
     means = sampled.sample_posterior(300, 2)["posterior"].mean(["chain", "draw"])
     assert means["class_prior"][0] == pytest.approx(0.5, abs=0.03)
     assert means["unlabelled_shares"][0] == pytest.approx(96 / 132, abs=0.04)
+    sampled.save(tmp_path / "model.nc")
+    loaded = load(tmp_path / "model.nc")
+    np.testing.assert_array_equal(loaded.predict_proba(others), sampled.predict_proba(others))
+    assert "_beyond_limit_unlabelled" in sampled.sample_posterior(10, 2)["posterior"]
+    with xarray.open_dataset(tmp_path / "model.nc", group="posterior") as saved:
+        assert [name for name in saved.variables if "unlabelled" in name] == ["unlabelled_shares"]
+
+
+@pytest.mark.parametrize("model", ["stacked", "lda"])
+def test_rows_in_other_units_are_pointed_out(model):
+    X, y = clusters((5,) * 3, 0)
+    others = clusters((20,) * 3, 1)[0]
+    with pytest.warns(UserWarning, match="unlike every class"):
+        BayesianDiscriminant(model).fit(X, y, unlabelled=others * 100)
+    with warnings.catch_warnings(action="error"):
+        BayesianDiscriminant(model).fit(X, y, unlabelled=others)
 
 
 def test_rows_to_label_are_in_doubt_and_neither_copies_nor_empty():
