@@ -2,6 +2,7 @@
 
 import warnings
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class FittedClassifier:
             warnings.warn(
                 "This fit has not learned how alike a subject's rows are, so together they count "
                 "as one row. To let them count for more, fit to replicates, with `groups`.",
-                stacklevel=4,
+                skip_file_prefixes=(str(Path(__file__).parent),),
             )
         correlation = 1.0 if fitted.correlation is None else fitted.correlation
         return subject_log_likelihood(logs, subjects, correlation), subjects

@@ -212,6 +212,7 @@ class Measuring(Output, Diagnosis, Split, By, Unlabelled, Training):
         "Output", "--learning-curve", "Also the results as the training set grows."
     )
     per_group: bool = switch("Decisions", "--per-group", "Measure one decision for each subject.")
+    sets: float | None = flag("Output", "P", "Also the coverage and size of sets of classes.")
 
 
 _TABLE = "A table, or - for standard input."
@@ -222,7 +223,6 @@ class Evaluate(Width, Measuring):
     """Measure a rule on held-out rows: its share correct (PCC), with a 95% interval."""
 
     fitted: Path | None = flag("Model", "MODEL.nc", "Measure this saved fit, on all the rows.")
-    sets: float | None = flag("Output", "P", "Also the coverage and size of sets of classes.")
     check_model: bool = switch("Output", "--check-model", "Also the PCC that the model expects.")
 
 

@@ -51,6 +51,11 @@ def unlabelled(run: Fit | Measuring, like: Table) -> DataFrame | None:
     if run.unlabelled == run.data == "-":
         raise InputError("Standard input can be read only once. Give --unlabelled a file.")
     X = read_unlabelled(run.unlabelled, like, **values(run, Reading))
+    is_data = Path(run.unlabelled).resolve() == Path(run.data).resolve()
+    if is_data and X.index.isin(like.X.index).any():
+        raise InputError(
+            f"Every row of {run.data} has a label. Give --unlabelled a file with further rows."
+        )
     terminal.note(f"Read {counted(len(X), 'row')} from {run.unlabelled}, to use without labels.\n")
     return X
 

@@ -63,9 +63,7 @@ def _evaluate(run: Evaluate) -> Findings:
     if len(experiment.models) != 1:
         raise InputError("evaluate takes one --model. To run several, use bayes-pp compare.")
     classifier = BayesianDiscriminant(experiment.models[0], **experiment.settings)
-    findings = experiment.measure(
-        evaluation.evaluate, classifier, sets=run.sets, check_model=run.check_model
-    )
+    findings = experiment.measure(evaluation.evaluate, classifier, check_model=run.check_model)
     fitted = findings.result.classifier
     if weights := fitted and fitted.stack_summary():
         findings.fields["stack"] = weights
@@ -154,7 +152,6 @@ class _Experiment:
         folds = settings.folds(run)
         shared: Any = {"groups": table.groups, "random_state": run.seed, "n_jobs": run.jobs}
         question = settings.question(run, table.classes)
-        more["per_group"] = run.per_group
         with terminal.results_only():
             result = function(
                 rules,
@@ -162,6 +159,8 @@ class _Experiment:
                 table.y,
                 test=test,
                 by=table.by,
+                per_group=run.per_group,
+                sets=run.sets,
                 **folds,
                 **shared,
                 **question,

@@ -132,12 +132,6 @@ def _probabilities(fitted: Any, X: Any, subjects: Integers | None) -> Floats:
     return averaged(fitted.predict_proba(X), subjects)
 
 
-def _sets(fitted: Any, X: Any, prob: float, subjects: Integers | None) -> Mask:
-    if not isinstance(rule := final_step(fitted), BayesianDiscriminant):
-        raise InputError(f"`sets` needs a BayesianDiscriminant, not a {type(rule).__name__}.")
-    return rule.predict_set(_for_final_step(fitted, X), prob, subjects)
-
-
 def predict(
     fitted: Any,
     X: Any,
@@ -165,9 +159,9 @@ def predict(
     else:
         predicted = columns[proba.argmax(axis=1)]
     sets = None
-    if set_prob is not None:
+    if set_prob is not None and isinstance(rule, BayesianDiscriminant):
         sets = np.zeros((len(predicted), len(labels)), dtype=bool)
-        sets[:, columns] = _sets(fitted, X, set_prob, subjects)
+        sets[:, columns] = rule.predict_set(_for_final_step(fitted, X), set_prob, subjects)
     spread = None
     if proba is not None:
         spread = np.zeros((len(proba), len(labels)))

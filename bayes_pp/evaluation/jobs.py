@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from bayes_pp.classifier import BayesianDiscriminant
+from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_room
 from bayes_pp.core.progress import track
 from bayes_pp.core.types import Floats, Integers, Mask
@@ -90,7 +91,9 @@ class Runner:
         for name, classifier in classifiers.items():
             yield name, replace(self, unlabelled=None), classifier
             if self.unlabelled is not None and isinstance(classifier, BayesianDiscriminant):
-                yield f"{name} + unlabelled", self, classifier
+                if (twin := f"{name} + unlabelled") in classifiers:
+                    raise InputError(f"`unlabelled` adds the rule {twin!r} itself. Leave it out.")
+                yield twin, self, classifier
 
     def _fit(self, classifier: Any, plan: ValidationPlan, title: str) -> Evaluation:
         require_room(
@@ -132,7 +135,7 @@ class Runner:
             plan,
             np.concatenate([fit.predicted for fit in fits]),
             np.concatenate(probas) if len(probas) == len(fits) else None,
-            np.concatenate(sets) if sets else None,
+            np.concatenate(sets) if len(sets) == len(fits) else None,
         )
         trained = np.zeros((len(fits), len(held.labels)), dtype=bool)
         for known, fit in zip(trained, fits, strict=True):
@@ -147,7 +150,7 @@ class Runner:
             diagnostics=[fit.diagnostics for fit in fits],
             untrained=[held.labels[code] for code in np.unique(held.truth[unseen])],
             remarks=plan.remarks,
-            set_prob=self.set_prob,
+            set_prob=None if held.sets is None else self.set_prob,
         )
         chosen = [fit.threshold for fit in fits if fit.threshold is not None]
         return self.settings.apply(result, chosen, first.has_cut_off)

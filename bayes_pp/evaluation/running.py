@@ -1,6 +1,6 @@
 """`evaluate` and `compare`: fit on some rows, measure on the others."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -88,8 +88,8 @@ def evaluate(
         one's result, and shows them pooled. It changes no fit. With the same `groups` and
         `cv="loo"`, this is internal-external validation.
     unlabelled : table of shape (row, feature), optional
-        Rows without labels, which every fit of a `BayesianDiscriminant` gets. No test row is among
-        them, unless you put it there.
+        Rows without labels, which every fit of a `BayesianDiscriminant` gets, whatever their
+        subjects. No test row is among them, unless you put it there.
     positive : label or list, optional
         The class to detect, which adds the diagnostic measures. Where another option needs it and
         the labels are 0 and 1, or False and True, it is the second by default. Several count as
@@ -152,9 +152,7 @@ def evaluate(
     )
     subgroups = _subgroups(by, plan, test, sample_weight)
     settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)
-    set_prob = None if sets is None else checked_level(sets, "sets")
-    if set_prob and len(settings.positives) > 1:
-        raise InputError("`sets` are of all the classes. Give one `positive` class.")
+    set_prob = _set_prob(sets, settings)
     if check_model:
         require_posterior(classifier)
         if per_group:
@@ -164,6 +162,7 @@ def evaluate(
         if len(plan.splits) > 1:
             raise InputError("The model check is of one fitted rule. Use a holdout, not `cv`.")
     result = Runner(n_jobs, progress, settings, set_prob, unlabelled).evaluate(classifier, plan)
+    _require_sets(sets, [result])
     if check_model:
         result = _with_model_check(result, plan)
     return subgroups.split(result) if subgroups else result
@@ -176,6 +175,20 @@ def _check_unlabelled(unlabelled: Any, classifiers: list[Any], refit: bool | Non
         raise InputError("`refit=False` trains nothing. Leave out `unlabelled`.")
     if not any(isinstance(each, BayesianDiscriminant) for each in classifiers):
         raise InputError("Only a BayesianDiscriminant, outside any pipeline, takes `unlabelled`.")
+
+
+def _set_prob(sets: Any, settings: DecisionSettings) -> float | None:
+    if sets is None:
+        return None
+    if len(settings.positives) > 1:
+        raise InputError("`sets` are of all the classes. Give one `positive` class.")
+    return checked_level(sets, "sets")
+
+
+def _require_sets(sets: Any, results: Iterable[Evaluation]) -> None:
+    """After fitting, since only then is a search's final step known."""
+    if sets is not None and not any(each.set_prob for each in results):
+        raise InputError("`sets` needs a BayesianDiscriminant.")
 
 
 def _subgroups(by: Any, plan: ValidationPlan, test: Any, weights: Any) -> Subgroups | None:
@@ -270,6 +283,7 @@ def compare(
     threshold: float | str | None = None,
     costs: Costs = None,
     prevalence: Prevalence = None,
+    sets: float | None = None,
     rope: float = DEFAULT_ROPE,
     random_state: Seed = None,
     n_jobs: int | None = None,
@@ -290,8 +304,8 @@ def compare(
     unlabelled : table of shape (row, feature), optional
         Rows without labels. Each `BayesianDiscriminant` then runs a second time, with them, as
         "NAME + unlabelled". So one classifier is enough to see whether they help.
-    positive, threshold, costs, prevalence
-        As in `evaluate`.
+    positive, threshold, costs, prevalence, sets
+        As in `evaluate`. Only a `BayesianDiscriminant` has sets.
     rope : float
         The region of practical equivalence: the largest difference in PCC that is of no
         importance. Each other metric's margin is a fixed multiple of it.
@@ -330,10 +344,10 @@ def compare(
     )
     subgroups = _subgroups(by, plan, test, sample_weight)
     settings = DecisionSettings.of(plan.labels, positive, threshold, costs, prevalence)
-    result = Runner(n_jobs, progress, settings, unlabelled=unlabelled).compare(
-        classifiers, plan, rope
-    )
+    runner = Runner(n_jobs, progress, settings, _set_prob(sets, settings), unlabelled)
+    result = runner.compare(classifiers, plan, rope)
     require_fitted(result)
+    _require_sets(sets, result.evaluations.values())
     return subgroups.split(result) if subgroups else result
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.stacking.subjects import sums_by
 
 
 def averaged(values: Floats, subjects: Integers) -> Floats:
     """(row, class) the mean of the `values` of each row's subject."""
-    totals = np.column_stack([np.bincount(subjects, column) for column in values.T])
-    return totals[subjects] / np.bincount(subjects)[subjects, None]
+    return sums_by(values, subjects)[subjects] / np.bincount(subjects)[subjects, None]
 
 
 def by_vote(decided: Integers, subjects: Integers) -> Integers:

@@ -25,7 +25,7 @@ def subject_log_likelihood(logs: Floats, subjects: Integers, correlation: float)
     """
     sizes = np.maximum(np.bincount(subjects, _is_informative(logs)), 1)
     design_effect = 1 + (sizes - 1) * correlation
-    return _sums(logs, subjects) / design_effect[:, None]
+    return sums_by(logs, subjects) / design_effect[:, None]
 
 
 def intraclass_correlation(rows: Rows, groups: Integers | None) -> float | None:
@@ -62,7 +62,7 @@ def _by_analysis_of_variance(scores: Floats, rows: Rows) -> float | None:
         return None
 
     def means(codes: Integers) -> Floats:
-        totals = _sums(scores * weights[:, None], codes)
+        totals = sums_by(scores * weights[:, None], codes)
         return (totals / np.bincount(codes, weights)[:, None])[codes]
 
     within = weights @ np.square(scores - means(subjects)).sum(axis=1) / within_df
@@ -103,5 +103,5 @@ def _is_informative(logs: Floats) -> Mask:
     return np.ptp(logs, axis=1) > 1e-9
 
 
-def _sums(values: Floats, codes: Integers) -> Floats:
+def sums_by(values: Floats, codes: Integers) -> Floats:
     return np.column_stack([np.bincount(codes, column) for column in values.T])

@@ -1,12 +1,14 @@
 """The reader of rows without labels."""
 
 import warnings
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
 import pandas as pd
 
 from bayes_pp.classifier.columns import as_frame, notes_of
+from bayes_pp.core.cells.cells import Cells
 from bayes_pp.tables.grid import Hints, Source
 from bayes_pp.tables.labels import row_index, without_non_answers
 from bayes_pp.tables.names import loose
@@ -47,15 +49,10 @@ def read_unlabelled(source: Source, like: Table, **reading: Any) -> pd.DataFrame
     hints = Hints(**reading, expected=like.features)
     with open_grid(source, hints) as grid:
         columns = dict(zip(like.features, grid.match(like.features), strict=True))
-        label = [name for name in grid.names if loose(name) == loose(str(like.y.name))][:1]
+        label = _named(grid.names, str(like.y.name))
         coded = compress(columns.values(), (name in like.categories for name in columns))
         cells = grid.whole([*coded, *label]).without_blank_rows()
-        if label:
-            labels = without_non_answers(cells.levels(label[0]), cells, like.classes)
-            if (is_empty := labels.among([""])).any():
-                cells = cells.keep(is_empty)
-            else:
-                grid.notices.append("Every row has a label, so all are taken without theirs.")
+        cells = without_labelled_rows(cells, str(like.y.name), like.classes)
         value_labels = notes_of(like.X)[1]
         X = as_frame(
             cells, columns, like.categories, row_index(cells), value_labels, hints.spellings
@@ -63,3 +60,17 @@ def read_unlabelled(source: Source, like: Table, **reading: Any) -> pd.DataFrame
         for notice in grid.notices:
             warnings.warn(f"{grid.source}: {notice}", stacklevel=2)
         return X
+
+
+def without_labelled_rows(cells: Cells, label: str, classes: Sequence[str]) -> Cells:
+    """The rows whose label is empty; or all, if there are none or the table lacks that column."""
+    for name in _named(cells.grid.names, label):
+        is_empty = without_non_answers(cells.levels(name), cells, classes).among([""])
+        if is_empty.any():
+            return cells.keep(is_empty)
+        cells.grid.notices.append("Every row has a label, so all are taken without theirs.")
+    return cells
+
+
+def _named(names: Sequence[str], label: str) -> list[str]:
+    return [name for name in names if label and loose(name) == loose(label)][:1]

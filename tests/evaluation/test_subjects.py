@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bayes_pp import BayesianDiscriminant, InputError, compare, evaluate, score
+from bayes_pp import BayesianDiscriminant, InputError, compare, evaluate, meta_analysis, score
 from bayes_pp.evaluation.subjects import by_vote
 
 RNG = np.random.default_rng(0)
@@ -107,3 +107,20 @@ def test_sets_are_measured():
     assert expected.set_coverage is None and "coverage" not in expected.text(full=True)
     with pytest.raises(InputError, match="needs a BayesianDiscriminant"):
         evaluate(LogisticRegression(), X, Y, sets=0.9)
+
+
+def test_compare_measures_the_sets_of_the_rules_that_have_them():
+    rules = {"lda": LDA, "naive": BayesianDiscriminant("naive"), "other": LogisticRegression()}
+    result = compare(rules, X, Y, sets=0.9, random_state=0)
+    alone = evaluate(LDA, X, Y, sets=0.9, random_state=0)
+    assert result["lda"].set_size.estimate == alone.set_size.estimate
+    assert result["other"].set_size is None
+    gap = result["naive"].set_size.estimate - alone.set_size.estimate
+    assert result.difference("naive", "lda", "set_size").estimate == pytest.approx(gap)
+    assert "classes in a set" in result.text(full=True)
+    json.dumps(result.to_dict(full=True))
+
+
+def test_pooled_sets_hold_a_class_at_least():
+    result = evaluate(LDA, X + 9 * Y[:, None], Y, sets=0.9, by=GROUPS < 40, random_state=0)
+    assert meta_analysis(dict(result.by), metric="set_size").new.lower >= 1

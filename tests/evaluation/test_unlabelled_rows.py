@@ -40,6 +40,9 @@ def test_compare_runs_our_rules_with_and_without_them():
 def test_they_are_never_silently_ignored():
     with pytest.raises(InputError, match="Only a BayesianDiscriminant"):
         evaluate(GaussianNB(), X, Y, unlabelled=OTHERS)
+    twins = dict.fromkeys(["lda", "lda + unlabelled"], BayesianDiscriminant("lda"))
+    with pytest.raises(InputError, match="adds the rule"):
+        compare(twins, X, Y, unlabelled=OTHERS)
     with pytest.raises(InputError, match="trains nothing"):
         evaluate(BayesianDiscriminant("lda").fit(X, Y), X, Y, refit=False, unlabelled=OTHERS)
 

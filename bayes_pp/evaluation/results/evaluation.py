@@ -200,7 +200,7 @@ class Evaluation(Result):
         "classes in a set",
         "sets",
         "always",
-        bounds=lambda held: (0, len(held.labels)),
+        bounds=lambda held: (1, len(held.labels)),
         **_LOSS,
     )
     recall = Metric(rates.recall, "recall", by_class=True, margin=2, correction=CLASS_CORRECTION)
