@@ -77,7 +77,8 @@ class Variates:
                 if coded.bounds is not None:
                     bounds = coded.bounds[:, *cells][:, :, None, None]
                     expected = condition_on_ranges(expected, given.scale, bounds)[1]
-                X[cells] = expected[:, 0, 0] - self.centre[given.missing]
+                expected = expected[:, 0, 0] - self.centre[given.missing]
+                X[cells] = np.where(np.isnan(X[cells]), expected, X[cells])
         return X @ self.loadings
 
     def contributions(self) -> Floats:

@@ -25,6 +25,10 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _threads() -> int:
+    return min((library.num_threads for library in _blas().lib_controllers), default=1)
+
+
 def map_blocks[Block, Result](
     function: Callable[[Block], Result], blocks: Sequence[Block], threaded: bool = True
 ) -> Iterator[Result]:
@@ -34,10 +38,10 @@ def map_blocks[Block, Result](
     parallel too. That lowers BLAS's process-wide limit for a while, which another thread could
     save and later restore. So unless the main thread works alone, the blocks run in turn.
     """
-    if not (threaded and len(blocks) > 1 and _is_alone()):
+    threads = _threads() if threaded and len(blocks) > 1 and _is_alone() else 1
+    if threads == 1:
         yield from track(map(function, blocks), len(blocks), "Computing")
         return
-    threads = min((library["num_threads"] for library in _blas().info()), default=1)
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         yield from track(pool.map(function, blocks), len(blocks), "Computing")
 

@@ -139,9 +139,11 @@ class _OneClass:
             yield own, self._log_density(distance, log_units[own[0]], Z.shape[1])
         for given in given_observed(Z, self.mu, self.precision[None]):  # each draw as a class
             own = given.rows
-            size = Z.shape[1] - len(given.missing)
+            size = Z.shape[1] - missing[own].sum(axis=1)
             distance = given.distance[0]
-            found = self._log_density(distance.T, log_units[own] + given.log_det[0].T, size)
+            found = self._log_density(
+                distance.T, log_units[own] + given.log_det[0].T, size[:, None]
+            )
             if rows.bounds is not None:
                 bounds = (rows.bounds[:, own] - self.centre) / self.scale
                 bounds = bounds[:, np.arange(len(own)), given.missing][:, :, None, None]
@@ -166,7 +168,7 @@ class _OneClass:
             distance = terms @ coefficients
             yield own, np.maximum(distance, 0, out=distance)
 
-    def _log_density(self, distance: Floats, more_log_det: Floats, size: int) -> Floats:
+    def _log_density(self, distance: Floats, more_log_det: Floats, size: Floats | int) -> Floats:
         """A Student-t with known mean is the predictive whose scale matrix is nu times its own."""
         df = np.ones(1) if self.nu is None else self.nu
         known = StudentT(df, mean_weight=np.array(1e300), divisor=df)

@@ -6,22 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr
 
-from bayes_pp.core.blocks import row_blocks
+from bayes_pp.core.blocks import BLOCK_NUMBERS, row_blocks
 from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.gaussian.student import log_cdf
 
 _SMALL = 10  # up to this size, inverting all matrices at once beats LAPACK's one at a time
+_FEW_NUMBERS = 100_000  # in a block: padding so few costs less than the calls for another block
+
+# Rows, the (row, value) positions of their missing features, and which of those are only padding.
+type Block = tuple[Integers, Integers, Mask]
 
 
 @dataclass(frozen=True)
 class Conditional:
-    """The conditional distribution of the missing features, in rows that lack equally many.
+    """The conditional distribution of the missing features, in a block of `by_missing_count`.
 
     The last three axes of its floats are (member, class, row).
     """
 
     rows: Integers
-    missing: Integers  # (missing, row) the positions of the missing features
+    missing: Integers  # (missing, row) the positions of the missing features, and of any padding
     distance: Floats  # over the observed features
     log_det: Floats  # the change in log |scale|
     mean: Floats  # (missing, ...) of the missing features, given the others
@@ -43,10 +47,12 @@ def given_observed(X: Floats, means: Floats, inverse_scales: Floats) -> Iterator
         residuals = np.where(missing[rows], 0, X[rows] - means[:, None])
         gradients = residuals @ inverse_scales
         distances = np.vecdot(gradients, residuals)
-        for alike, absent in by_missing_count(missing[rows], densities * 8):
+        for alike, absent, padding in by_missing_count(missing[rows], densities):
             absent = absent.T
             gradient = gradients[:, :, alike, absent].transpose(2, 0, 1, 3)
+            gradient *= ~padding.T[:, None, None]
             blocks = inverse_scales[:, :, absent[:, None], absent].transpose(2, 3, 0, 1, 4)
+            isolate(blocks.transpose(4, 0, 1, 2, 3), padding, 1)
             scale, log_det = _inverted(blocks)
             shift = np.einsum("ij...,j...->i...", scale, gradient)
             distance = np.maximum(distances[..., alike] - (shift * gradient).sum(axis=0), 0)
@@ -57,32 +63,35 @@ def given_observed(X: Floats, means: Floats, inverse_scales: Floats) -> Iterator
 def condition_on_ranges(
     mean: Floats, scale: Floats, bounds: Floats, df: Floats | None = None
 ) -> tuple[Floats, Floats, Floats]:
-    """The log probability of (2, value, ...) censoring `bounds`, and the truncated moments.
+    """The log probability of (2, value, ...) censoring `bounds`, the truncated mean, and factors F.
 
+    The truncated covariance is scale - F' F, where F is (bound, value, ...).
     `mean` is (value, ...) and `scale` (value, value, ...). One bound is exact. With several, each
     in turn updates the others' moments as if they stayed Gaussian (Mendell and Elston, 1974). The
     least probable goes first, so the order of the features does not matter.
     """
     thresholds, sides = bounds_and_sides(bounds)
-    total = np.zeros(mean.shape[1:])
     deviations = np.sqrt(np.einsum("ii...->i...", scale))
     order = np.where(sides != 0, sides * (thresholds - mean) / deviations, np.inf).argsort(axis=0)
     sides, thresholds, mean = (
         np.take_along_axis(one, order, 0) for one in (sides, thresholds, mean)
     )
     scale = _permuted(scale, order)
-    for j in range(np.count_nonzero(sides, axis=0).max(initial=0)):
-        deviation = np.sqrt(scale[j, j])
-        bounded = sides[j] != 0
-        z = sides[j] * (thresholds[j] - mean[j]) / deviation
-        total += bounded * log_cdf(z, df)
-        z = z.clip(-1e3, 1e3)
-        hazard = bounded * np.exp(-z * z / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
-        slopes = scale[j] / deviation
-        mean = mean - sides[j] * hazard * slopes
-        scale = scale - (hazard * (hazard + z)).clip(0, 1 - 1e-6) * slopes * slopes[:, None]
+    bounded = sides != 0
+    steps = bounded.sum(axis=0).max(initial=0)
+    factors = np.empty((steps, *mean.shape))
+    scores = np.empty((steps, *mean.shape[1:]))
+    for j in range(steps):
+        line = scale[j] - np.einsum("i...,ij...->j...", factors[:j, j], factors[:j])
+        deviation = np.sqrt(line[j])
+        scores[j] = sides[j] * (thresholds[j] - mean[j]) / deviation
+        z = scores[j].clip(-1e3, 1e3)
+        hazard = bounded[j] * np.exp(-z * z / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
+        mean -= sides[j] * hazard / deviation * line
+        factors[j] = np.sqrt((hazard * (hazard + z)).clip(0, 1 - 1e-6)) / deviation * line
+    total = (bounded[:steps] * log_cdf(scores, df)).sum(axis=0)
     order = order.argsort(axis=0)
-    return total, np.take_along_axis(mean, order, 0), _permuted(scale, order)
+    return total, np.take_along_axis(mean, order, 0), np.take_along_axis(factors, order[None], 1)
 
 
 def _permuted(scale: Floats, order: Integers) -> Floats:
@@ -98,14 +107,27 @@ def bounds_and_sides(bounds: Floats) -> tuple[Floats, Floats]:
     return np.where(above, bounds[0], np.where(below, bounds[1], 0)), 1.0 * below - above
 
 
-def by_missing_count(missing: Mask, numbers_per_value: int) -> Iterator[tuple[Integers, Integers]]:
-    """Blocks of rows that lack equally many features, with their (row, missing) positions."""
+def by_missing_count(missing: Mask, densities: int) -> Iterator[Block]:
+    """Blocks of rows that lack equally many features, once a small block's rows are padded."""
     counts = missing.sum(axis=1)
-    for count in np.unique(counts[counts > 0]):
-        alike = np.flatnonzero(counts == count)
-        for block in row_blocks(len(alike), count * (count // 8 + 1) * numbers_per_value):
-            rows = alike[block]
-            yield rows, np.nonzero(missing[rows])[1].reshape(len(rows), count)
+    waiting = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]
+    ascending = counts[waiting]
+    while stop := len(waiting):
+        count = ascending[stop - 1]
+        numbers = count * ((count + 8) * densities + missing.shape[1])
+        size = max(stop - ascending.searchsorted(count), _FEW_NUMBERS // numbers)
+        size = max(min(size, BLOCK_NUMBERS // numbers), 1)
+        waiting, rows = waiting[:-size], waiting[-size:]
+        padding = np.arange(count) >= counts[rows, None]
+        yield rows, np.argsort(~missing[rows], axis=1, kind="stable")[:, :count], padding
+
+
+def isolate(matrices: Floats, padding: Mask, diagonal: float) -> None:
+    """Make the padding of (row, value, value, ...) matrices independent of the other values."""
+    row, value = np.nonzero(padding)
+    matrices[row, value] = 0
+    matrices[row, :, value] = 0
+    matrices[row, value, value] = diagonal
 
 
 def _inverted(matrices: Floats) -> tuple[Floats, Floats]:

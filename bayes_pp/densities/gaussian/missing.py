@@ -12,8 +12,13 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from bayes_pp.core.observations import Rows
-from bayes_pp.core.types import Floats, Integers
-from bayes_pp.densities.gaussian.conditional import by_missing_count, condition_on_ranges
+from bayes_pp.core.types import Floats
+from bayes_pp.densities.gaussian.conditional import (
+    Block,
+    by_missing_count,
+    condition_on_ranges,
+    isolate,
+)
 from bayes_pp.densities.gaussian.family import Family, NaiveFamily
 from bayes_pp.densities.gaussian.shrinkage import PooledScale, auto_prior
 from bayes_pp.densities.gaussian.statistics import ClassStatistics, class_statistics, diagonal_of
@@ -68,7 +73,7 @@ def completed(
     has_values = ~np.isnan(rows.at_limits).all(axis=1)
     rows = rows.take(has_values)
     share = _observed_share(rows)
-    blocks = [] if diagonal else list(by_missing_count(np.isnan(rows.X), rows.X.shape[1]))
+    blocks = [] if diagonal else list(by_missing_count(np.isnan(rows.X), densities=1))
     if not diagonal:
         scatter = statistics.scatter[:, :, None] * np.eye(rows.X.shape[1])
         statistics = replace(statistics, scatter=scatter)
@@ -90,9 +95,7 @@ def completed(
     return Completed(statistics, X, added.sum(axis=0))
 
 
-def _impute(
-    rows: Rows, family: Family, blocks: list[tuple[Integers, Integers]]
-) -> tuple[Floats, Floats]:
+def _impute(rows: Rows, family: Family, blocks: list[Block]) -> tuple[Floats, Floats]:
     """The rows with conditional means, and each class's summed conditional covariance.
 
     The formulas are those of `given_observed`, for each row's own class alone.
@@ -104,19 +107,24 @@ def _impute(
     imputed = rows.X.copy()
     added = np.zeros(precision.shape)
     frequencies = rows.frequencies
-    for alike, absent in blocks:
+    for alike, absent, padding in blocks:
         y = rows.y[alike, None]
         cells = alike[:, None], absent
         block = y[..., None], absent[:, :, None], absent[:, None, :]
-        covariance = np.linalg.inv(precision[block])
+        of_missing = precision[block]
+        isolate(of_missing, padding, 1)
+        covariance = np.linalg.inv(of_missing)
         residuals = rows.X[alike] - family.means[y[:, 0]]
         residuals[np.isnan(residuals)] = 0
         gradient = np.matvec(precision[y, absent], residuals)
         mean = family.means[y, absent] - np.matvec(covariance, gradient)
         if rows.bounds is not None:
-            truncated = condition_on_ranges(mean.T, covariance.T, rows.bounds[:, *cells].mT)
-            mean, covariance = (moment.T for moment in truncated[1:])
-        imputed[cells] = mean
+            _, mean, factors = condition_on_ranges(mean.T, covariance.T, rows.bounds[:, *cells].mT)
+            mean = mean.T
+            factors = np.ascontiguousarray(factors.T)
+            covariance -= factors @ factors.mT
+        isolate(covariance, padding, 0)
+        imputed[cells] = np.where(padding, imputed[cells], mean)
         places = np.ravel_multi_index(block, added.shape).ravel()
         np.add.at(added.reshape(-1), places, (covariance * frequencies[alike, None, None]).ravel())
     return imputed, added
@@ -130,7 +138,7 @@ def _impute_apart(rows: Rows, family: Family) -> tuple[Floats, Floats]:
     if rows.bounds is not None:
         truncated = condition_on_ranges(means[None], variances[None, None], rows.bounds[:, None])
         means = truncated[1][0]
-        variances = truncated[2][0, 0]
+        variances = variances - np.square(truncated[2]).sum(axis=(0, 1))
     return np.where(missing, means, rows.X), _membership(rows) @ (missing * variances)
 
 
