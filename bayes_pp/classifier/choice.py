@@ -67,7 +67,7 @@ class Choice:
     def name(self) -> str:
         if callable(self.model):
             return getattr(self.model, "__name__", "own model")
-        return Path(self.model).name
+        return self.model if self.model in MODELS else Path(self.model).name
 
     @property
     def is_stack(self) -> bool:

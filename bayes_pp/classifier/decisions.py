@@ -70,6 +70,8 @@ def decide(probabilities: Floats, costs: Floats | None, abstain_below: float | N
 
 def _first_largest(by_class: Floats) -> Integers:
     """`by_class.argmax(axis=0)`, which NumPy would find one row at a time."""
+    if len(by_class) == 2:
+        return (by_class[1] > by_class[0]).view(np.int8)
     countdown = np.arange(len(by_class), 0, -1, dtype=np.uint16)[:, None]
     first = ((by_class == by_class.max(axis=0)) * countdown).max(axis=0)
     return len(by_class) - first.astype(np.intp)
@@ -78,5 +80,5 @@ def _first_largest(by_class: Floats) -> Integers:
 def as_labels(decided: Integers, classes: np.ndarray) -> np.ndarray:
     """In the labels' own dtype, unless a row was declined: then objects, with None for it."""
     if decided.min(initial=0) >= 0:
-        return classes[decided]
+        return classes.take(decided)
     return np.fromiter([*factorise(classes, "classes")[0], None], object, len(classes) + 1)[decided]

@@ -137,6 +137,8 @@ class Fitted:
             blocks = row_blocks(len(rows), numbers_per_row, at_least=16 if threaded else 1)
             if results is None:
                 first = answered(blocks.pop(0))
+                if not (blocks or sliced):
+                    return first
                 shape = (len(X) if sliced else len(rows), *first.shape[1:])
                 results = np.empty_like(first, shape=shape)  # in its layout, for quick copying
                 results[: len(first)] = first

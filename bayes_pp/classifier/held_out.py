@@ -1,6 +1,7 @@
 """A stack's pointwise scores by cross-validation, since it has no likelihood."""
 
 import numpy as np
+from scipy.special import log_softmax
 
 from bayes_pp.core.blocks import row_blocks
 from bayes_pp.core.copies import are_copied
@@ -50,4 +51,5 @@ def _copies(rows: Rows) -> Integers:
 def log_probabilities(stack: Stack, rows: Rows) -> Floats:
     """(class, row) under the training class prior, in bounded memory."""
     blocks = row_blocks(len(rows), stack.density.numbers_per_row)
-    return np.hstack([stack.log_probabilities(rows.unlabelled.take(block)) for block in blocks])
+    joint = np.hstack([stack.log_joint(rows.unlabelled.take(block)) for block in blocks])
+    return log_softmax(joint, axis=0)

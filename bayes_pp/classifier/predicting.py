@@ -14,6 +14,7 @@ from bayes_pp.classifier.training import checked_weights
 from bayes_pp.core.codes import factorise, factorise_complete, merge_labels, recode
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.limits import require_draws, require_room
+from bayes_pp.core.observations import Observations
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Floats, Integers, Mask, Seed
 from bayes_pp.stacking.intervals import ProbabilityDraws
@@ -94,7 +95,7 @@ class PredictionMethods(FittedClassifier):
             return self._log_proba_of_subjects(X, groups)
         stack = self.fitted_.stack
         rule = self._class_prior, self._plug_in
-        return self._map_rows(X, lambda rows: stack.log_probabilities(rows, *rule).T)
+        return self._map_rows(X, lambda rows: log_softmax(stack.log_joint(rows, *rule), axis=0).T)
 
     def predict(self, X: Any, groups: Any = None) -> np.ndarray:
         """Decide each row's class: the likeliest, or with `costs` that of least expected cost.
@@ -123,8 +124,15 @@ class PredictionMethods(FittedClassifier):
         stack = self.fitted_.stack
         rule = self._class_prior, self._plug_in
         decide = self._decider()
-        decided = self._map_rows(X, lambda rows: decide(finite(stack.probabilities(rows, *rule).T)))
-        return decisions.as_labels(decided, self.classes_)
+
+        def decided(rows: Observations) -> Integers:
+            if self.costs is None and self.abstain_below is None:  # so nothing needs normalising
+                joint = stack.log_joint(rows, *rule)
+                if np.isfinite(joint.sum()):
+                    return decide(joint.T)
+            return decide(finite(stack.probabilities(rows, *rule).T))
+
+        return decisions.as_labels(self._map_rows(X, decided), self.classes_)
 
     def predict_set(self, X: Any, prob: float = 0.9, groups: Any = None) -> Mask:
         """Give the classes that cannot be ruled out.

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 from operator import not_
 from typing import Self
@@ -71,7 +72,7 @@ class Observations:
     def __len__(self) -> int:
         return len(self.X)
 
-    @property
+    @cached_property
     def has_missing(self) -> bool:
         return math.isnan(np.vdot(self.X, self.X))  # one pass of BLAS
 
@@ -81,7 +82,7 @@ class Observations:
             return np.zeros(self.X.shape, dtype=bool)
         return np.isfinite(self.bounds).any(axis=0)
 
-    @property
+    @cached_property
     def at_limits(self) -> Floats:
         """`X` with each censored value at its limit."""
         if self.bounds is None:
@@ -134,7 +135,7 @@ class Rows(Observations):
     def unlabelled(self) -> Observations:
         return Observations(self.X, bounds=self.bounds)
 
-    @property
+    @cached_property
     def frequencies(self) -> Floats:
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
@@ -147,7 +148,7 @@ class Rows(Observations):
     def class_counts(self) -> Floats:
         return np.bincount(self.y, self.weights, minlength=len(self.labels)).astype(float)
 
-    @property
+    @cached_property
     def level_counts(self) -> Integers:
         """(feature,) zero for a measurement."""
         return np.array([len(own) for own in self.levels] or np.zeros(self.X.shape[1]), dtype=int)

@@ -24,8 +24,8 @@ def track[T](
     The outermost loop of several items speaks for those within it: if it is not `enabled`, they
     are silent too. A thread draws the bar, so that it does not wait for a slow item.
     """
-    screen = _screen()
-    if screen is None or total < 2 or not _outermost.acquire(blocking=False):
+    screen = _screen() if total > 1 else None
+    if screen is None or not _outermost.acquire(blocking=False):
         yield from iterable
         return
     start = time.monotonic()

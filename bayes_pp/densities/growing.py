@@ -10,8 +10,8 @@ from bayes_pp.core.types import Floats, Integers, Mask
 from bayes_pp.densities.forest import Forest
 from bayes_pp.densities.mixture import FEWEST_SUBJECTS
 
-_CUTS = 32  # tried at each node
-_JUDGING_ROWS = 48  # of each class in a node are enough to choose its cut
+_CUTS = 32  # tried at each node; a multiple of 8
+_JUDGING_ROWS = 48  # of each class in a node are enough to choose its cut; counted in a byte
 _PARENT_ROWS = 1.0  # what a box's parent is worth to its class shares
 _POWERS = np.array([1.0, 2.0, 3.5])  # a member for each, since averaging trees blurs the edges
 _OFF_CENTRE = 0.5 + 1 / 97  # a rounded value never falls on the threshold, whatever its units
@@ -151,16 +151,16 @@ def _best_cuts(
         sizes = np.add.reduceat(taken, first_runs)
     weights = rows.frequencies[row]
 
-    offsets = (row * ranks.shape[1]).astype(np.int32)
-    cells = features.astype(np.int32).repeat(sizes, axis=0) + offsets[:, None]
+    cells = features.repeat(sizes, axis=0)
+    cells += row[:, None] * ranks.shape[1]
     above = ranks.take(cells) > cuts.repeat(sizes, axis=0)
-    held = np.add.reduceat(above.view(np.uint8), runs, axis=0, dtype=np.int16)
+    held = np.add.reduceat(above.view(np.uint64), runs).view(np.uint8)  # eight cuts at a time
     high = held if rows.weights is None else np.add.reduceat(above * weights[:, None], runs)
     high = high * (whole / np.add.reduceat(weights, runs)[:, None])
     sides = np.stack([high, whole - high])
     purity = np.add.reduceat(sides**2, first_runs, axis=1)
     purity = (purity / (np.add.reduceat(sides, first_runs, axis=1) + 1e-9)).sum(axis=0)
-    held = np.add.reduceat(held, first_runs, axis=0)
+    held = np.add.reduceat(held, first_runs, dtype=int)
     fewest = np.minimum(held, sizes[:, None] - held)
     if subjects is not None:
         fewest = _fewest_subjects(above, np.arange(len(sizes)).repeat(sizes), subjects[row])

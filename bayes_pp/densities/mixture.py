@@ -54,7 +54,6 @@ class Mixture(Wrapper, kind="mixture"):
         owns = self._belongs > 0
         return owns @ (claims**2 * self.inner.variance(rows)) / (owns @ claims) ** 2
 
-    log_ratio_draws = Density.log_ratio_draws
     tail = Density.tail  # those of `inner` are by subclass
 
     @cached_property
@@ -71,7 +70,7 @@ def subclasses(rows: Rows, standardised: Floats, most: int) -> tuple[Integers, I
     """
     sizes = np.bincount(rows.y, minlength=len(rows.labels))
     subjects = np.bincount(_pairs(rows, rows.y, len(sizes))[0], minlength=len(sizes))
-    counts = np.clip(subjects // FEWEST_SUBJECTS, 1, most)
+    counts = np.maximum(np.minimum(subjects // FEWEST_SUBJECTS, most), 1)
     owners = np.repeat(np.arange(len(sizes)), counts)
     own = rows.y[:, None] == owners
     places = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
@@ -89,8 +88,9 @@ def subclasses(rows: Rows, standardised: Floats, most: int) -> tuple[Integers, I
     while True:
         effective = _effective_subjects(rows, nearest, len(owners))
         kept = effective >= FEWEST_SUBJECTS
-        largest = np.lexsort((effective, owners))[np.bincount(owners).cumsum() - 1]
-        kept[largest] = True
+        if not kept.all():
+            largest = np.lexsort((effective, owners))[np.bincount(owners).cumsum() - 1]
+            kept[largest] = True
         if kept.all():
             return nearest, owners
         kept |= effective > effective[~kept].min() + 0.5  # those may yet gain enough

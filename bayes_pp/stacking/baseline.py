@@ -11,6 +11,7 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations, Rows
 from bayes_pp.core.state import Saved
 from bayes_pp.core.types import Floats, Integers
+from bayes_pp.densities.gaussian.statistics import rows_by_class
 
 if TYPE_CHECKING:
     from bayes_pp.stacking.stack import Stack
@@ -67,13 +68,13 @@ class SingleBaseline:
     """
 
     def __init__(self, stack: "Stack", rows: Rows, groups: Integers | None) -> None:
-        replicates = np.ones(len(rows)) if groups is None else np.bincount(groups)[groups]
         chosen = np.arange(len(rows))
         if len(rows) > MOST_ROWS and len(rows.labels) <= MOST_CLASSES:
-            by_class = (np.flatnonzero(rows.y == k) for k in range(len(rows.labels)))
+            by_class = rows_by_class(rows.y, len(rows.labels))
             chosen = np.concatenate([own[:: len(own) // MOST_ROWS + 1] for own in by_class])
         chosen = chosen[: MOST_ROWS * MOST_CLASSES]
-        self._pending = stack, rows.take(chosen), replicates[chosen]
+        replicates = 1 if groups is None else np.bincount(groups)[groups[chosen]]
+        self._pending = stack, rows.take(chosen), replicates
 
     def __getstate__(self) -> dict[str, Baseline | None]:
         return {"value": self.value}

@@ -104,9 +104,8 @@ class ProbabilityDraws:
 
     def _assign(self, probabilities: Floats) -> Mask:
         """(class, row, draw) whether the draw assigns the row to the class."""
-        below = self._uniforms[0] < probabilities.cumsum(axis=0)[..., None]
-        below[-1] = True
-        return np.diff(below, axis=0, prepend=False)
+        below = self._uniforms[0] < probabilities[:-1].cumsum(axis=0)[..., None]
+        return np.diff(below, axis=0, prepend=False, append=True)
 
     @cached_property
     def _uniforms(self) -> Floats:

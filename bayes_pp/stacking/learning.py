@@ -123,8 +123,9 @@ def _cross_fit(fit: Fit, rows: Rows, sample: InnerFolds) -> tuple[Floats, list[D
     """The `sample`'s held-out log densities, and each fold's fit to the other subjects' `rows`."""
 
     def refit(fold: Fold) -> tuple[Density, Floats]:
-        left_out = sample.rows.subject_codes[~fold.train]
-        train = rows.take(~np.isin(rows.subject_codes, left_out))
+        is_trained = np.ones(rows.subject_codes.max() + 1, dtype=bool)
+        is_trained[sample.rows.subject_codes] = fold.train
+        train = rows.take(is_trained[rows.subject_codes])
         test = sample.rows.unlabelled.take(fold.test)
         density = with_unobserved(fit(train), train)
         blocks = row_blocks(len(test), density.numbers_per_row, at_least=16)

@@ -1,6 +1,7 @@
 """A fitted model: class counts, and weights on the members of a density."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -44,7 +45,7 @@ class Stack(Saved, kind="stack"):
     root: float = 1.0  # the members' probabilities are averaged as this root of themselves
     baseline: Baseline | None = None  # the held-out scores, for the class shares of a batch
 
-    @property
+    @cached_property
     def class_probabilities(self) -> Floats:
         return self.class_counts / self.class_counts.sum()
 
@@ -87,9 +88,9 @@ class Stack(Saved, kind="stack"):
 
     def pool_members(self, logs: Floats, rows: Observations, plug_in: bool = False) -> Floats:
         """`log_likelihood`, given the rows' `member_likelihoods`, which it overwrites."""
-        log_prior = np.log(self.class_probabilities)[:, None]
         if len(self.weights) == 1:
             return logs[0] if self.temperature == 1 else self.temperature * logs[0]
+        log_prior = np.log(self.class_probabilities)[:, None]
         pooled = pool(normalise(logs, self.class_probabilities[:, None]), self.weights, self.root)
         remote = np.flatnonzero(pooled.min(axis=0) < -600)
         if len(remote):  # their probabilities underflow
@@ -104,12 +105,14 @@ class Stack(Saved, kind="stack"):
         """(class, row)."""
         return normalise(self.log_likelihood(rows, plug_in), self.prior(class_prior))
 
-    def log_probabilities(
+    def log_joint(
         self, rows: Observations, class_prior: Floats | None = None, plug_in: bool = False
     ) -> Floats:
+        """(class, row) log probabilities, up to a term that is common to the classes."""
+        joint = self.log_likelihood(rows, plug_in)
         with np.errstate(divide="ignore"):
-            joint = self.log_likelihood(rows, plug_in) + np.log(self.prior(class_prior))
-        return log_softmax(joint, axis=0)
+            joint += np.log(self.prior(class_prior))
+        return joint
 
     def atypicality(self, rows: Observations) -> Floats:
         """(class, row) probability that a new row of the class is more typical."""

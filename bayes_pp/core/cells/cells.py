@@ -80,6 +80,7 @@ class Cells:
     rows: Integers  # their positions in the table
     places: Any  # and what a user calls them: a file's line numbers, or a frame's index
     _levels: dict[str, Levels] = field(default_factory=dict, init=False)
+    _parsed: dict[tuple[str, Notation], Parsed] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -121,7 +122,10 @@ class Cells:
         return self._levels[name]
 
     def parse(self, name: str) -> Parsed:
-        return self.grid.notation.parse(self.column(name))
+        notation = self.grid.notation
+        if (name, notation) not in self._parsed:
+            self._parsed[name, notation] = notation.parse(self.column(name))
+        return self._parsed[name, notation]
 
     def values(self, name: str) -> Floats:
         """(row,) numbers or limits, and NaN for anything else."""

@@ -119,7 +119,10 @@ def by_missing_count(missing: Mask, densities: int) -> Iterator[Block]:
         size = max(min(size, BLOCK_NUMBERS // numbers), 1)
         waiting, rows = waiting[:-size], waiting[-size:]
         padding = np.arange(count) >= counts[rows, None]
-        yield rows, np.argsort(~missing[rows], axis=1, kind="stable")[:, :count], padding
+        part = missing[rows]
+        absent = part.argmin(axis=1)[:, None].repeat(count, axis=1)  # pad with an observed feature
+        absent[~padding] = np.flatnonzero(part) % part.shape[1]
+        yield rows, absent, padding
 
 
 def isolate(matrices: Floats, padding: Mask, diagonal: float) -> None:

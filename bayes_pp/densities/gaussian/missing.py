@@ -26,6 +26,7 @@ from bayes_pp.densities.gaussian.strength import log_marginal_likelihood
 from bayes_pp.densities.gaussian.wide import WideStatistics, wide_statistics
 
 _MAX_STEPS = 200
+_FEW_CLASSES = 10  # for which a sparse matrix costs more than it saves
 _WIDE_STEPS = 3  # at one ridge
 
 
@@ -206,11 +207,14 @@ def _solved_without(row: int, gram: Floats, inverse: Floats, targets: Floats) ->
 
 def informative(rows: Rows) -> Rows:
     """A row with no observed feature informs the class prior alone."""
-    return rows.take(~np.isnan(rows.at_limits).all(axis=1))
+    is_empty = np.isnan(rows.at_limits).all(axis=1)
+    return rows.take(~is_empty) if is_empty.any() else rows
 
 
-def _membership(rows: Rows) -> csc_array:
+def _membership(rows: Rows) -> Floats | csc_array:
     """(class, row) weight of each row in its own class."""
+    if len(rows.labels) <= _FEW_CLASSES:
+        return (rows.y == np.arange(len(rows.labels))[:, None]) * rows.frequencies
     layout = rows.frequencies, rows.y, np.arange(len(rows) + 1)
     return csc_array(layout, shape=(len(rows.labels), len(rows)))
 

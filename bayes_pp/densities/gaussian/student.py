@@ -5,6 +5,7 @@ Throughout, `scale` is the scale matrix of the inverse-Wishart posterior, `dista
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betainc, betaincinv, gammaln, log_ndtr, stdtr
@@ -26,7 +27,7 @@ class StudentT:
     mean_weight: Floats  # how many rows the posterior of the mean is worth
     divisor: Floats  # the plug-in covariance is scale / divisor
 
-    @property
+    @cached_property
     def discount(self) -> Floats:
         """The factor c, by which the uncertainty of the mean shortens a distance."""
         return self.mean_weight / (self.mean_weight + 1)
