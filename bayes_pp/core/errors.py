@@ -18,7 +18,8 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 def suggestion(typed: object, known: Iterable[object]) -> str:
     """A sentence with the nearest known name, or else the list of them."""
     names = [str(name) for name in known]
-    nearest = difflib.get_close_matches(str(typed), names, n=1)
+    nearest = [name for name in names if name.casefold() == str(typed).casefold()]
+    nearest += difflib.get_close_matches(str(typed), names, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {listing(names, 12)}."
 
 

@@ -9,6 +9,7 @@ from matplotlib.ticker import NullLocator
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.evaluation import Comparison, Estimate, Evaluation, LearningCurve
+from bayes_pp.evaluation.metrics.calibration import Calibration
 from bayes_pp.evaluation.metrics.metric import METRICS
 from bayes_pp.evaluation.results.comparison import rules_of
 from bayes_pp.plots import style
@@ -109,10 +110,13 @@ def net_benefit(result: Measured, *, ax: Target = None) -> Axes:
     >>> plots.net_benefit(result).get_title("left")
     'Net benefit for 1, with 95% bands'
     """
-    prevalence = _rules_with(result, "net_benefit")[0].positive_share
+    rules = _rules_with(result, "net_benefit")
+    prevalence = rules[0].positive_share
+    # Beyond the probabilities that were given, a rule treats nobody.
+    reach = max(rule.calibration.reach for rule in rules if rule.calibration)
     axes = style.canvas(ax, 4.0)
-    axes.set(xlim=(0, 1), ylim=(-0.25 * prevalence, 1.25 * prevalence))
-    thresholds = np.linspace(0, 0.99, 200)
+    axes.set(xlim=(0, reach), ylim=(-0.25 * prevalence, 1.25 * prevalence))
+    thresholds = np.linspace(0, 0.99 * reach, 200)
     treat_all = (prevalence - thresholds) / (1 - thresholds)
     keys = [
         _guide(axes, thresholds, treat_all, "treat all"),
@@ -158,28 +162,31 @@ def calibration(result: Measured, *, ax: Target = None) -> Axes:
         raise InputError("Calibration needs probabilities, and this result has only labels.")
     is_alone = len(curves) == 1
     axes = style.canvas(ax, 4.6 if is_alone else 0.9 + 2.5 * -(-len(curves) // 2))
+    reach = max(curve.reach for *_, curve in curves)
+    ticks = np.linspace(0, reach, 6 if is_alone else 3)
     panels = [axes] if is_alone else _panels(axes, len(curves))
     for panel, (place, name, curve) in zip(panels, curves, strict=True):
         band = _band(panel, curve.predicted, curve.observed, place, 1)
         band.set_gid("interval")
         heights = _as_floats(curve.observed)[0]
         (line,) = panel.plot(curve.predicted, heights, color=style.colour(place), gid="estimate")
-        if np.ptp(curve.predicted) < 0.01:  # too short a curve to see
+        if np.ptp(curve.predicted) < 0.01 * reach:  # too short a curve to see
             _points(panel, curve.predicted[:1], curve.observed[:1], place, 1)
         keys = [((band, line), name), _guide(panel, [0, 1], [0, 1], "calibrated")]
-        keys += _distribution(panel, curve.histogram)
-        panel.set(xlim=UNIT, ylim=(-0.26, 1.02), yticks=np.linspace(0, 1, 6 if is_alone else 3))
+        keys += _distribution(panel, curve, reach)
+        panel.set(xlim=np.multiply(reach, UNIT), ylim=(-0.26 * reach, 1.02 * reach))
+        panel.set(xticks=ticks, yticks=ticks)
         panel.set_title(name, loc="left", size=SMALL, pad=2, **style.LITERAL)
     title = "Calibration, with 95% intervals"
     x_name = f"probability that {style.names([curve.event], 42)[0]}"
     return style.finish(axes, title, x_name, "share observed", result.converged, keys * is_alone)
 
 
-def _distribution(axes: Axes, histogram: np.ndarray) -> list[Entry]:
+def _distribution(axes: Axes, curve: Calibration, reach: float) -> list[Entry]:
     """Under the curve. Heights go by the square root, so that a single row still shows."""
-    floor = -0.14
-    edges = np.linspace(0, 1, histogram.shape[1] + 1)
-    up, down = 0.11 * np.sqrt(histogram / histogram.max())
+    floor = -0.14 * reach
+    edges = np.linspace(0, curve.reach, curve.histogram.shape[1] + 1)
+    up, down = 0.11 * reach * np.sqrt(curve.histogram / curve.histogram.max())
     look: Any = {"baseline": floor, "fill": True, "lw": 0, "gid": "rows"}
     return [
         (axes.stairs(floor + up, edges, color=INK, **look), "rows with the event"),
@@ -322,5 +329,4 @@ def _panels(frame: Axes, number: int) -> list[Axes]:
         (0.06 + 0.52 * (k % 2), 1 - (k // 2 + 0.88) / rows, 0.42, 0.77 / rows)
         for k in range(number)
     ]
-    ticks = [0, 0.5, 1]
-    return [style.canvas(frame.inset_axes(at, xticks=ticks, yticks=ticks), 0) for at in places]
+    return [style.canvas(frame.inset_axes(at), 0) for at in places]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from bayes_pp.evaluation import Estimate, MetaAnalysis
@@ -62,13 +63,15 @@ def forest(pooled: MetaAnalysis, *, ax: Target = None) -> Axes:
     entries = [style.key("on its own", **OWN), style.key("pooled", **SHRUNK)]
     metric = METRICS[pooled.metric]
     label = f"{metric.title}, with 95% intervals"
+    if (reference := 0 if pooled.pair else metric.ideal) is not None:
+        axes.axvline(reference, color=MUTED, lw=1, zorder=0)
     if pooled.pair:
-        axes.axvline(0, color=MUTED, lw=1, zorder=0)
         side = "below" if metric.lower_is_better else "above"
         label = f"difference ({side} 0 favours {style.names(pooled.pair, 20)[0]})"
     if rope := pooled.rope:
         band = axes.axvspan(-rope, rope, color=style.FAINT, zorder=-1)
         entries.append((band, f"negligible, ±{rope:g}"))
+    _crop(axes, pooled, reference)
     title = f"{capitalised(pooled.title)}, by {pooled.noun}"
     return style.finish(axes, title, label, "", pooled.converged, entries)
 
@@ -76,3 +79,15 @@ def forest(pooled: MetaAnalysis, *, ax: Target = None) -> Axes:
 def _interval(axes: Axes, value: Estimate, height: float, look: dict[str, Any]) -> None:
     points: Any = [value.lower, value.estimate, value.upper]
     axes.plot(points, [height] * 3, markevery=[1], solid_capstyle="butt", **look)
+
+
+def _crop(axes: Axes, pooled: MetaAnalysis, reference: float | None) -> None:
+    """A small source's own interval may run off the edge, or it would squash all the others."""
+    points = [each.estimate for each in pooled.observed.values() if each.quantile]
+    points += [
+        end for each in (pooled.new, *pooled.each.values()) for end in (each.lower, each.upper)
+    ]
+    needed = np.ma.masked_invalid(np.array([*points, reference], dtype=float))
+    margin = needed.ptp() / 2
+    low, high = axes.get_xlim()
+    axes.set_xlim(max(low, needed.min() - margin), min(high, needed.max() + margin))

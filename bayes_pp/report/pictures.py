@@ -100,7 +100,8 @@ def of_sources(result: Any) -> list[Picture]:
     pooled = [result] if isinstance(result, MetaAnalysis) else []
     pooled += sources.tabulated(full=True) if sources else []
     caption = "Pooling draws each value towards the mean, as far as its own rows leave doubt."
-    return [picture(plots.forest, caption, each) for each in pooled if not each.mean.withheld]
+    shown = [each for each in pooled if not each.mean.withheld]
+    return [picture(plots.forest, caption * (each is shown[0]), each) for each in shown]
 
 
 def of_classifier(

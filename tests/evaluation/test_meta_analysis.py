@@ -132,12 +132,22 @@ def test_the_forest_plot_draws_the_intervals():
     assert "each[b]" in pooled.summary().index
 
 
+def test_a_tiny_source_does_not_squash_the_forest_plot():
+    tiny = score([0, 1, 0, 1], [0.3, 0.45, 0.55, 0.7])
+    pooled = meta_analysis(SITES | {"tiny": tiny}, "calibration_slope")
+    axes = plots.forest(pooled, ax=Figure())
+    own = pooled.observed["tiny"]
+    assert max(own.estimate, pooled.new.upper) < axes.get_xlim()[1] < own.upper
+    assert [1, 1] in [list(line.get_xdata()) for line in axes.lines]
+
+
 @pytest.mark.parametrize(
     ("results", "options", "message"),
     [
         ({"a": SITES[0]}, {}, "2 to 200"),
         ({"a": SITES[0], "b": PAIRED[0]}, {}, "only evaluations"),
         (SITES, {"metric": "acu"}, "no metric"),
+        (SITES, {"metric": "AUC"}, "Did you mean 'auc'"),
         (SHARES, {"metric": "auc"}, "no probabilities"),
         (SITES, {"pair": ("a", "b")}, "for comparisons"),
         (PAIRED, {"pair": ("sharp", "b")}, "no rule"),

@@ -106,6 +106,17 @@ def test_calibration_band(textbook):
         assert np.array_equal(bars.get_data().values != bars.get_data().baseline, rows > 0)
 
 
+def test_the_axes_suit_a_rare_event():
+    rng = np.random.default_rng(0)
+    risk = np.append(rng.beta(1, 60, 3000), 0.9)
+    result = score(rng.random(len(risk)) < risk, risk)
+    assert result.calibration.histogram.sum() == len(risk)
+    for plot in (plots.calibration, plots.net_benefit):
+        assert result.calibration.predicted[-1] < plot(result).get_xlim()[1] < 0.3
+    sharp = np.repeat([0.001, 0.8], [2990, 10])
+    assert score(rng.random(3000) < sharp, sharp).calibration.predicted[-1] == 0.8
+
+
 def test_each_rule_has_a_calibration_panel():
     chance = np.random.default_rng(0).random(200)
     rules = {name: chance**power for name, power in zip("abcd", (1, 2, 3, 4), strict=True)}

@@ -15,6 +15,7 @@ from bayes_pp.evaluation.metrics.predictions import Predictions
 
 POINTS = 41
 BINS = 50  # of the histogram
+REACHES = 0.02, 0.1, 0.2, 0.4, 1.0  # where a plot's axes may end
 RAREST = 0.001  # the curve does not tell smaller probabilities apart
 BUMPS = np.arange(-2, 3)  # where the curve may bend, in standard deviations of the log odds
 PRIOR_SD = np.array([3, 1, *[0.7] * len(BUMPS)])  # of its shift, its slope and each bend
@@ -32,13 +33,17 @@ class Calibration:
     event : str
         The positive class, the second of two, or else that the most probable class is right.
     predicted : list of float
-        Evenly spaced probabilities, over the central 98% of those given.
+        Evenly spaced probabilities, over the central 98% of those given, and further if that misses
+        over a quarter of the events.
     observed : list of Estimate
         The event's frequency at each, with a pointwise 95% band.
     counts : list of float
         The rows whose probability is nearest to each.
     histogram : ndarray of shape (2, 50)
-        The rows with the event, and those without, in equal bins of probability from 0 to 1.
+        The rows with the event, and those without, in equal bins of probability up to `reach`.
+        The last bin also holds those beyond.
+    reach : float
+        A round probability above the curve and its band: 1, or less for a rare event.
 
     References
     ----------
@@ -60,6 +65,7 @@ class Calibration:
     observed: list[Estimate]
     counts: list[float]
     histogram: Floats
+    reach: float
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as JSON values.
@@ -75,7 +81,7 @@ class Calibration:
         >>> risk = [0.8] * 30 + [0.3] * 20 + [0.1] * 44 + [0.6] * 6
         >>> result = score(truth, risk, positive=1)
         >>> list(result.calibration.to_dict())
-        ['event', 'predicted', 'observed', 'counts', 'histogram']
+        ['event', 'predicted', 'observed', 'counts', 'histogram', 'reach']
         """
         return as_json(vars(self))
 
@@ -198,6 +204,8 @@ def calibration(held: Predictions) -> Calibration:
     terms = partial(_smooth_terms, log_odds.mean(), max(log_odds.std(), 0.5))
     smooth = Recalibration(held, log_odds, happened, terms, PRIOR_SD**-2)
     lowest, highest = np.quantile(claimed, [0.01, 0.99])
+    if happened.any():  # the rows of a rare event may all lie in the top 1%
+        highest = max(highest, np.quantile(claimed[happened], 0.75))
     points = np.unique(np.linspace(lowest, highest, POINTS))
     places = _log_odds(points, RAREST)
     observed = [
@@ -207,11 +215,15 @@ def calibration(held: Predictions) -> Calibration:
     per_repeat = held.n_rows / len(held.rows)
     nearest = np.searchsorted((points[1:] + points[:-1]) / 2, claimed)
     counts = np.bincount(nearest, minlength=len(points)) * per_repeat
-    bars = [np.histogram(claimed[kind], BINS, (0, 1))[0] for kind in (happened, ~happened)]
+    top = max(highest, *(each.upper or 0 for each in observed))
+    reach = next((each for each in REACHES if each >= top), 1.0)
+    shown = claimed.clip(max=reach)
+    bars = [np.histogram(shown[kind], BINS, (0, reach))[0] for kind in (happened, ~happened)]
     return Calibration(
         event_of(held),
         points.tolist(),
         observed,
         counts.tolist(),
         per_repeat * np.array(bars, float),
+        reach,
     )
