@@ -18,6 +18,7 @@ from bayes_pp.core.cells.cells import Cells
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.wording import counted
 from bayes_pp.evaluation.answers import holds_probabilities
+from bayes_pp.evaluation.deciding import positive_places, two_labels
 from bayes_pp.tables.grid import Hints
 from bayes_pp.tables.labels import (
     as_labels,
@@ -65,6 +66,9 @@ def score(run: Score) -> None:
     truth = as_labels(labels, cells)
     named = (rule.columns for rule in rules.values() if rule.ndim == 2)
     classes = sorted(set(labels.counts).union(*named))
+    question = settings.question(run, classes)
+    if len(positives := question["positive"] or []) > 1:
+        classes = two_labels(classes, positive_places(classes, positives, needed=True))
     first, *others = rules.values()
     result = evaluation.score(
         truth,
@@ -76,7 +80,7 @@ def score(run: Score) -> None:
         by=by,
         costs=settings.costs(run.costs, classes),
         rope=run.rope,
-        **settings.question(run, classes),
+        **question,
     )
     sources = {"Data": (run.predictions, [truth, first, *others])}
     findings = Findings(result, sources, label, grid.notices)

@@ -43,7 +43,7 @@ class DecisionSettings:
         places = positive_places(labels, positive, needed=threshold is not None or one_share)
         place = places[0] if places else None
         if len(places) > 1:
-            labels = _two_labels(labels, places)
+            labels = two_labels(labels, places)
             place = 1
         if isinstance(prevalence, Real) and len(labels) == 2:
             share = float(prevalence)
@@ -69,6 +69,10 @@ class DecisionSettings:
         has_own = has_cut_off or result.costs is not None
         if len(self.positives) > 1:
             held = _as_two_classes(result.predictions, self.positives)
+            if held.proba is not None and not has_own:
+                # Two classes of 0.3 each outweigh the likeliest, of 0.4.
+                likelier = np.where(held.answered, held.proba.argmax(axis=1), MISSING)
+                held = replace(held, predicted=likelier)
             remark = f"Every figure is of two classes: {held.labels[1]}, and any other."
             result = replace(result, predictions=held, remarks=(*result.remarks, remark))
         costs = result.costs if self.costs is None else self.costs
@@ -129,7 +133,7 @@ def _as_two_classes(held: Predictions, positives: list[int]) -> Predictions:
     sides = np.column_stack([~is_positive, is_positive])
     return replace(
         held,
-        labels=_two_labels(held.labels, positives),
+        labels=two_labels(held.labels, positives),
         truth=codes[held.truth],
         predicted=codes[held.predicted],
         proba=None if held.proba is None else held.proba @ sides,
@@ -138,7 +142,7 @@ def _as_two_classes(held: Predictions, positives: list[int]) -> Predictions:
     )
 
 
-def _two_labels(labels: list[Any], positives: list[int]) -> list[Any]:
+def two_labels(labels: list[Any], positives: list[int]) -> list[Any]:
     return ["other", " or ".join(str(labels[at]) for at in positives)]
 
 

@@ -39,3 +39,7 @@ def test_several_positive_classes(run, iris):
     found = run("evaluate iris.csv --model lda --positive virginica,versicolor --json").json
     assert found["positive"] == "versicolor or virginica"
     assert found["confusion"] == [[25, 0], [0, 50]]
+    iris.assign(said="setosa").to_csv("said.csv", index=False)
+    line = "score said.csv --truth species --predicted said --positive virginica,versicolor --json"
+    found = run(line, "--costs", "versicolor or virginica:other=3").json
+    assert found["expected_cost"]["estimate"] == pytest.approx(2)

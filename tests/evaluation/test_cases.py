@@ -88,6 +88,7 @@ def test_several_positive_classes_count_as_one():
     assert result.positive == "1 or 2"
     for name, found in merged.metrics(full=True).items():
         assert str(result.metric(name)) == str(found), name
+    assert score([0, 1, 2], [[0.4, 0.3, 0.3]] * 3, positive=[1, 2]).sensitivity.estimate == 1
     called = proba.argmax(axis=1)
     found = score(SPECIES, called, positive={2, 1}).sensitivity.estimate
     assert found == np.mean(called[late] > 0)
