@@ -80,6 +80,8 @@ def test_rules_are_compared_in_each_subgroup_and_reported(tmp_path):
 def test_subgroups_of_one_class_still_print():
     text = score(Y, 0.2 + 0.5 * Y, positive=1, by=Y).text(full=True)
     assert "no fit was tested on both a class and another" in text
+    healthy = score([0, 0], [0, 1], positive=1)
+    assert healthy.lr_negative.withheld == healthy.sensitivity.withheld
 
 
 @pytest.mark.parametrize(
@@ -96,14 +98,36 @@ def test_bad_subgroups_are_named(options, message):
         evaluate(GaussianNB(), X, Y, **options)
 
 
-def test_a_subgroup_of_one_class_does_not_pull_kappa_to_zero():
+@pytest.mark.parametrize("name", ["kappa", "balanced_accuracy"])
+def test_a_subgroup_of_one_class_is_left_out_of_what_needs_two(name):
     called = (X["a"] > 1).astype(int)
     result = score(Y, called, by=np.where(NORTH & (Y == 1), "ward", SITE))
-    pooled = meta_analysis(result.by, "kappa")
+    pooled = meta_analysis(result.by, name)
     assert "one class" in pooled.each["ward"].withheld
     assert "ward" not in pooled.differing
 
 
 def test_empty_cells_join_a_subgroup_that_is_called_missing():
     result = score(Y, Y, by=["a", "b", None, "(missing)"] * 50)
-    assert [each.n_test for each in result.by.values()] == [50, 50, 100]
+    assert [each.n_test for each in result.by.values()] == [100, 50, 50]
+
+
+def test_subgroups_stand_in_natural_order():
+    result = score(Y, Y, by=["site 10", None, "Site 9", "annex"] * 50)
+    assert [*result.by] == ["annex", "Site 9", "site 10", "(missing)"]
+
+
+@pytest.mark.parametrize("said", [X["a"] > 1, {"a": X["a"] > 1, "b": X["a"] > 1.1}])
+def test_sites_that_are_the_groups_are_answered_pooled(said):
+    result = score(Y == 1, said, groups=SITE, by=SITE)
+    assert result.headline == meta_analysis(result.by).headline
+    assert all("subgroup" in section.title for section in result.sections()[1:])
+    assert "All rows together" in result.text(full=True)
+    wards = np.char.add(SITE, np.where(np.arange(200) % 4 < 2, " 1", " 2"))
+    nested = score(Y == 1, said, groups=SITE, by=wards)
+    assert nested.headline == score(Y == 1, said, groups=SITE).headline
+
+
+def test_a_pooled_title_says_if_it_is_at_a_given_prevalence():
+    result = score(Y == 1, X["a"] > 1, by=SITE, prevalence=0.05)
+    assert meta_analysis(result.by, "ppv").title == "PPV at the given prevalence"

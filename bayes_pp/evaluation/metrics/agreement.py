@@ -7,7 +7,7 @@ import numpy as np
 from bayes_pp.evaluation.metrics.estimates import Estimate
 from bayes_pp.evaluation.metrics.losses import mean_loss
 from bayes_pp.evaluation.metrics.predictions import Predictions
-from bayes_pp.evaluation.metrics.rates import NONE_ANSWERED
+from bayes_pp.evaluation.metrics.rates import NONE_ANSWERED, ONE_CLASS
 
 
 def kappa(held: Predictions) -> Estimate:
@@ -39,7 +39,7 @@ def kappa(held: Predictions) -> Estimate:
     called_shares = np.bincount(held.predicted % size, weights, size)
     if np.count_nonzero(true_shares) < 2:
         # Then any rule, however good, agrees exactly as often as chance would.
-        return Estimate(None, withheld="the answered rows are all of one class")
+        return Estimate(None, withheld=ONE_CLASS)
     by_chance = true_shares @ penalties @ called_shares
     ratio = weights @ penalties[held.truth, held.predicted] / by_chance
     # (true, decided): kappa, linearised in a row of that cell.

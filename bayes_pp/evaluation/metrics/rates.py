@@ -22,6 +22,7 @@ from bayes_pp.evaluation.metrics.predictions import (
 JEFFREYS = 0.5  # the prior of the rates in a ratio, which a uniform one would pull towards 1
 
 NONE_ANSWERED = Estimate(None, withheld="the rule declined every row")
+ONE_CLASS = "the answered rows are all of one class"
 NO_ROW = Estimate(None, withheld="no answered test row is of this class")
 NO_OTHER_ROW = Estimate(None, withheld="no answered test row is of another class")
 NEVER_PREDICTED = Estimate(None, withheld="this class was never predicted")
@@ -109,7 +110,10 @@ def balanced_accuracy(held: Predictions) -> Estimate:
     0.825 [0.741, 0.892]
     """
     counts = np.bincount(held.truth, held.answered * held.frequencies)
-    return rate(held, held.correct, held.answered / np.maximum(counts, 1)[held.truth])
+    found = rate(held, held.correct, held.answered / np.maximum(counts, 1)[held.truth])
+    if np.count_nonzero(counts) == 1:
+        return Estimate(found.estimate, withheld=ONE_CLASS)
+    return found
 
 
 def sensitivity(held: Predictions) -> Estimate:
@@ -266,6 +270,8 @@ class _TwoByTwo:
         self.held = held
         self.actual = (held.truth == held.positive) != negative
         self.called = ((held.predicted == held.positive) != negative) & held.answered
+        self.no_actual = NO_OTHER_ROW if negative else NO_ROW
+        self.no_other = NO_ROW if negative else NO_OTHER_ROW
 
     def rate(
         self,
@@ -283,10 +289,10 @@ class _TwoByTwo:
         return rate(held, hits, weights, entries, empty, correction, prior)
 
     def recall(self, prior: float = 1) -> Estimate:
-        return self.rate(self.actual, self.called, NO_ROW, prior)
+        return self.rate(self.actual, self.called, self.no_actual, prior)
 
     def false_alarms(self) -> Estimate:
-        return self.rate(~self.actual, self.called, NO_OTHER_ROW, JEFFREYS)
+        return self.rate(~self.actual, self.called, self.no_other, JEFFREYS)
 
     def precision(self) -> Estimate:
         if self.held.shares is None or not self.called.any():

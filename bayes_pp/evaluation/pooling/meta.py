@@ -135,7 +135,9 @@ class MetaAnalysis(Result):
     @property
     def title(self) -> str:
         """What is pooled, in words."""
-        words = METRICS[self.metric].title + ("" if self.label is None else f" of {self.label}")
+        titles = {wording.title(self.metric, _baseline(each)) for each in self.results.values()}
+        words = titles.pop() if len(titles) == 1 else METRICS[self.metric].title
+        words += "" if self.label is None else f" of {self.label}"
         return f"{words}, {' - '.join(self.pair)}" if self.pair else words
 
     @property
@@ -285,7 +287,7 @@ class MetaAnalysis(Result):
             return " ".join(value.cells(self._sign)) if value.quantile else str(value)
 
         rows = [
-            (name, count(rows_of(self.results[name])), shown(own), shown(self.each[name]))
+            (name, count(_baseline(self.results[name]).n_test), shown(own), shown(self.each[name]))
             for name, own in self.observed.items()
         ]
         rows += [
@@ -317,8 +319,8 @@ def _apart(one: Any, other: Any) -> bool:
     return one.upper < other.lower or other.upper < one.lower
 
 
-def rows_of(result: Evaluation | Comparison) -> int:
-    return (result[result.baseline] if isinstance(result, Comparison) else result).n_test
+def _baseline(result: Evaluation | Comparison) -> Evaluation:
+    return result[result.baseline] if isinstance(result, Comparison) else result
 
 
 def most_complete(results: Mapping[Any, Any]) -> Any:

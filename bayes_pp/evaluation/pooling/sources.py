@@ -22,6 +22,8 @@ class Sources(Result, Mapping[Any, Any]):
         Each source's own result, unpooled.
     noun : str
         What the sentences call a source.
+    are_groups : bool
+        Whether each source is one of the result's `groups`, as in internal-external validation.
 
     Examples
     --------
@@ -33,6 +35,7 @@ class Sources(Result, Mapping[Any, Any]):
 
     results: dict[Any, Any]
     noun: str = "data set"
+    are_groups: bool = False
     _known: dict[tuple, MetaAnalysis] = field(default_factory=dict)
 
     def __getitem__(self, source: Any) -> Any:
@@ -70,6 +73,14 @@ class Sources(Result, Mapping[Any, Any]):
         if isinstance(self._first, Comparison) or len(self._overview(full)) > len(tabulated):
             sections.append(self._overview_table(full))
         return sections
+
+    @property
+    def leads(self) -> bool:
+        """Whether these pooled values answer for the whole, whose own intervals are far wider.
+
+        :meta private:
+        """
+        return self.are_groups and not any(each.mean.withheld for each in self.tabulated())
 
     @property
     def headline(self) -> str:

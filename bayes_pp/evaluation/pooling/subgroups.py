@@ -1,5 +1,6 @@
 """`by`: one result, taken apart by subgroup. Nothing is fitted or decided again."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -45,6 +46,8 @@ class Subgroups:
         if subjects is not None and len({*zip(subjects, codes, strict=True)}) > len({*subjects}):
             raise InputError("With `per_group`, all rows of a group need the same value of `by`.")
         found = {name: code for code, name in enumerate(names)}
+        if all(isinstance(name, str) for name in names):
+            names = sorted(names, key=_natural_order)
         places = {name: found[name] for name in in_order(names, declared_order(by))}
         if MISSING in codes:
             codes = np.where(codes == MISSING, places.setdefault(UNKNOWN, MISSING), codes)
@@ -58,17 +61,18 @@ class Subgroups:
     def split(self, result: Any) -> Any:
         """The result, with `by`. A subgroup that has no test row is not in it."""
         if not isinstance(result, Comparison):
-            return replace(result, by=Sources(self._parts(result), NOUN))
+            return replace(result, by=self._parts(result))
         rules = {name: self.split(each) for name, each in result.evaluations.items()}
+        first = rules[result.baseline].by
         parts = {
             part: Comparison(
                 {name: each.by[part] for name, each in rules.items()}, result.failures, result.rope
             )
-            for part in rules[result.baseline].by
+            for part in first
         }
-        return replace(result, evaluations=rules, by=Sources(parts, NOUN))
+        return replace(result, evaluations=rules, by=Sources(parts, NOUN, first.are_groups))
 
-    def _parts(self, result: Evaluation) -> dict[Any, Evaluation]:
+    def _parts(self, result: Evaluation) -> Sources:
         held = result.predictions
         codes = self.codes[held.rows]
         present = np.unique(codes)
@@ -76,11 +80,12 @@ class Subgroups:
         are_groups = held.units is not None and all(
             np.ptp(held.units[codes == code]) == 0 for code in present
         )
-        return {
+        parts = {
             name: self._part(result, code, are_groups)
             for name, code in self.places.items()
             if code in present
         }
+        return Sources(parts, NOUN, are_groups and held.n_units == len(parts))
 
     def _part(self, result: Evaluation, code: int, is_group: bool) -> Evaluation:
         whole = result.predictions
@@ -111,3 +116,9 @@ class Subgroups:
             model_pcc=None,
             remarks=(),
         )
+
+
+def _natural_order(name: str) -> list[Any]:
+    """Site 2 comes before site 10."""
+    pieces = re.split(r"(\d+)", name.casefold())
+    return [float(piece) if piece.isdecimal() else piece for piece in pieces]

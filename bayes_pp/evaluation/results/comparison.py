@@ -507,7 +507,8 @@ class Comparison(Result):
     @property
     def headline(self) -> str:
         retrained = any(each.retrained for each in self.evaluations.values())
-        return f"{self.verdict} {wording.RETRAINED}" if retrained else self.verdict
+        answer = self.by.headline if self.by and self.by.leads else self.verdict
+        return f"{answer} {wording.RETRAINED}" if retrained else answer
 
     @property
     def warnings(self) -> list[str]:

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 
 UNCONVERGED = "WARNING: the sampler did not converge. Do not rely on this result."
+UNPOOLED = (
+    "These intervals assume nothing of how the groups differ. With few groups they are far wider "
+    "than the pooled ones."
+)
 CHAINS = 4
 ABOUT = (
     "Shuffled, evenly spaced quantiles of each marginal posterior. Do not combine variables, "
@@ -165,10 +169,13 @@ class Result(ABC):
         >>> [section.kind for section in result.sections()]
         ['headline', 'detail']
         """
+        details = self._details(full)
+        if self.by and self.by.leads:
+            details = [Section("All rows together", [UNPOOLED]), *details] if full else []
         return [
             *([Section(UNCONVERGED, self.warnings, kind="warning")] if self.warnings else []),
             Section(lines=[self.headline, *self._context()], kind="headline"),
-            *self._details(full),
+            *details,
             *(self.by.tables(full) if self.by else []),
         ]
 

@@ -201,9 +201,7 @@ def _rules(result: "Comparison", full: bool) -> Section:
     ]
     rows += [[rule, "not fitted", *"-" * len(names)] for rule in result.failures]
     lines = reasons(
-        (f"{METRICS[name].title} of {rule}", value)
-        for rule, values in shown.items()
-        for name, value in values.items()
+        (METRICS[name].title, value) for values in shown.values() for name, value in values.items()
     )
     lines += ranked_on(first) if "auc" in result.compared(full) else []
     for rule, each in rules.items():

@@ -34,7 +34,9 @@ def reasons(named: Iterable[tuple[str, Estimate]]) -> list[str]:
     for name, value in named:
         if value.withheld:
             names.setdefault(value.withheld, []).append(name)
-    return [f"No interval for {listing(found)}: {why}." for why, found in names.items()]
+    return [
+        f"No interval for {listing(dict.fromkeys(found))}: {why}." for why, found in names.items()
+    ]
 
 
 def title(name: str, result: "Evaluation") -> str:
@@ -51,9 +53,13 @@ def headline(result: "Evaluation") -> str:
         names += ["sensitivity", "specificity"] if result.decides else ["auc"]
     elif not names:
         names += ["pcc_at_prevalence"] if result.prevalence is not None else []
-    parts = [_stated(title(name, result), result.metric(name)) for name in names]
-    if result.decides:
-        parts.append(_tally(result) if result.positive is None else cut_off(result))
+    if result.by and result.by.leads:
+        parts = [result.by.headline]
+    else:
+        parts = [_stated(title(name, result), result.metric(name)) for name in names]
+        parts += [_tally(result)] if result.decides and result.positive is None else []
+    if result.decides and result.positive is not None:
+        parts.append(cut_off(result))
     if result.retrained:
         parts.append(RETRAINED)
     return " ".join(parts)
