@@ -27,7 +27,8 @@ def test_every_imported_package_is_a_declared_dependency():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     declared = {normalised(re.match(r"[\w.-]+", line)[0]) for line in project["dependencies"]}
     providers = packages_distributions()
-    foreign = set(imported_packages()) - sys.stdlib_module_names - {"bayes_pp"}
+    # IPython is imported only inside its own running kernel.
+    foreign = set(imported_packages()) - sys.stdlib_module_names - {"bayes_pp", "IPython"}
     undeclared = [name for name in foreign if declared.isdisjoint(map(normalised, providers[name]))]
     assert "numpy" in foreign
     assert undeclared == []

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from scipy.stats import rankdata
 
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.types import Floats
@@ -23,6 +22,8 @@ def mid_p_values(log_likelihood: Floats) -> Floats:
     The classes are taken as equally common, so that a rare one is not ruled out for its rarity.
     If the likelihoods are right, the true class's value is then uniform, but for its steps.
     """
+    from scipy.stats import rankdata
+
     probabilities = softmax(log_likelihood, axis=1).round(12)  # rounding error must not part a tie
     totals = np.pad(np.sort(probabilities, axis=1).cumsum(axis=1), [(0, 0), (1, 0)])
     below = np.take_along_axis(totals, rankdata(probabilities, "min", axis=1).astype(int) - 1, 1)

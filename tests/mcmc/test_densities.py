@@ -13,7 +13,6 @@ from scipy.integrate import quad
 from bayes_pp import BayesianDiscriminant, TrainingData
 from bayes_pp.core.observations import Observations
 from bayes_pp.densities.draws import ClassDraws
-from bayes_pp.mcmc import data as training_data
 from bayes_pp.mcmc.backends.flat import FlatModel
 from bayes_pp.mcmc.backends.interpreted import interpreted
 from bayes_pp.mcmc.backends.taped import Taped
@@ -148,9 +147,9 @@ def test_the_readable_model_is_the_one_that_is_sampled(
     table = (X * [1, 1e-9, 1e9] + [0, 0, 1e12]).astype(object)
     table[X[:, 0] < limit, 0] = f"<{limit}"
     source = request.config.rootpath / model if "/" in model else model
-    monkeypatch.setattr(
-        training_data, "add_depths_that_follow", lambda rows, _: training_data.add_depths(rows)
-    )
+    # Both forms get the same coordinates for the censored values.
+    depths = TrainingData._depths
+    monkeypatch.setattr(TrainingData, "_depths", lambda data, following=None: depths(data))
     densities, original = [], TrainingData.of
     for condensed in (True, False):
         monkeypatch.setattr(TrainingData, "of", lambda rows, c=condensed, **_: original(rows, c))
