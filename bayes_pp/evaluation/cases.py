@@ -50,4 +50,10 @@ def _repeated(column: Any, counts: np.ndarray) -> Any:
         )
     width = np.prod(getattr(column, "shape", ())[1:])
     require_room(counts.sum() * width, "A row for each case", "Use a sample of the cases.")
+    if hasattr(column, "iloc") and column.ndim == 2 and column.index.is_unique:
+        from bayes_pp.classifier.columns import notes_of
+
+        judged, _ = notes_of(column)
+        if not judged:  # once repeated, the rows' names would pass for subjects
+            column = column.set_axis(range(len(column)))
     return _safe_indexing(column, np.repeat(np.arange(len(counts)), counts))

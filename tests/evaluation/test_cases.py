@@ -21,13 +21,14 @@ ROWS = np.repeat(np.arange(80), COUNTS)
 IRIS, SPECIES = load_iris(return_X_y=True)
 
 
-def test_a_two_by_two_table():
+@pytest.mark.parametrize("index", [pd.RangeIndex(4, name="row"), ["TP", "FP", "FN", "TN"]])
+def test_a_two_by_two_table(index):
     table = {"test": ["yes", "yes", "no", "no"], "disease": ["yes", "no", "yes", "no"]}
     counts = [90, 30, 10, 170]
     result = score(table["disease"], table["test"], sample_weight=counts, positive="yes")
     assert (result.sensitivity.estimate, result.specificity.estimate) == (0.9, 0.85)
     # Equal rows are separate cases here, so they are split, and each counts.
-    cells = pd.DataFrame({"test": table["test"]}).rename_axis("row")
+    cells = pd.DataFrame({"test": table["test"]}, index)
     rule = BayesianDiscriminant("naive")
     result = evaluate(rule, cells, table["disease"], sample_weight=counts, cv=5, random_state=0)
     assert (result.n_correct, result.n_test, result.design.n_groups) == (260, 300, None)

@@ -63,11 +63,7 @@ class Sources(Result, Mapping[Any, Any]):
             names += [name for name in further if name in first.metrics(full)]
         return self._pooled(names)
 
-    def tables(self, full: bool) -> list[Section]:
-        """What another result adds to its own sections.
-
-        :meta private:
-        """
+    def _details(self, full: bool) -> list[Section]:
         tabulated = self.tabulated(full)
         sections = [table for pooled in tabulated for table in pooled._details(full)]
         if isinstance(self._first, Comparison) or len(self._overview(full)) > len(tabulated):
@@ -144,9 +140,6 @@ class Sources(Result, Mapping[Any, Any]):
         return Section(heading, lines, TextTable([*header, "better", "equivalent", "worse"], rows))
 
     _DIMS = ("quantity",)
-
-    def _details(self, full: bool) -> list[Section]:
-        return self.tables(full)
 
     def _fields(self, full: bool) -> dict[str, Any]:
         return {

@@ -176,7 +176,7 @@ class Result(ABC):
             *([Section(UNCONVERGED, self.warnings, kind="warning")] if self.warnings else []),
             Section(lines=[self.headline, *self._context()], kind="headline"),
             *details,
-            *(self.by.tables(full) if self.by else []),
+            *(self.by._details(full) if self.by else []),
         ]
 
     def text(self, full: bool = False) -> str:
