@@ -113,7 +113,7 @@ def evaluate(
         joblib's workers for repeated fits. By default every core, once that is seen to pay.
         It never changes a result. Any joblib backend will do, such as that of the `dask` extra.
     progress : bool
-        Draw a bar with the time left, on a terminal.
+        Draw a bar with the time left, in a terminal or a notebook.
 
     Returns
     -------
@@ -364,7 +364,8 @@ def default_rules(model: Any = "qda", prior: Any = "auto", **settings: Any) -> d
 
     Returns
     -------
-    dict of {name: BayesianDiscriminant}
+    dict
+        A `BayesianDiscriminant` for each rule's name.
 
     Examples
     --------

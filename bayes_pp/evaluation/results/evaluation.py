@@ -569,7 +569,8 @@ class Evaluation(Result):
 
         Returns
         -------
-        dict of {name: Estimate}
+        dict
+            An `Estimate` for each metric's name.
 
         Examples
         --------
@@ -591,7 +592,8 @@ class Evaluation(Result):
 
         Returns
         -------
-        dict of {name: {label: Estimate}}
+        dict
+            For each metric's name, an `Estimate` by label.
 
         Examples
         --------
