@@ -64,7 +64,7 @@ class PredictionMethods(FittedClassifier):
         array([[1., 0., 0.]])
         """
         if groups is not None:
-            return np.exp(self._log_proba_of_subjects(X, groups))
+            return np.exp(self.predict_log_proba(X, groups))
         stack = self.fitted_.stack
         rule = self._class_prior, self._plug_in
         return self._map_rows(X, lambda rows: stack.probabilities(rows, *rule).T)
@@ -92,7 +92,8 @@ class PredictionMethods(FittedClassifier):
         (2, 3)
         """
         if groups is not None:
-            return self._log_proba_of_subjects(X, groups)
+            logs, subjects = self._subject_log_likelihood(X, groups)
+            return self._log_posterior(logs)[subjects]
         stack = self.fitted_.stack
         rule = self._class_prior, self._plug_in
         return self._map_rows(X, lambda rows: log_softmax(stack.log_joint(rows, *rule), axis=0).T)
@@ -120,7 +121,7 @@ class PredictionMethods(FittedClassifier):
         array([0, 1, 2])
         """
         if groups is not None:
-            return self.decide(np.exp(self._log_proba_of_subjects(X, groups)))
+            return self.decide(self.predict_proba(X, groups))
         stack = self.fitted_.stack
         rule = self._class_prior, self._plug_in
         decide = self._decider()
@@ -171,11 +172,9 @@ class PredictionMethods(FittedClassifier):
         """
         level = 1 - checked_level(prob, "prob")
         logs, subjects = self._subject_log_likelihood(X, groups)
-        prior = self.fitted_.stack.prior(self._class_prior).T
-        with np.errstate(divide="ignore", invalid="ignore"):
-            joint = finite(log_softmax(logs + np.log(prior), axis=1))
-        is_most_probable = joint == joint.max(axis=1, keepdims=True)
-        is_plausible = mid_p_values(np.where(prior > 0, logs, -np.inf)) > level
+        posterior = self._log_posterior(logs)
+        is_most_probable = posterior == posterior.max(axis=1, keepdims=True)
+        is_plausible = mid_p_values(np.where(posterior > -np.inf, logs, -np.inf)) > level
         return (is_most_probable | is_plausible)[subjects]
 
     def decide(self, probabilities: Floats) -> np.ndarray:
@@ -414,11 +413,10 @@ class PredictionMethods(FittedClassifier):
         """
         return decisions.cost_matrix(self.costs, self.classes_)
 
-    def _log_proba_of_subjects(self, X: Any, groups: Any) -> Floats:
-        logs, subjects = self._subject_log_likelihood(X, groups)
+    def _log_posterior(self, log_likelihood: Floats) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
             log_prior = np.log(self.fitted_.stack.prior(self._class_prior).T)
-            return finite(log_softmax(logs + log_prior, axis=1))[subjects]
+            return finite(log_softmax(log_likelihood + log_prior, axis=1))
 
     def _decider(self) -> Callable[[Floats], Integers]:
         costs = self.cost_matrix()

@@ -101,9 +101,10 @@ def checked_training(
         if names is not None and (question := spelling_question(cells, given, found)):
             roles.questions.append(f"{question} This fit keeps them apart.")
         schema = _learn_schema(cells, roles, weights, names is not None)
-        declared = cells.grid.value_labels.get(str(getattr(given, "name", "")), {})
+        label = str(getattr(given, "name", None) or "")
+        declared = cells.grid.value_labels.get(label, {})
         class_codes = {code: text for code, text in declared.items() if text in found}
-        schema = replace(schema, class_codes=class_codes)
+        schema = replace(schema, class_codes=class_codes, label=label)
         seen = read_rows(cells, schema.names, schema, warn=False)
         groups = roles.groups
     else:

@@ -27,6 +27,7 @@ from bayes_pp.tables.grid import Grid, Hints
 from bayes_pp.tables.labels import read_groups, row_index
 from bayes_pp.tables.names import split
 from bayes_pp.tables.sources import open_grid
+from bayes_pp.tables.unlabelled import without_labelled_rows
 from bayes_pp.tables.writer import is_stream, write_blocks
 
 
@@ -99,12 +100,16 @@ class _Predictor:
         ):
             if others:  # otherwise position is all that names a row, and an empty one must stay
                 cells = cells.without_blank_rows()
+            if to_label is not None and schema.label not in columns:
+                classes = list(map(str, self.fitted.classes_))
+                cells = without_labelled_rows(cells, schema.label, classes)
             if len(cells):
                 rows = read_rows(cells, columns, schema, self.run.spellings)
                 groups = pd.factorize(read_groups(cells, subject[0]))[0] if subject else None
                 texts = {name: cells.texts[name] for name in carried}
                 if to_label is not None:
                     chosen = self.fitted.rows_to_label(rows, to_label)
+                    self.flagged.update(candidates=len(rows))
                     rows = rows.take(chosen)
                     texts = {"data row": pa.chunked_array([row_index(cells)])} | texts
                     texts = {name: column.take(chosen) for name, column in texts.items()}
@@ -157,8 +162,14 @@ class _Predictor:
 
     def summary(self, source: str) -> Iterator[str]:
         unit = "subject" if self.run.groups else "row"
-        yield f"Classified {counted(self.flagged['decided'], unit)} from {source}."
-        yield "Counts of decisions are biased. For the classes' shares, use bayes-pp prevalence."
+        decided = counted(self.flagged["decided"], unit)
+        if count := self.flagged["candidates"]:
+            yield f"Chose {decided} to label, the most useful first, of {count:,} in {source}."
+        else:
+            yield f"Classified {decided} from {source}."
+            yield (
+                "Counts of decisions are biased. For the classes' shares, use bayes-pp prevalence."
+            )
         if count := self.flagged["declined"]:
             yield f"Declined, and left empty: {counted(count, unit)}."
         if count := self.flagged["incomplete"]:

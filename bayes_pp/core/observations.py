@@ -31,6 +31,7 @@ class Schema(Saved, kind="schema"):
         "non_detect": (),
         "value_labels": (),
         "class_codes": (),
+        "label": (),
     }
 
     names: tuple[str, ...]  # of the features
@@ -42,6 +43,7 @@ class Schema(Saved, kind="schema"):
     non_detect: tuple[str, ...] = ()  # further words for below the detection limit
     value_labels: ValueLabels = field(default_factory=dict)
     class_codes: dict[str, str] = field(default_factory=dict)  # the label's own {code: class}
+    label: str = ""  # its column's name, if it had one
 
     @property
     def columns(self) -> tuple[str, ...]:

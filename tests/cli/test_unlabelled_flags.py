@@ -36,3 +36,18 @@ def test_predict_names_the_rows_to_label(run, few):
     run("fit few.csv --model lda -o model.nc")
     found = pd.read_csv(io.StringIO(run("predict model.nc iris.csv --to-label 4").out))
     assert (found["data row"] - 1).tolist() == load("model.nc").rows_to_label(few, 4).tolist()
+
+
+def test_a_row_that_has_a_label_is_not_chosen(run, few, iris):
+    run("fit few.csv --model lda -o model.nc")
+    chosen = load("model.nc").rows_to_label(few, 4)
+    iris.assign(species=iris.species.where(iris.index.isin(chosen))).to_csv("next.csv", index=False)
+    result = run("predict model.nc next.csv --to-label 4")
+    found = pd.read_csv(io.StringIO(result.out))
+    left = few.drop(chosen)
+    assert list(found["data row"] - 1) == list(left.index[load("model.nc").rows_to_label(left, 4)])
+    assert "of 146 in next.csv" in result.err
+
+
+def test_the_test_rows_do_not_pass_for_unlabelled_ones(run, iris):
+    assert "further rows" in run("evaluate iris.csv --unlabelled ./iris.csv", status=2).err
