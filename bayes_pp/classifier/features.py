@@ -124,7 +124,13 @@ def read_rows(
             levels = cells.category(
                 columns[at], known, schema.value_labels.get(name, {}), spellings
             )
-            if warn and (unseen := sorted(levels.counts.keys() - known)):
+            unseen = sorted(levels.counts.keys() - known)
+            if columns[at] not in cells.grid.categories and _are_codes(list(levels.counts), known):
+                raise InputError(
+                    f"{name!r} holds the codes {listing(unseen, 3)}, but the model knows "
+                    f"{listing(known, 3)}. Write the values as in the training rows."
+                )
+            if warn and unseen:
                 warnings.warn(
                     f"The model knows no {listing(unseen, 3)} in {name!r}, which too few training "
                     "rows had, so that counts as missing.",
@@ -140,6 +146,12 @@ def read_rows(
                 bounds = np.tile(NO_BOUNDS, (1, *X.shape)) if bounds is None else bounds
                 bounds[side, stated, at] = limits[stated]
     return Observations(X, bounds=bounds)
+
+
+def _are_codes(values: Sequence[str], known: Sequence[str]) -> bool:
+    """Whether several numbers stand where a category had only words."""
+    are_numbers = all(map(str.isdecimal, values)) and not any(map(str.isdecimal, known))
+    return are_numbers and min(len(values), len(known)) > 1
 
 
 def subject_codes(X: Any, groups: Any, rows: int) -> Integers:

@@ -237,6 +237,12 @@ def test_labels_that_are_spelt_almost_alike_ask(slip):
         assert len(evaluate(RULE, noise(), y.astype("category")).labels) == 3
 
 
+def test_codes_in_place_of_a_category_s_words_are_refused():
+    fitted = RULE.fit(noise().assign(smoker=np.where(ROWS % 2, "yes", "no")), Y)
+    with pytest.raises(InputError, match="'smoker' holds the codes '1', '2'"):
+        fitted.predict(noise().assign(smoker=ROWS % 2 + 1))
+
+
 def test_transposed_frame_gets_a_hint():
     for X in noise().T, noise().T.reset_index():
         for attempt in RULE.fit, lambda X, y: evaluate(RULE, X, y):

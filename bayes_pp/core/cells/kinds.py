@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from bayes_pp.core.cells.levels import Levels
 from bayes_pp.core.cells.numbers import Notation, is_word
+from bayes_pp.core.cells.subjects import determines
 from bayes_pp.core.limits import MAX_LEVELS
 from bayes_pp.core.types import Floats, Integers, Mask
 
@@ -224,14 +225,8 @@ def restates(values: np.ndarray, classes: Integers) -> bool:
 
     A column that is mostly NaN may agree with the label in its few rows, and still be a finding.
     """
-    own = np.full(classes.max(initial=0) + 1, np.nan)
-    if len(np.unique(values[:50])) > len(own) + 1:
-        return False
     known = ~np.isnan(values)
-    if known.mean() < 0.5:
+    if known.mean() < 0.5 or not determines(classes[known], values[known]):
         return False
-    own[classes[known]] = values[known]
-    if np.any(known & (own[classes] != values)):
-        return False
-    own = own[~np.isnan(own)]
-    return 1 < len(np.unique(own)) == len(own) <= known.sum() / 6
+    distinct = len(np.unique(values[known]))
+    return 1 < distinct == len(np.unique(classes[known])) <= known.sum() / 6
