@@ -21,6 +21,7 @@ from bayes_pp.classifier.features import (
     spelling_question,
     without_codes,
 )
+from bayes_pp.classifier.repeats import find_copies, key_columns
 from bayes_pp.core.blocks import column_extreme
 from bayes_pp.core.codes import (
     as_column,
@@ -33,7 +34,6 @@ from bayes_pp.core.codes import (
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.limits import MAX_WEIGHT
 from bayes_pp.core.observations import Observations, Rows, Schema
-from bayes_pp.core.repeats import find_copies, key_columns
 from bayes_pp.core.types import Floats, Integers
 
 if TYPE_CHECKING:

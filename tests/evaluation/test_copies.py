@@ -9,10 +9,10 @@ from sklearn.datasets import load_iris
 from sklearn.neighbors import KNeighborsClassifier
 
 from bayes_pp import evaluate
+from bayes_pp.classifier.repeats import find_copies
 from bayes_pp.core.copies import are_copied
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.ordering import merged_copies
-from bayes_pp.core.repeats import find_copies
 
 
 def copied_noise(mislabelled, times=2, rows=60):

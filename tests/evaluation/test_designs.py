@@ -31,7 +31,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from bayes_pp import BayesianDiscriminant, InputError, compare, evaluate
-from bayes_pp.core.repeats import find_copies
+from bayes_pp.classifier.repeats import find_copies
 
 X, y = load_iris(return_X_y=True)
 NEAREST = KNeighborsClassifier(1)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bayes_pp.classifier.repeats import find_copies
 from bayes_pp.core.codes import merge_labels, recode
-from bayes_pp.core.repeats import find_copies
 from bayes_pp.core.types import Integers
 from bayes_pp.evaluation.splits import folds
 from bayes_pp.evaluation.splits.folds import TrainTestSplit

@@ -11,10 +11,10 @@ import numpy as np
 
 from bayes_pp.classifier import BayesianDiscriminant
 from bayes_pp.classifier.features import frame_cells, judge_frame, spelling_question
+from bayes_pp.classifier.repeats import find_copies
 from bayes_pp.core.codes import MISSING, factorise, merge_labels, recode
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.labels import in_order
-from bayes_pp.core.repeats import find_copies
 from bayes_pp.core.seeds import generator
 from bayes_pp.core.types import Integers, Seed
 from bayes_pp.evaluation.signals import label_signals

@@ -36,6 +36,11 @@ def key_columns(tables: Sequence[Any], y: Integers) -> list[int]:
     rows = np.sort(np.random.default_rng(0).choice(len(y), min(len(y), KEY_ROWS), replace=False))
     size = tables[0].shape[0]
     parts = rows[rows < size], rows[rows >= size] - size
+    columns = list(range(tables[0].shape[1])[:GLANCE])
+    start = [_safe_indexing(each, columns, axis=1) for each in tables]
+    glance = _stacked(list(map(_safe_indexing, start, parts)))
+    if glance is None or np.sum(_ties(glance) == 0) > MOST_KEYS:  # as in most measurements
+        return []
     if (X := _stacked(list(map(_safe_indexing, tables, parts)))) is None:
         return []
     ties = _ties(X)
