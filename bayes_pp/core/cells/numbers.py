@@ -149,14 +149,20 @@ class Notation:
         return parsed._replace(values=np.where(coded, np.nan, parsed.values))
 
     def _parse_text(self, cells: pa.ChunkedArray) -> Parsed:
-        """Most cells are as a program writes numbers, and those are only cast."""
+        """Most numbers and limits are as a program writes them, and those are only cast."""
         if self.decimal != "," and not self.points_may_group:
-            plain = np.asarray(pc.ascii_is_decimal(pc.utf8_slice_codeunits(cells, 0, 1)))
+            filled = ~np.asarray(pc.is_in(cells, pa.array(self.missing_spellings)))
+            bare = pc.ascii_ltrim(cells, "<")
+            signs = np.asarray(pc.subtract(pc.binary_length(cells), pc.binary_length(bare)))
+            first = pc.utf8_slice_codeunits(pc.ascii_ltrim(bare, "-"), 0, 1)
+            plain = filled & (signs < 2) & np.asarray(pc.ascii_is_decimal(first))
             with suppress(pa.ArrowInvalid):
-                parsed = _exact(pc.if_else(plain, cells, None).cast(pa.float64()))
-                others = self._parse_spelt(cells.filter(~plain))
-                for whole, part in zip(parsed, others, strict=True):
-                    whole[~plain] = part
+                parsed = _exact(pc.if_else(plain, bare, None).cast(pa.float64()))
+                parsed.below[:] = plain & (signs == 1)
+                if (spelt := filled & ~plain).any():
+                    others = self._parse_spelt(cells.filter(spelt))
+                    for whole, part in zip(parsed, others, strict=True):
+                        whole[spelt] = part
                 return parsed
         return self._parse_spelt(cells)
 
