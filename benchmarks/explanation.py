@@ -3,10 +3,14 @@
 Name any of `speed`, `ratios`, `measurements` and `model_check` to run only those.
 """
 
+import os
+import subprocess
 import sys
 import time
 import tracemalloc
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -18,6 +22,7 @@ from threadpoolctl import threadpool_limits
 from bayes_pp import BayesianDiscriminant, evaluate, importance
 from bayes_pp.analysis.stepwise import forward_order
 from benchmarks import panel
+from benchmarks.files import COMMAND
 from benchmarks.publish import publish, table
 
 PAGE = "docs/explanation-methods.md"
@@ -72,6 +77,16 @@ def quickest(job):
     return min(timed(job)[1] for _ in range(2))
 
 
+def commands(X, y, *lines):
+    """The CPU seconds of each command line in turn, with the table in rows.csv."""
+    with TemporaryDirectory() as folder:
+        X.assign(label=y).to_csv(Path(folder, "rows.csv"), index=False)
+        for line in lines:
+            start = sum(os.times()[2:4])  # of child processes
+            subprocess.run([*COMMAND, *line.split()], cwd=folder, check=True, capture_output=True)
+            yield sum(os.times()[2:4]) - start
+
+
 def mixed_table(rows=450):
     """Employee attrition: 27 measurements and categories, with 5% of the cells hidden."""
     X, y = panel.data("attrition")
@@ -106,10 +121,21 @@ def ratios():
     add("`importance`, 450 x 27", ranked, "`evaluate(cv=10)`", validated)
     fitted = quickest(partial(rule.fit, X, y))
     add("`explain`, 100 of those rows", quickest(partial(rule.explain, X[:100])), "a fit", fitted)
+    _, predicted, explained, validated, ranked = commands(
+        X,
+        y,
+        "fit rows.csv --label label -o model.nc",
+        "predict model.nc rows.csv -o plain.csv",
+        "predict model.nc rows.csv -o explained.csv --explain",
+        "evaluate rows.csv --label label --cv 10 --jobs 1",
+        "explain rows.csv --label label --jobs 1",
+    )
+    add("`bayes-pp predict --explain`, 450 x 27", explained, "`bayes-pp predict`", predicted)
+    add("`bayes-pp explain`, 450 x 27", ranked, "`bayes-pp evaluate --cv 10`", validated)
     for size, count in (12, 10), (40, 1), (40, 10), (40, 100), (100, 10), (300, 1):
         X, censored, y = censored_table(size)
         rule.fit(X, y)
-        plain, slow = (timed(partial(rule.explain, one[:count]))[1] for one in (X, censored))
+        plain, slow = (quickest(partial(rule.explain, one[:count])) for one in (X, censored))
         add(f"`explain`, {count} x {size}, a fifth censored", slow, "uncensored", plain)
     header = ["request", "CPU time", "times as long", "as"]
     publish(PAGE, "explain-ratios", table(header, rows))

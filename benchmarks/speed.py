@@ -22,6 +22,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 
 from bayes_pp import BayesianDiscriminant, evaluate, score
+from benchmarks.explanation import mixed_table
 from benchmarks.panel import MIXED, NUMERIC, sizes, split
 from benchmarks.peers import logistic, prepared
 from benchmarks.publish import publish, table
@@ -32,6 +33,13 @@ PEERS = {
     "lda": ("LDA (`lsqr`)", partial(LinearDiscriminantAnalysis, solver="lsqr")),
     "naive": ("GaussianNB", GaussianNB),
 }
+SHAPES = (
+    (2_000_000, 4, 2),
+    (1_000_000, 10, 3),
+    (500_000, 16, 30),
+    (300_000, 64, 2),
+    (40_000, 500, 3),
+)
 MASS = """
 library(MASS); table <- read.csv(commandArgs(TRUE), header = FALSE)
 X <- as.matrix(table[, -1]); y <- factor(table[, 1])
@@ -145,21 +153,22 @@ def peers():
 
 
 def shapes():
-    """How many times as fast as scikit-learn `qda` and `lda` predict, on other tall tables."""
+    """How many times as fast as scikit-learn `qda` and `lda` predict, on other large tables."""
+    columns = {
+        "`qda`": ("qda", "predictive", "predict_proba"),
+        "`lda`": ("lda", "predictive", "predict_proba"),
+        "plug-in `lda`": ("lda", "plug-in", "predict_proba"),
+        "its `predict`": ("lda", "plug-in", "predict"),
+    }
     rows = []
-    for shape in [(2_000_000, 4, 2), (1_000_000, 10, 3), (500_000, 16, 30), (300_000, 64, 2)]:
+    for shape in SHAPES:
         X, y = overlapping_classes(*shape)
         rows.append([f"{len(X):,} x {shape[1]}", shape[2]])
-        for model, rule in ("qda", "predictive"), ("lda", "predictive"), ("lda", "plug-in"):
-            fits = (
-                one.fit(X[:20_000], y[:20_000])
-                for one in (PEERS[model][1](), BayesianDiscriminant(model, rule=rule))
-            )
-            rows[-1].append(
-                f"{np.divide(*seconds(*(partial(one.predict_proba, X) for one in fits))):.2f}"
-            )
-    header = ["table", "classes", "`qda`", "`lda`", "plug-in `lda`"]
-    publish(PAGE, "shapes", table(header, rows))
+        for model, rule, method in columns.values():
+            pair = PEERS[model][1](), BayesianDiscriminant(model, rule=rule)
+            jobs = (partial(getattr(one.fit(X[:20_000], y[:20_000]), method), X) for one in pair)
+            rows[-1].append(f"{np.divide(*seconds(*jobs)):.2f}")
+    publish(PAGE, "shapes", table(["table", "classes", *columns], rows))
 
 
 def _default(X, y, new):
@@ -226,13 +235,16 @@ def corners():
 
 def leave_one_out():
     """The default refits for every row, on as many cores as pay."""
+    tables = {
+        "150 x 4": overlapping_classes(150, 4, 3),
+        "600 x 10": overlapping_classes(600, 10, 3),
+        "450 x 27, with categories and 5% missing": mixed_table(),
+    }
     rows = []
-    for count, size in ((150, 4), (600, 10)):
-        X, y = overlapping_classes(count, size, 3)
-        jobs = (
-            partial(evaluate, BayesianDiscriminant(), X, y, cv="loo", n_jobs=n) for n in (1, None)
-        )
-        rows.append([f"{count:,} x {size}", *map(duration, seconds(*jobs, turns=1, at_least=0))])
+    for name, (X, y) in tables.items():
+        run = partial(evaluate, BayesianDiscriminant(), X, y, cv="loo")
+        times = seconds(partial(run, n_jobs=1), run, turns=1, at_least=0)
+        rows.append([name, *map(duration, times)])
     publish(PAGE, "leave-one-out", table(["table", "`n_jobs=1`", "by default"], rows))
 
 
