@@ -65,7 +65,8 @@ class FullFamily:
     def discriminants(self) -> tuple[Floats, Floats]:
         """Slopes and intercepts of the plug-in log odds against the first class, if `shared`."""
         offsets = self.means[1:] - self.means[0]
-        slopes = offsets @ self.inverse_scales[0, 0] * self.student.divisor[0]
+        weighted = offsets @ self.whitening[0].T * self.precisions[0]
+        slopes = weighted @ self.whitening[0] * self.student.divisor[0]
         return slopes, -np.vecdot(slopes, self.means[0] + offsets / 2)
 
     def is_beyond(self, rows: Observations, tail: float) -> Mask:
