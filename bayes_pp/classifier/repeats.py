@@ -1,6 +1,7 @@
 """The rows of a user's table that are copies of each other."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,15 @@ def key_columns(tables: Sequence[Any], y: Integers) -> list[int]:
     """The columns, nearly all of whose values differ, that alone tell copied rows apart."""
     if not _are_dense(tables):
         return []
-    rows = np.sort(np.random.default_rng(0).choice(len(y), min(len(y), KEY_ROWS), replace=False))
+    rows = np.arange(len(y))
+    if len(y) > KEY_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(len(y), KEY_ROWS, replace=False))
     size = tables[0].shape[0]
     parts = rows[rows < size], rows[rows >= size] - size
-    columns = list(range(tables[0].shape[1])[:GLANCE])
-    start = [_safe_indexing(each, columns, axis=1) for each in tables]
-    glance = _stacked(list(map(_safe_indexing, start, parts)))
+    glance = _stacked(list(map(partial(_take, width=GLANCE), tables, parts)))
     if glance is None or np.sum(_ties(glance) == 0) > MOST_KEYS:  # as in most measurements
         return []
-    if (X := _stacked(list(map(_safe_indexing, tables, parts)))) is None:
+    if (X := _stacked(list(map(_take, tables, parts)))) is None:
         return []
     ties = _ties(X)
     varied = ties.argsort(kind="stable")
@@ -79,6 +80,15 @@ def _differ_at_a_glance(tables: Sequence[Any]) -> bool:
     varied = np.argsort(_ties(start))[:GLANCE].tolist()
     X = _stacked([_safe_indexing(each, varied, axis=1) for each in tables])
     return X is not None and bool(np.diff(np.sort(_fingerprints(X))).all())
+
+
+def _take(table: Any, rows: Integers, width: int | None = None) -> Any:
+    """Some rows of the first columns. scikit-learn's indexing would slow a small fit by a third."""
+    if type(table) is np.ndarray:
+        return table[rows, :width]
+    if width:
+        table = _safe_indexing(table, list(range(table.shape[1])[:width]), axis=1)
+    return _safe_indexing(table, rows)
 
 
 def _are_dense(tables: Sequence[Any]) -> bool:
