@@ -216,6 +216,12 @@ def test_counter_of_any_step_asks_where_it_tells_the_class(values):
     assert "tally" in outcome(X, Y[order])[0]
 
 
+def test_a_dose_in_even_steps_is_a_feature():
+    dose = np.linspace(0, 5, 60)
+    died = dose + np.random.default_rng(0).logistic(scale=0.4, size=60) > 2.5
+    assert "dose" in outcome(noise().assign(dose=dose), np.where(died, "dead", "alive"))[0]
+
+
 @pytest.mark.parametrize("spell", [int, "run {}".format])
 def test_four_batches_within_the_classes_ask(spell):
     X = noise().assign(lot=list(map(spell, ROWS // 15)))

@@ -187,9 +187,11 @@ def step_evenly(X: Floats) -> Mask:
 
 
 def stand_in_runs(classes: Integers) -> bool:
-    """Whether the class changes from row to row under half as often as by chance."""
-    shares = np.bincount(classes) / len(classes)
-    return bool(np.mean(np.diff(classes) != 0) < (1 - shares @ shares) / 2)
+    """Whether each run of one class is long, or the whole class. Along a dose they mingle."""
+    starts = np.flatnonzero(np.diff(classes, prepend=-1))
+    lengths = np.diff(starts, append=len(classes))
+    whole = np.bincount(classes)[classes[starts]]
+    return bool(np.all(lengths >= np.minimum(whole, 5)))
 
 
 def why_perhaps_identifier(
