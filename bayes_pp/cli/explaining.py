@@ -11,7 +11,7 @@ from bayes_pp.cli.findings import Findings
 from bayes_pp.cli.paths import check_output
 from bayes_pp.core.errors import InputError
 from bayes_pp.core.observations import Observations
-from bayes_pp.evaluation.features.description import Description
+from bayes_pp.evaluation.features.description import RuleDescription
 from bayes_pp.evaluation.features.importance import importance
 
 
@@ -32,7 +32,7 @@ def explain(run: Explain) -> None:
             n_jobs=run.jobs,
             **settings.folds(run),
         )
-    described = Description.of(result.classifier)
+    described = RuleDescription.of(result.classifier)
     findings = Findings.of(result, run.data, table)
     findings.sections = described.sections()
     findings.fields = described.to_dict()

@@ -21,7 +21,7 @@ FOLDS = 10  # to score a threshold on other rows than chose it
 VARIANCE_INFLATION = 1.3  # a chosen threshold varies more between samples than a fitted rule does
 
 type Costs = Mapping[tuple[Any, Any], float] | None
-type Prevalence = Mapping[Any, float] | float | None
+type ClassShares = Mapping[Any, float] | float | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from bayes_pp.core.codes import factorise, merge_labels
 from bayes_pp.core.errors import InputError, listing
 from bayes_pp.core.types import Seed
 from bayes_pp.evaluation.cases import as_cases
-from bayes_pp.evaluation.deciding import Costs, DecisionSettings, Prevalence
+from bayes_pp.evaluation.deciding import ClassShares, Costs, DecisionSettings
 from bayes_pp.evaluation.fitting import check_classifier, decisions, final_step, is_pairwise
 from bayes_pp.evaluation.jobs import Runner, reason
 from bayes_pp.evaluation.model_check import check_against, require_posterior
@@ -45,7 +45,7 @@ def evaluate(
     positive: Any = None,
     threshold: float | str | None = None,
     costs: Costs = None,
-    prevalence: Prevalence = None,
+    prevalence: ClassShares = None,
     sets: float | None = None,
     check_model: bool = False,
     random_state: Seed = None,
@@ -282,7 +282,7 @@ def compare(
     positive: Any = None,
     threshold: float | str | None = None,
     costs: Costs = None,
-    prevalence: Prevalence = None,
+    prevalence: ClassShares = None,
     sets: float | None = None,
     rope: float = DEFAULT_ROPE,
     random_state: Seed = None,

@@ -14,7 +14,7 @@ from bayes_pp.core.labels import declared_order, in_order
 from bayes_pp.core.types import Mask
 from bayes_pp.evaluation.answers import read_answers, spread
 from bayes_pp.evaluation.cases import as_cases
-from bayes_pp.evaluation.deciding import Costs, DecisionSettings, Prevalence, positive_places
+from bayes_pp.evaluation.deciding import ClassShares, Costs, DecisionSettings, positive_places
 from bayes_pp.evaluation.markers import Marker, for_each
 from bayes_pp.evaluation.metrics.predictions import Predictions, named_index
 from bayes_pp.evaluation.pooling.subgroups import Subgroups
@@ -43,7 +43,7 @@ def score(
     positive: Any = None,
     threshold: Any = None,
     costs: Costs = None,
-    prevalence: Prevalence = None,
+    prevalence: ClassShares = None,
     rope: float = DEFAULT_ROPE,
 ) -> Any:
     """Measure predictions of rows that their rule was not trained on, or a raw marker.

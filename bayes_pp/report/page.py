@@ -24,7 +24,7 @@ from bayes_pp.evaluation import (
     Sources,
     TextTable,
 )
-from bayes_pp.evaluation.features.description import Description
+from bayes_pp.evaluation.features.description import RuleDescription
 from bayes_pp.evaluation.features.result import Importance
 from bayes_pp.evaluation.results.comparison import rules_of
 from bayes_pp.report import pictures
@@ -148,7 +148,7 @@ def _fitted_rule(rules: Mapping[str, Any], X: Any, y: Any) -> dict[str, Any]:
             return {
                 "fitted": printable(name),
                 "classifier": pictures.of_classifier(rule.classifier, *shown),
-                "description": Description.of(rule.classifier).sections(),
+                "description": RuleDescription.of(rule.classifier).sections(),
             }
     return {"classifier": [], "description": []}
 

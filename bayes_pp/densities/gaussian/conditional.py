@@ -14,7 +14,7 @@ _SMALL = 10  # up to this size, inverting all matrices at once beats LAPACK's on
 _FEW_NUMBERS = 100_000  # in a block: padding so few costs less than the calls for another block
 
 # Rows, the (row, value) positions of their missing features, and which of those are only padding.
-type Block = tuple[Integers, Integers, Mask]
+type MissingBlock = tuple[Integers, Integers, Mask]
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def bounds_and_sides(bounds: Floats) -> tuple[Floats, Floats]:
     return np.where(above, bounds[0], np.where(below, bounds[1], 0)), 1.0 * below - above
 
 
-def by_missing_count(missing: Mask, densities: int) -> Iterator[Block]:
+def by_missing_count(missing: Mask, densities: int) -> Iterator[MissingBlock]:
     """Blocks of rows that lack equally many features, once a small block's rows are padded."""
     counts = missing.sum(axis=1)
     waiting = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]

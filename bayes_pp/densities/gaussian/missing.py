@@ -14,7 +14,7 @@ from scipy.sparse import csc_array
 from bayes_pp.core.observations import Rows
 from bayes_pp.core.types import Floats
 from bayes_pp.densities.gaussian.conditional import (
-    Block,
+    MissingBlock,
     by_missing_count,
     condition_on_ranges,
     isolate,
@@ -96,7 +96,7 @@ def completed(
     return Completed(statistics, X, added.sum(axis=0))
 
 
-def _impute(rows: Rows, family: Family, blocks: list[Block]) -> tuple[Floats, Floats]:
+def _impute(rows: Rows, family: Family, blocks: list[MissingBlock]) -> tuple[Floats, Floats]:
     """The rows with conditional means, and each class's summed conditional covariance.
 
     The formulas are those of `given_observed`, for each row's own class alone.

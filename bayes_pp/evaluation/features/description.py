@@ -22,7 +22,7 @@ CLASSES = 12
 
 
 @dataclass(frozen=True)
-class Description:
+class RuleDescription:
     canonical: Canonical | None  # None for a density of the user's that cannot simulate
     formula: Formula | None  # None for a rule that is not linear
     features: int

@@ -17,7 +17,7 @@ from bayes_pp.evaluation.features.result import Importance, Performance, Worth
 from bayes_pp.evaluation.features.trials import (
     LENGTHS,
     MOST_RANKED,
-    Fold,
+    FoldResult,
     Trial,
     shortest,
     try_fold,
@@ -115,7 +115,7 @@ def importance(
 
 
 def _gathered(
-    plan: ValidationPlan, folds: list[Fold], whole: Trial, lengths: list[int], rope: float
+    plan: ValidationPlan, folds: list[FoldResult], whole: Trial, lengths: list[int], rope: float
 ) -> Importance:
     def pooled(by_fold: Any) -> Predictions:
         proba = np.concatenate(list(by_fold))

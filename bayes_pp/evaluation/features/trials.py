@@ -105,7 +105,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Fold:
+class FoldResult:
     """One fit's (row, label) probabilities for its held-out rows. Features go by name."""
 
     by_length: dict[Length, Floats]
@@ -125,7 +125,7 @@ def try_fold(
     lengths: list,
     rope: float,
     seed: int,
-) -> Fold:
+) -> FoldResult:
     trial = Trial(rule, sample, train, test, seed)
     features = np.array(trial.fitted.features, dtype=object)
     by_length = trial.listed(lengths)
@@ -150,7 +150,9 @@ def try_fold(
         credits = dict(zip(without, shares.T, strict=True))
     shortlist = list(features[trial.first(chosen)])
     short = trial.refitted(chosen) if chosen and chosen < len(features) else by_length[chosen]
-    return Fold(by_length, shortlist, short, together, without, credits, trial.rule.diagnostics_)
+    return FoldResult(
+        by_length, shortlist, short, together, without, credits, trial.rule.diagnostics_
+    )
 
 
 def shortest(losses: dict[Length, Floats], rope: float) -> Length:

@@ -37,7 +37,7 @@ def _log(values: Any) -> Floats:
 
 
 @dataclass(frozen=True)
-class Normal:
+class NormalLikelihood:
     """(source,) `values` that are normal about the true ones, with known standard `errors`."""
 
     values: Floats
@@ -71,7 +71,7 @@ class Normal:
 
 
 @dataclass(frozen=True)
-class Binomial:
+class BinomialLikelihood:
     """(source,) `hits` in `trials`, whose logits are pooled. Neither need be whole.
 
     Unlike a normal approximation, this stays right for a source without a single error.
@@ -97,7 +97,7 @@ class Binomial:
         return np.sqrt(1 / (self.hits + 0.5) + 1 / (self.trials - self.hits + 0.5))
 
     def log_marginal(self, mu: Floats, tau: Floats) -> Floats:
-        """As in `Normal`, by adaptive Gauss-Hermite quadrature."""
+        """As in `NormalLikelihood`, by adaptive Gauss-Hermite quadrature."""
         mode, width = self._peak(mu, tau)
         terms = [
             np.log(weight) + node**2 / 2 + self._log_joint(mode + width * node, mu, tau)
@@ -107,7 +107,7 @@ class Binomial:
         return peak + np.log(np.exp(terms - peak).sum(axis=0) * width / tau)
 
     def true_value(self, source: int, mu: Floats, tau: Floats, scores: Floats) -> Floats:
-        own = Binomial(self.hits[source], self.trials[source])
+        own = BinomialLikelihood(self.hits[source], self.trials[source])
         mode, width = own._peak(mu, tau)
         grid = mode[:, None] + width[:, None] * np.linspace(-6, 6, 37)
         return invert(grid, own._log_joint(grid, mu[:, None], tau[:, None]), scores)

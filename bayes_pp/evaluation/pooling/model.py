@@ -15,7 +15,7 @@ from bayes_pp.core.types import Floats
 from bayes_pp.evaluation.metrics.estimates import DRAWS, Estimate, normal_lattice
 from bayes_pp.evaluation.metrics.metric import Bounds, Link
 from bayes_pp.evaluation.pooling.grids import invert, zoom
-from bayes_pp.evaluation.pooling.likelihoods import Binomial, Normal
+from bayes_pp.evaluation.pooling.likelihoods import BinomialLikelihood, NormalLikelihood
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -31,13 +31,17 @@ FAR = 1_000  # times the largest plausible tau
 
 @dataclass(frozen=True)
 class RandomEffects:
-    likelihood: Normal | Binomial
+    likelihood: NormalLikelihood | BinomialLikelihood
     link: Link
     bounds: Bounds  # of the metric; a true value beyond one is taken to lie on it
 
     @classmethod
     def of(cls, estimates: Sequence[Estimate], link: Link, bounds: Bounds) -> Self:
-        read: Any = {"logit": Binomial.of, "log": Normal.of_logs, "identity": Normal.of}[link]
+        read: Any = {
+            "logit": BinomialLikelihood.of,
+            "log": NormalLikelihood.of_logs,
+            "identity": NormalLikelihood.of,
+        }[link]
         return cls(read(estimates), link, bounds)
 
     @property
@@ -62,7 +66,7 @@ class RandomEffects:
             mu = pm.Logistic("mu", 0, LOGIT_SCALE) if self.link == "logit" else pm.Flat("mu")
             tau = pm.HalfStudentT("tau", nu=nu, sigma=scale)
             theta = mu + tau * pm.Normal("offset", dims="source")
-            if isinstance(data, Binomial):
+            if isinstance(data, BinomialLikelihood):
                 hits = {"observed": data.hits, "dims": "source"}
                 pm.CustomDist("hits", theta, data.trials, logp=_binomial_logp, **hits)
             else:
