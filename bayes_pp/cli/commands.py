@@ -328,6 +328,9 @@ class Prevalence(SavedModel, Reading, Output):
     by: str | None = flag("Columns", "COL", "Several batches in one file.")
     groups: str | None = flag("Columns", "COL", "Subjects; one's rows count as one.")
     seed: int = flag("Model", "N", "Seeds the sampling.", default=0, min=0)
+    out: Path | None = flag(
+        "Output", "OUT.csv", "Write each row's probabilities, given its batch.", "-o", "--output"
+    )
 
 
 # The module that runs each, in a function of the command's name.

@@ -74,6 +74,14 @@ def feature_columns(grid: Grid, features: list[str], wanted: int) -> list[str]:
         ) from None
 
 
+def beside(carried: dict[str, Any], added: dict[str, Any]) -> pa.Table:
+    """The input's columns and then the answers, renamed if they would replace one of those."""
+    suffix = ""
+    while any(name + suffix in carried for name in added):
+        suffix += "_new"
+    return pa.table(carried | {name + suffix: cells for name, cells in added.items()})
+
+
 def _spelled(sets: Mask, labels: list[str]) -> pa.Array:
     distinct, which = np.unique(sets, axis=0, return_inverse=True)
     return pa.array([" | ".join(compress(labels, kept)) for kept in distinct]).take(which)
@@ -155,10 +163,7 @@ class _Predictor:
         self.flagged.update(decided=len(codes), declined=int((codes < 0).sum()))
         incomplete = np.isnan(X.at_limits).any(axis=1)
         self.flagged.update(atypical=int(atypical.sum()), incomplete=int(incomplete.sum()))
-        suffix = ""
-        while any(name + suffix in carried for name in added):
-            suffix += "_new"
-        return pa.table(carried | {name + suffix: cells for name, cells in added.items()})
+        return beside(carried, added)
 
     def summary(self, source: str) -> Iterator[str]:
         unit = "subject" if self.run.groups else "row"

@@ -39,7 +39,7 @@ def prevalence_of(
     rng = classifier._generator(0 if seed is None else seed)
     subjects: Integers = np.arange(len(scored))
     if groups is not None:
-        subjects = factorise_complete(groups, "groups", len(scored))[1]
+        subjects = factorise_complete(groups, "`groups`", len(scored))[1]
 
     def estimate(rows: Floats, subjects: Integers) -> Prevalence:
         logs = rows[:, :-2]
@@ -71,10 +71,8 @@ def prevalence_of(
     # Subjects are often numbered anew in each batch.
     subjects = np.unique(subjects * len(names) + codes, return_inverse=True)[1]
     whole = estimate(scored, subjects)
-    parts = {
-        name: estimate(
-            scored[codes == at], np.unique(subjects[codes == at], return_inverse=True)[1]
-        )
-        for at, name in enumerate(names)
-    }
-    return replace(whole, by=Parts(parts))
+    parts = Parts()
+    parts.rows = [np.flatnonzero(codes == at) for at in range(len(names))]
+    for name, rows in zip(names, parts.rows, strict=True):
+        parts[name] = estimate(scored[rows], np.unique(subjects[rows], return_inverse=True)[1])
+    return replace(whole, by=parts)

@@ -74,6 +74,17 @@ def test_a_huge_batch_leaves_the_doubt_about_the_classifier():
     assert widths[0] > 3 * widths[1] > 0.1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_huge_batch_of_distinct_classes_reaches_no_false_mode(seed):
+    def heavy_tailed(counts, seed):
+        y = np.arange(3).repeat(counts)
+        return 3 * CENTRES[y] + np.random.default_rng(seed).standard_t(5, (len(y), 3)), y
+
+    clf = BayesianDiscriminant("lda").fit(*heavy_tailed([200, 200, 200], seed))
+    result = clf.estimate_prevalence(heavy_tailed([4000, 10_000, 6000], seed + 9)[0])
+    np.testing.assert_allclose(ends(result)[1], [0.2, 0.5, 0.3], atol=0.015)
+
+
 @pytest.mark.parametrize("scored", [True, False])
 def test_nuts_on_the_pymc_model_agrees_with_the_fast_path(batch, scored):
     from bayes_pp.mcmc.backends.flat import FlatModel
@@ -104,6 +115,13 @@ def test_an_unknown_class_gets_its_share_and_is_announced(clf, batch):
     assert "not a mixture" in result.headline
     assert batch.is_mixture
     assert batch.unknown.estimate < 0.02
+
+
+def test_a_batch_of_nothing_but_an_unknown_class(clf):
+    unknown = clf.estimate_prevalence(draw([0, 0, 0, 2000], 1)[0]).unknown
+    # All rows are unusual, so the known share is about exponential, with mean 1 / rows.
+    assert 1 - unknown.lower == pytest.approx(-np.log(0.025) / 2000, rel=0.3)
+    assert unknown.lower < unknown.estimate < unknown.upper
 
 
 def test_outliers_in_training_do_not_hide_an_unknown_class():
@@ -166,6 +184,7 @@ def test_several_batches_in_one_table(clf, tmp_path):
     np.testing.assert_allclose(
         ends(result.by["May"]), ends(clf.estimate_prevalence(X[:100])), atol=0.03
     )
+    np.testing.assert_array_equal(result.proba[:100], result.by["May"].proba)
     assert not json.loads(json.dumps(result.to_dict()))["by"]["<June>"]["is_mixture"]
     assert result.idata.posterior["prevalence_by"].dims[2:] == ("batch", "class_label")
     assert "no mixture" in plots.prevalence(result).get_legend().get_texts()[0].get_text()

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 
 from bayes_pp import load
 
@@ -7,11 +8,15 @@ def test_the_command_gives_the_librarys_shares(run, iris):
     run("fit iris.csv -o model.nc")
     batch = iris[:100].assign(week=["01", "02"] * 50, plant=np.arange(100) // 4)
     batch.to_csv("batch.csv", index=False)
-    found = run("prevalence model.nc batch.csv --by week --groups plant --json").json
+    found = run("prevalence model.nc batch.csv --by week --groups plant --json -o rows.csv").json
     expected = load("model.nc").estimate_prevalence(batch, groups="plant", by="week")
     assert found["by"]["01"]["n_subjects"] == 25
     for label, share in expected.by["02"].prevalence.items():
         assert abs(found["by"]["02"]["prevalence"][label]["estimate"] - share.estimate) < 0.01
+    rows = pd.read_csv("rows.csv", dtype={"week": str})
+    assert rows["week"].tolist() == batch["week"].tolist()
+    np.testing.assert_allclose(rows.filter(like="p_"), expected.proba, atol=0.01)
+    assert "overwrite" in run("prevalence model.nc batch.csv -o batch.csv", status=2).err
     assert "no column" in run("prevalence model.nc batch.csv --by month", status=2).err
 
 

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import betaln, softmax
 
 from bayes_pp.analysis.shares import hamiltonian
-from bayes_pp.analysis.shares.mixture import ShareModel, in_cells
+from bayes_pp.analysis.shares.mixture import ShareModel, in_cells, most_likely
 from bayes_pp.core.types import Floats
 from bayes_pp.stacking.baseline import LEVELS, Baseline
 from bayes_pp.stacking.stack import Stack
 
-UNKNOWN_PRIOR = 0.2, 2.0  # a Beta: most batches hold next to none, and some hold many
-PROPOSALS = 20_000
+UNKNOWN_PRIOR = 0.1  # a in Beta(a, 1): most batches hold next to none, and some hold many
+PRIOR_UNUSUAL = 2.0  # rows, with as many usual ones as give a level's nominal rate
+GRID = 2000
 MISMATCH = 3.5  # standard errors
 MISMATCH_IF_INCOMPLETE = 1.5  # since missing values make it likely
 NEGLIGIBLE = 0.005  # an unknown share
@@ -67,13 +68,17 @@ def _set_aside(
     sizes = stack.label_counts + 0.5 if baseline is None else baseline.counts.sum(axis=0)
     rates = np.outer(1.5 * (1 - LEVELS), sizes > 0) if baseline is None else baseline.unusual
     unusual = atypicality > LEVELS[:, None]
-    rough = _most_likely(*in_cells(logs, weights * np.where(unusual.any(axis=0), 1e-9, 1)))
+    rough = most_likely(*in_cells(logs, weights * np.where(unusual.any(axis=0), 1e-9, 1)))
     size = 1 / float(rough**2 @ (1 / sizes))
+    worth = size + PRIOR_UNUSUAL / (1 - LEVELS)
+    expected = (size * rates @ rough + PRIOR_UNUSUAL) / worth
     by_level = [
-        _unknown(weights @ flagged, weights.sum(), rate, size, rng)
-        for flagged, rate in zip(unusual, rates @ rough, strict=True)
+        _unknown(weights @ flagged, weights @ ~flagged, rate, rows, rng)
+        for flagged, rate, rows in zip(unusual, expected, worth, strict=True)
     ]
-    level = int(np.argmax([max(surely(draws), NEGLIGIBLE) for draws in by_level]))
+    # Taking whichever level finds more would overstate the share, so the lower must surely do so.
+    far, near = by_level
+    level = int(surely(near) > (np.median(far) if surely(far) > NEGLIGIBLE else NEGLIGIBLE))
     unknown = by_level[level]
     if surely(unknown) <= NEGLIGIBLE:
         return unknown, weights
@@ -84,32 +89,23 @@ def _set_aside(
     )
 
 
-def _most_likely(scores: Floats, counts: Floats) -> Floats:
-    """(class,) shares by EM, with the scores taken as they are (Saerens et al., 2002)."""
-    shares = np.ones(scores.shape[1])
-    for _ in range(30):
-        shares = shares * (counts / (scores @ shares) @ scores) + 0.5
-        shares /= shares.sum()
-    return shares
-
-
 def _unknown(
-    unusual: float, total: float, rate: float, size: float, rng: np.random.Generator
+    unusual: float, usual: float, rate: float, size: float, rng: np.random.Generator
 ) -> Floats:
-    """Draws of the unknown share.
+    """Draws of the unknown share, from a grid.
 
-    Unknown rows are unusual, and known ones are so at a `rate` that `size` baseline rows showed.
-    So the batch's rate is unknown + (1 - unknown) rate. The draws are resampled by importance.
+    Unknown rows are unusual, and known ones are so at a `rate` that `size` rows showed. So the
+    batch's rate is unknown + (1 - unknown) rate. With a Beta of that mean and variance, the count
+    of `unusual` rows is beta-binomial.
     """
-    unknown = rng.beta(*UNKNOWN_PRIOR, PROPOSALS)
-    overall = rng.beta(unusual + 1, max(total - unusual, 0) + 1, PROPOSALS)
-    unknown[0] = overall[0] / 2  # so that one is possible
-    of_known = (overall - unknown) / (1 - unknown)
-    possible = of_known > 0
-    unknown = unknown[possible]
-    of_known = of_known[possible]
-    logs = rate * size * np.log(of_known) + ((1 - rate) * size + 10) * np.log1p(-of_known)
-    chances = softmax(logs - np.log1p(-unknown))
+    edges = np.sin(np.linspace(0, np.pi / 2, GRID + 1)) ** 2  # finer at both ends
+    unknown = edges[:-1]
+    mean = unknown + (1 - unknown) * rate
+    concentration = mean * (size + 1) / ((1 - unknown) * rate) - 1
+    a = concentration * mean
+    b = concentration - a
+    prior = np.diff(edges**UNKNOWN_PRIOR)
+    chances = softmax(np.log(prior) + betaln(a + unusual, b + usual) - betaln(a, b))
     return rng.choice(unknown, hamiltonian.CHAINS * hamiltonian.DRAWS, p=chances)
 
 
@@ -119,7 +115,7 @@ def _excess_impurity(scores: Floats, counts: Floats, baseline: Baseline) -> floa
     Hybrids are, and so are rows that lack features. The measure is the scores' Gini impurity.
     """
     sizes = baseline.counts.sum(axis=0)
-    shares = _most_likely(scores, counts)
+    shares = most_likely(scores, counts)
     impurity = 1 - np.square(baseline.scores).sum(axis=1)
     means = impurity @ baseline.counts / sizes
     variances = impurity**2 @ baseline.counts / sizes - means**2 + 0.01

@@ -17,9 +17,10 @@ ACCEPTANCE = 0.85
 
 
 @np.errstate(all="ignore")  # a step that overflows is rejected
-def sample(log_density: LogDensity, size: int, rng: np.random.Generator) -> Floats:
+def sample(log_density: LogDensity, start: Floats, rng: np.random.Generator) -> Floats:
     """(chain x draw, size), chain after chain. The curvature at the mode is the mass matrix."""
-    mode, root = _laplace(log_density, size)
+    size = len(start)
+    mode, root = _laplace(log_density, start)
     point = mode + 0.5 * rng.standard_normal((CHAINS, size)) @ root
     value, gradient = log_density(point)
     step = 0.4
@@ -46,14 +47,15 @@ def sample(log_density: LogDensity, size: int, rng: np.random.Generator) -> Floa
     return np.stack(draws[WARM_UP:], axis=1).reshape(-1, size)
 
 
-def _laplace(log_density: LogDensity, size: int) -> tuple[Floats, Floats]:
-    """The mode, and a root of the covariance of the normal approximation there."""
+def _laplace(log_density: LogDensity, start: Floats) -> tuple[Floats, Floats]:
+    """The mode near `start`, and a root of the covariance of the normal approximation there."""
+    size = len(start)
 
     def loss(point: Floats) -> tuple[float, Floats]:
         value, gradient = log_density(point[None])
         return -value[0], -gradient[0]
 
-    mode = minimize(loss, np.zeros(size), jac=True, method="L-BFGS-B", bounds=[(-15, 15)] * size).x
+    mode = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-15, 15)] * size).x
     curvature = (log_density(mode[None])[1] - log_density(mode + 1e-5 * np.eye(size))[1]) / 1e-5
     precisions, directions = np.linalg.eigh(curvature)
     return mode, (directions / np.sqrt(precisions.clip(0.3))).T

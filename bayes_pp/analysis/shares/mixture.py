@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     import pymc
 
 # Chosen on the development data of benchmarks/panel.py.
-LABEL_WORTH = 0.55  # of a held-out score, which is of a fold's fit and helped to choose the model
+LABEL_WORTH = 0.3  # of a held-out score, which is of a fold's fit and helped to choose the model
+MOST_PER_LABEL = 100  # subjects that a batch counts for, per baseline subject of one class
+MOST_PER_ROW = 0.55  # without a baseline, per training row
 POWER_SD = 0.6  # of its logarithm
 OFFSET_SD = 0.4
 MOST_CELLS = 400
@@ -35,11 +37,10 @@ class ShareModel:
     def of(cls, scores: Floats, counts: Floats, baseline: Baseline) -> Self:
         """From the batch's cells.
 
-        The baseline cannot rule out a rate of errors of 1 / its size, so the batch counts for no
-        more rows than would resolve that.
+        A far larger batch than the baseline would outvote it wherever the model is slightly off.
         """
         size = 1 / np.mean(1 / baseline.counts.sum(axis=0))
-        counts = counts / (1 + counts.sum() / (10 * size**2))
+        counts = counts * min(MOST_PER_LABEL * size / counts.sum(), 1)
         return cls(
             np.log(np.vstack([scores, baseline.scores]).T).copy(),
             np.pad(counts, (0, len(baseline.scores))),
@@ -49,14 +50,16 @@ class ShareModel:
     @classmethod
     def tempered(cls, scores: Floats, counts: Floats, label_counts: Floats) -> Self:
         """Without a baseline, the batch counts for fewer rows than trained the classifier."""
-        most = LABEL_WORTH * len(label_counts) / np.mean(1 / (label_counts + 0.5))
+        most = MOST_PER_ROW * len(label_counts) / np.mean(1 / (label_counts + 0.5))
         return cls(np.log(scores.T), counts / (1 + counts.sum() / most), None)
 
     def sample(self, rng: np.random.Generator) -> Floats:
         """(draw, class) shares."""
         classes = len(self.logs)
-        size = classes if self.labelled is None else 2 * classes + 1
-        shares = np.exp(hamiltonian.sample(self.log_density, size, rng)[:, :classes])
+        # From equal shares, a large batch can lead to a false mode, of low power and wrong shares.
+        logits = np.log(most_likely(np.exp(self.logs.T), self.batch))
+        start = np.pad(logits - logits.mean(), (0, 0 if self.labelled is None else classes + 1))
+        shares = np.exp(hamiltonian.sample(self.log_density, start, rng)[:, :classes])
         return shares / shares.sum(axis=1, keepdims=True)
 
     def log_density(self, point: Floats) -> tuple[Floats, Floats]:
@@ -132,6 +135,15 @@ class ShareModel:
                 pm.Potential("baseline", (self.labelled * pm.math.log(by_class)).sum())
             pm.Potential("batch", self.batch @ pm.math.log(shares @ by_class))
         return model
+
+
+def most_likely(scores: Floats, counts: Floats) -> Floats:
+    """(class,) shares by EM, with the scores taken as they are (Saerens et al., 2002)."""
+    shares = np.ones(scores.shape[1])
+    for _ in range(30):
+        shares = shares * (counts / (scores @ shares) @ scores) + 0.5
+        shares /= shares.sum()
+    return shares
 
 
 def in_cells(logs: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -27,7 +27,10 @@ NO_MIXTURE = "This batch is not a mixture of the known classes"
 class Parts(dict[Any, "Prevalence"]):
     """The results of several batches in one table, as a `Result` shows its subgroups."""
 
-    def tables(self, full: bool) -> list[Section]:
+    leads = False  # the parts are not pooled, so the whole answers for itself
+    rows: list[Integers]  # each part's positions in the table
+
+    def _details(self, full: bool) -> list[Section]:
         return [part._table(name) for name, part in self.items()]
 
     def _fields(self, full: bool) -> Self:
@@ -39,7 +42,7 @@ class Prevalence(Result):
     """What `BayesianDiscriminant.estimate_prevalence` gives.
 
     The shares are those of the population from which the batch is a random sample. `unknown` is
-    at its posterior median, and the classes divide the rest by their posterior means.
+    at its posterior median, and the classes divide the rest in proportion to theirs.
 
     Attributes
     ----------
@@ -83,9 +86,11 @@ class Prevalence(Result):
         """{label: the class's share}. The intervals include the doubt about the classifier."""
         labels = self._fitted.classes.tolist()
         posterior = self._posterior
-        means = posterior.known_shares.mean(axis=0) * (1 - np.median(posterior.unknown))
+        medians = np.median(posterior.known_shares, axis=0)
+        medians *= (1 - np.median(posterior.unknown)) / medians.sum()
+        draws = posterior.shares
         return {
-            labels[k]: Estimate(float(means[k]), from_draws(posterior.shares[:, k]))
+            labels[k]: Estimate(float(medians[k]), from_draws(draws[:, k]))
             for k in self._fitted.class_order
         }
 
@@ -110,8 +115,13 @@ class Prevalence(Result):
         """(row, class) probabilities given the batch, in the order of `classes_`.
 
         They are Bayes' rule averaged over the posterior shares, for a row of a known class. A
-        subject's rows share one answer.
+        subject's rows share one answer. With `by`, a row is judged by its own part's shares.
         """
+        if self.by:
+            found = np.empty((self.n_rows, self._logs.shape[1]))
+            for part, rows in zip(self.by.values(), self.by.rows, strict=True):
+                found[rows] = part.proba
+            return found
         shares = self._posterior.known_shares[::10]
         found = softmax(self._logs, axis=1)
         for block in row_blocks(len(found), len(shares)):
