@@ -25,7 +25,7 @@ from bayes_pp.tables.writer import write_blocks
 
 
 def prevalence(run: Prevalence) -> None:
-    read = [run.saved, run.batch, run.model]
+    read: list[Any] = [run.saved, run.batch, run.model]
     check_output(run.report, read, ".html")
     check_output(run.out, read)
     if run.out and run.out in (Path("-"), run.report):
@@ -59,7 +59,7 @@ def prevalence(run: Prevalence) -> None:
     notices = list(dict.fromkeys(grid.notices))
     if run.out:
         order = fitted.fitted_.class_order
-        added = {f"p_{fitted.classes_[at]}": result.proba[:, at] for at in order}
+        added: dict[str, Any] = {f"p_{fitted.classes_[at]}": result.proba[:, at] for at in order}
         added["atypical"] = np.concatenate([block[:, -2] for block in scored]) > ATYPICAL
         table = beside({"data row": np.concatenate(places)} | texts, added)
         write_blocks([table], run.out, grid.assumed_encoding)
