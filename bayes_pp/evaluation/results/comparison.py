@@ -546,7 +546,8 @@ class Comparison(Result):
 
         Returns
         -------
-        dict of {name: list of names}
+        dict
+            For each rule's name, the names of those that it beats.
 
         Examples
         --------
