@@ -9,9 +9,9 @@ from bayes_pp.core.types import Floats
 
 type LogDensity = Callable[[Floats], tuple[Floats, Floats]]  # of (chain, size); and its gradient
 
-CHAINS = 40
-WARM_UP = 15
-DRAWS = 50
+CHAINS = 100
+WARM_UP = 5  # the chains start from the normal approximation, so this only tunes the step
+DRAWS = 20
 LEAPFROGS = 3
 ACCEPTANCE = 0.85
 
@@ -21,9 +21,9 @@ def sample(log_density: LogDensity, start: Floats, rng: np.random.Generator) -> 
     """(chain x draw, size), chain after chain. The curvature at the mode is the mass matrix."""
     size = len(start)
     mode, root = _laplace(log_density, start)
-    point = mode + 0.5 * rng.standard_normal((CHAINS, size)) @ root
+    point = mode + rng.standard_normal((CHAINS, size)) @ root
     value, gradient = log_density(point)
-    step = 0.4
+    step = 0.5
     draws = []
     for iteration in range(WARM_UP + DRAWS):
         steps = step * rng.uniform(0.5, 1.5, (CHAINS, 1))

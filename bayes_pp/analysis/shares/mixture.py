@@ -113,8 +113,9 @@ class ShareModel:
         by_tilted = -mass * (1 + np.vecmat(by_totals, ratios) / tilted)
         by_tilts = tilts * np.matvec(ratios, by_tilted)
         ratios *= self.logs
-        by_cell = np.stack([shares / totals, tilts, by_totals], axis=1) @ ratios
-        by_power = own + (by_cell * np.stack([by_mixed, by_tilted, mass], axis=1)).sum(axis=(1, 2))
+        by_power = own + np.vecdot(np.vecmat(shares / totals, ratios), by_mixed)
+        by_power += np.vecdot(np.vecmat(tilts, ratios), by_tilted)
+        by_power += np.vecdot(np.vecmat(by_totals, ratios), mass)
         by_others = np.column_stack([OFFSET_SD * by_tilts, POWER_SD * power * by_power])
         return value, assigned + by_tilts * expected / (expected + sizes), by_others
 
