@@ -42,11 +42,12 @@ class Findings:
             for name, part in parts.items()
             for kind, source in part.sources.items()
         }
-        labels = ", ".join(dict.fromkeys(part.label for part in parts.values()))
+        labels = {part.label for part in parts.values()}
+        label = labels.pop() if len(labels) == 1 else ""  # otherwise the notices name each
         notices = [f"{name}: {line}" for name, part in parts.items() for line in part.notices]
         result = Sources({name: part.result for name, part in parts.items()})
         return cls(
-            result, sources, labels, notices, provenance=next(iter(parts.values())).provenance
+            result, sources, label, notices, provenance=next(iter(parts.values())).provenance
         )
 
     def plan_width(self, width: float | None) -> None:
