@@ -188,6 +188,12 @@ def test_thousands_or_fraction_asks(read, cells):
     assert read(column_of(cells), decimal=as_thousands).X.x[1] == 1234
 
 
+@pytest.mark.parametrize("limit", [">1,234", "<=1,234", "+1,234"])
+def test_thousands_after_a_sign_ask_among_small_numbers(read, limit):
+    with pytest.raises(InputError, match=r"1,234.*decimal="):
+        read(column_of([limit, "1.25", "-3.5", "<0.5"]))
+
+
 def test_own_gap_markers(read):
     table = read(column_of(["1.5", "-999", "-999.0", "<LOD"]), missing="-999,<LOD")
     assert table.X.x.isna().sum() == 6

@@ -160,7 +160,10 @@ class Notation:
                 parsed = _exact(pc.if_else(plain, bare, None).cast(pa.float64()))
                 parsed.below[:] = plain & (signs == 1)
                 if (spelt := filled & ~plain).any():
-                    others = self._parse_spelt(cells.filter(spelt))
+                    rest = cells.filter(spelt)
+                    if pc.any(pc.match_substring(rest, ",")).as_py():
+                        return self._parse_spelt(cells)  # >1,234 is judged beside all the others
+                    others = self._parse_spelt(rest)
                     for whole, part in zip(parsed, others, strict=True):
                         whole[spelt] = part
                 return parsed
