@@ -199,10 +199,15 @@ def test_subjects_are_found_inside_unique_names(tmp_path, form):
         evaluate(RULE, named[ROWS % 3 > 0], Y[ROWS % 3 > 0], test=(named[::3], Y[::3]))
 
 
-@pytest.mark.parametrize("form", ["S{0:03}", "{1}_{0}", "2020-{2:02}-{3:02}"])
+@pytest.mark.parametrize("form", ["S{0:03}", "{1}_{0}", "2020-{2:02}-{3:02}", "202{3}-{1}-{0}"])
 def test_ordinary_names_hide_no_subjects(form):
     names = [form.format(row, Y[row], row // 5 + 1, row % 5 + 1) for row in ROWS]
     assert outcome(noise().assign(tag=names), Y)[1] is None
+
+
+def test_subjects_that_are_numbered_anew_in_each_class_are_found():
+    names = [f"{Y[row]}_{row % 30 // 6}_{row % 6}" for row in ROWS]
+    assert outcome(noise().assign(tag=names), Y) == outcome(noise(), Y, groups=ROWS // 6)
 
 
 @pytest.mark.parametrize("values", [10 * ROWS + 5, (ROWS / 7).round(2), -0.5 * ROWS])

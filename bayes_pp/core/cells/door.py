@@ -332,15 +332,19 @@ class _Door:
             return None
         classes = self.classes[self.sampled]
         fewest = max(subjects.FEW, 2 * len(self.labels.values))
+        cohorts = classes  # crossed with a start of few values, such as the year in 2021-ill-17
         for start, rest in subjects.stem_patterns():
             stems = {stem: levels.stems(stem) for stem in (start, rest)}
             for stem, parts in stems.items():
+                if not fewest < len(parts.counts) <= len(levels.counts) - subjects.FEW:
+                    continue
                 values = parts.as_numbers()
-                if fewest < len(parts.counts) <= len(levels.counts) - subjects.FEW and (
-                    subjects.is_nested(values, classes)
-                    or subjects.rows_resemble(values, classes, self._compared)
-                ):
+                is_cohort = subjects.determines(cohorts, values)
+                is_nested = not is_cohort and subjects.is_nested(values, classes)
+                if is_nested or subjects.rows_resemble(values, classes, self._compared):
                     return None if self.why_no_feature(name) == kinds.DATE else stem
+            if len(stems[start].counts) <= fewest:
+                cohorts = stems[start].codes * len(self.labels.values) + classes
             if not stems[rest].counts:
                 break
         return None
