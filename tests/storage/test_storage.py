@@ -212,7 +212,7 @@ def test_damage_to_any_block_is_refused_or_harmless(iris, tmp_path, version):
     subprocess.run(command, check=True, timeout=120)
 
 
-FROZEN = ["stacked", "wide", "marginal", "nuts", "own", "indicators", "unlabelled", "baseline"]
+FROZEN = sorted(path.stem for path in FIXTURES.with_name("format_2").glob("*.nc"))
 
 
 @pytest.mark.parametrize("name", FROZEN)
@@ -226,6 +226,14 @@ def test_format_2_keeps_opening(name):
     np.testing.assert_allclose(classifier.atypicality(rows), expected["atypicality"], atol=1e-9)
 
 
+def test_format_2_keeps_what_it_knows_of_labels_and_subjects():
+    classifier = load(FIXTURES.with_name("format_2") / "subjects.nc")
+    assert classifier.fitted_.schema.label == "grade"
+    assert classifier.class_order_.tolist() == ["low", "mid", "high"]
+    assert classifier.intraclass_correlation_ == pytest.approx(0.967, abs=0.001)
+    assert "with 36 unlabelled rows" in classifier.describe()
+
+
 def test_every_kind_of_part_has_a_frozen_file():
     states = ""
     for name in FROZEN:
@@ -233,3 +241,5 @@ def test_every_kind_of_part_has_a_frozen_file():
             states += str(file["bayes_pp"].attrs["state"])
     ours = [kind for kind, part in PARTS.items() if part.__module__.startswith("bayes_pp")]
     assert [kind for kind in ours if f'{{"{kind}": ' not in states] == []
+    fields = {PARTS[kind].SAVED_AS.get(name, name) for kind in ours for name in PARTS[kind].STATE}
+    assert [name for name in fields if f'"{name}": ' not in states] == []
