@@ -25,12 +25,16 @@ from bayes_pp.core.errors import InputError
 from bayes_pp.core.wording import counted
 from bayes_pp.evaluation.cases import as_cases
 from bayes_pp.tables import Table, read_table, read_unlabelled
+from bayes_pp.tables.labels import UNLABELLED_HINT
 from bayes_pp.tables.names import split
 
 
 def read(run: Training, source: str, **columns: Any) -> Table:
     """The table; with a row for each case that its weights count, unless `fit` takes those."""
     found = read_table(source, **values(run, Reading), weights=run.weights, **columns)
+    if not isinstance(run, Fit | Measuring) or run.unlabelled is not None:
+        notices = tuple(notice.removesuffix(UNLABELLED_HINT) for notice in found.notices)
+        found = replace(found, notices=notices)
     if found.weights is None or isinstance(run, Fit):
         terminal.note(f"{found}\n")
         return found

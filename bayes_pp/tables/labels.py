@@ -19,6 +19,8 @@ from bayes_pp.core.limits import MAX_CLASSES
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.names import Names, find, split
 
+UNLABELLED_HINT = " A fit can learn from such rows, given as `unlabelled`."
+
 
 def choose_label(cells: Cells, free: Sequence[str]) -> str:
     """The only column that is named as a label, or else the only one that can be one."""
@@ -63,7 +65,12 @@ def _could_be_classes(labels: Levels) -> bool:
 
 
 def labelled_rows(
-    cells: Cells, label: str, spellings: str | None, known: Sequence[str], classes: Names | None
+    cells: Cells,
+    label: str,
+    spellings: str | None,
+    known: Sequence[str],
+    classes: Names | None,
+    hint: str = "",
 ) -> tuple[Cells, Levels]:
     """The rows that have a label, of a wanted class."""
     grid = cells.grid
@@ -78,9 +85,8 @@ def labelled_rows(
         labels = without_non_answers(labels, cells, known)
     keep = ~labels.among([""])
     if not keep.all():
-        left_out = f"Left out {counted(int((~keep).sum()), 'row')} without a label."
-        use = " A fit can learn from such rows, given as `unlabelled`."
-        grid.notices.append(left_out + use * (not known))
+        unlabelled = counted(int((~keep).sum()), "row")
+        grid.notices.append(f"Left out {unlabelled} without a label.{hint}")
     if classes:
         present = sorted({*labels.counts, *known})
         wanted = labels.among(find(split(classes, present), present, "class", grid.source))

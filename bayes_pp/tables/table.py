@@ -16,6 +16,7 @@ from bayes_pp.core.types import Floats
 from bayes_pp.core.wording import counted
 from bayes_pp.tables.grid import Grid, Hints, Source
 from bayes_pp.tables.labels import (
+    UNLABELLED_HINT,
     as_labels,
     as_series,
     choose_label,
@@ -211,7 +212,8 @@ def read_table(
             labelled = ~cells.levels(label).as_category().among([""])
             refuse_split_records(cells, chosen or added + free, labelled)
         known = like.classes if like else []
-        cells, labels = labelled_rows(cells, label, spellings, known, classes)
+        hint = "" if like else UNLABELLED_HINT
+        cells, labels = labelled_rows(cells, label, spellings, known, classes, hint)
         subjects = read_groups(cells, subject, strict, stem) if subject else None
         if like:
             columns = dict(zip(like.features, chosen, strict=True))

@@ -16,7 +16,9 @@ def few(iris):
 
 def test_fit_takes_the_rows_of_its_own_file_that_lack_a_label(run, few):
     assert "given as --unlabelled" in " ".join(run("fit few.csv -o plain.nc").err.split())
-    found = run("fit few.csv --unlabelled few.csv -o model.nc --json").json
+    fit = run("fit few.csv --unlabelled few.csv -o model.nc --json")
+    assert "can learn" not in " ".join(fit.err.split())
+    found = fit.json
     X = few.drop(columns="species")
     known = few.species.notna()
     expected = BayesianDiscriminant().fit(X[known], few.species[known], unlabelled=X[~known])
