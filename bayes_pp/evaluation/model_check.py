@@ -34,6 +34,7 @@ LEAST_EFFORT = 0.2
 DRAWS_COST = 100  # of averaging a sampler's draws, over a closed form
 BOOTSTRAP_DRAWS = 10  # from the posterior of each bootstrap fit
 MOST_BOOTSTRAPPED_ROWS = 20_000  # with more training rows than this, optimism is negligible
+CORRECTION_ERROR = 0.7  # relative, of the bootstrap's optimism, since its truths are too easy
 NEAREST_TO_CERTAIN = 5e-4
 
 
@@ -327,7 +328,8 @@ def calibrated(pcc: Floats, errors: Floats) -> Floats:
     scores = _probit(pcc)
     if not len(errors) or np.ptp(scores) < 1e-12:
         return pcc
-    stretch = max(errors.std(ddof=1) * np.sqrt(1 + 1 / len(errors)) / scores.std(), 1)
+    spread = max(errors.std(ddof=1) * np.sqrt(1 + 1 / len(errors)), scores.std())
+    stretch = np.hypot(spread, CORRECTION_ERROR * errors.mean()) / scores.std()
     return special.ndtr(scores.mean() - errors.mean() + stretch * (scores - scores.mean()))
 
 
