@@ -58,14 +58,18 @@ def _when_it_pays(function: Callable[..., Any], jobs: Sequence[tuple]) -> Iterat
     done = 1
     start = time.perf_counter()
     start_cpu = time.process_time()
+    start_own = time.thread_time()
     while done < len(jobs):
         yield _watched(function, jobs[done])
         done += 1
         elapsed = time.perf_counter() - start
         cpu = time.process_time() - start_cpu
+        # BLAS's threads spin while idle, so it counts only if this thread waits for the others.
+        waits = time.thread_time() - start_own < elapsed / 2
+        is_parallel = waits and cpu > ALREADY_PARALLEL * elapsed
         left = len(jobs) - done
         saved = elapsed / (done - 1) * (left - math.ceil(left / cores))
-        if elapsed > 0.2 and saved > WORTH_WORKERS and cpu < ALREADY_PARALLEL * elapsed:
+        if elapsed > 0.2 and saved > WORTH_WORKERS and not is_parallel:
             break
     try:
         for result in _in_pool(function, jobs[done:], min(cores, len(jobs) - done)):
