@@ -272,6 +272,7 @@ from bayes_pp import BayesianDiscriminant, evaluate
 X = np.random.default_rng(0).normal(size=(40, 2))
 result = evaluate(BayesianDiscriminant(), X, np.arange(40) % 2)
 repr(result), result.to_dict()
-print(*{"arviz", "xarray", "scipy.stats", "pymc", "sklearn.metrics"} & set(sys.modules))
+heavy = {"arviz", "xarray", "scipy.stats", "scipy.optimize", "pymc", "numba", "sklearn.metrics"}
+print(*heavy & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
 
 from bayes_pp.core.types import Floats
 
@@ -49,6 +48,8 @@ def sample(log_density: LogDensity, start: Floats, rng: np.random.Generator) -> 
 
 def _laplace(log_density: LogDensity, start: Floats) -> tuple[Floats, Floats]:
     """The mode near `start`, and a root of the covariance of the normal approximation there."""
+    from scipy.optimize import minimize
+
     size = len(start)
 
     def loss(point: Floats) -> tuple[float, Floats]:
