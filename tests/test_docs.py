@@ -12,10 +12,19 @@ from bayes_pp.cli import main
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models" / "README.md"]
 BLOCK = re.compile(r"(?ms)^```(python|sh)\n(.*?)^```(?:\n\n```text\n(.*?)^```)?")
+DECIMAL = re.compile(r"[-+]?\d+\.\d+")
 
 
 def name_of(page):
     return str(page.relative_to(ROOT))
+
+
+def assert_same_output(printed, shown):
+    """Another processor may move a Monte Carlo figure a little."""
+    remedy = "Run docs/images/draw.py"
+    assert DECIMAL.sub("#", printed).split() == DECIMAL.sub("#", shown).split(), remedy
+    found, expected = ([*map(float, DECIMAL.findall(text))] for text in (printed, shown))
+    assert found == pytest.approx(expected, rel=0.05, abs=0.03), remedy
 
 
 def run_command(arguments, monkeypatch):
@@ -40,7 +49,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
             exec(compile(code, name_of(page), "exec"), namespace)
             if shown:
                 printed = capsys.readouterr().out
-                assert printed.split() == shown.split(), "Run docs/images/draw.py"
+                assert_same_output(printed, shown)
             continue
         for line in code.replace("\\\n", " ").splitlines():
             if line.startswith("bayes-pp "):
