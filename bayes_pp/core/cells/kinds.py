@@ -228,7 +228,8 @@ def restates(values: np.ndarray, classes: Integers) -> bool:
     A column that is mostly NaN may agree with the label in its few rows, and still be a finding.
     """
     known = ~np.isnan(values)
-    if known.mean() < 0.5 or not determines(classes[known], values[known]):
+    glance = known & sampled(len(values))  # which clears most columns of a tall table
+    if known.mean() < 0.5 or not all(determines(classes[at], values[at]) for at in (glance, known)):
         return False
     distinct = len(np.unique(values[known]))
     return 1 < distinct == len(np.unique(classes[known])) <= known.sum() / 6
