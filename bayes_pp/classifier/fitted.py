@@ -93,7 +93,7 @@ class Fitted:
     def rows(self, X: Any, y: Any, missing: Any) -> Rows:
         """The same with labels, which must be among the classes."""
         rows = checked_training(
-            X, y, missing=missing, schema=self.schema, classes=self.classes
+            X, y, groups=False, missing=missing, schema=self.schema, classes=self.classes
         ).rows
         require_usable_values(rows.X, rows.features)
         return self.indicators.append_to_training(rows).select(self.used)

@@ -24,7 +24,12 @@ FEWEST_CASES = 10  # fewer distinct rows beside a key are rather sites beside a 
 
 def find_copies(tables: Sequence[Any], y: Integers) -> Integers | None:
     """(row,) over one table, or two stacked: a number, from 0, that only copies share. Or None."""
-    if keys := key_columns(tables, y):
+    return copies_beside(key_columns(tables, y), tables, y)
+
+
+def copies_beside(keys: list[int], tables: Sequence[Any], y: Integers) -> Integers | None:
+    """`find_copies`, given the `key_columns`."""
+    if keys:
         others = np.delete(np.arange(tables[0].shape[1]), keys).tolist()
         tables = [_safe_indexing(each, others, axis=1) for each in tables]
     return _equal_rows(tables, y)

@@ -21,7 +21,7 @@ from bayes_pp.classifier.features import (
     spelling_question,
     without_codes,
 )
-from bayes_pp.classifier.repeats import find_copies, key_columns
+from bayes_pp.classifier.repeats import copies_beside, key_columns
 from bayes_pp.core.blocks import column_extreme
 from bayes_pp.core.codes import (
     as_column,
@@ -113,8 +113,8 @@ def checked_training(
         schema = Schema(
             positional_names(size), False, ((),) * size, column_extreme(np.fmin, seen.X)
         )
-    if groups is None and key_columns([seen.X], codes):
-        groups = find_copies([seen.X], codes)  # the stack finds only rows that are wholly equal
+    if groups is None and (keys := key_columns([seen.X], codes)):
+        groups = copies_beside(keys, [seen.X], codes)  # the stack finds only wholly equal rows
     if classes is None:
         classes = _classes(found, y)
     else:

@@ -255,6 +255,8 @@ class _Door:
     def find_counters(self, names: Sequence[str]) -> None:
         """With a step other than 1 it may be a dose, so ask, where it tells the class."""
         numeric = self.cells.numeric(dict.fromkeys([*names[:_ENDS], *names[-_ENDS:]]))
+        if not numeric:  # as in each fold of a table that has been judged
+            return
         start = self.cells.keep(np.arange(len(self.cells)) < kinds.SAMPLE_ROWS)
         for name in compress(numeric, kinds.step_evenly(start.matrix(numeric))):
             if kinds.stand_in_runs(self.classes[self.cells.values(name).argsort()]):
