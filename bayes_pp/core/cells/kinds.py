@@ -228,8 +228,11 @@ def restates(values: np.ndarray, classes: Integers) -> bool:
     A column that is mostly NaN may agree with the label in its few rows, and still be a finding.
     """
     known = ~np.isnan(values)
-    glance = known & sampled(len(values))  # which clears most columns of a tall table
-    if known.mean() < 0.5 or not all(determines(classes[at], values[at]) for at in (glance, known)):
+    glance = known & sampled(len(values))  # spares copying most columns of a tall table
+    if known.mean() < 0.5 or not determines(classes[glance], values[glance]):
         return False
-    distinct = len(np.unique(values[known]))
-    return 1 < distinct == len(np.unique(classes[known])) <= known.sum() / 6
+    values = values[known]
+    classes = classes[known]
+    if not determines(classes, values):
+        return False
+    return 1 < len(np.unique(values)) == len(np.unique(classes)) <= len(values) / 6
