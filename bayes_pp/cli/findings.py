@@ -13,7 +13,8 @@ import pandas as pd
 from bayes_pp.cli import terminal
 from bayes_pp.cli.commands import Output
 from bayes_pp.cli.flags import as_flags
-from bayes_pp.evaluation import Comparison, LearningCurve, Section, Sources, rows_needed
+from bayes_pp.evaluation import LearningCurve, Section, Sources, rows_needed
+from bayes_pp.evaluation.results.comparison import baseline_of
 from bayes_pp.tables import Table
 
 
@@ -53,8 +54,7 @@ class Findings:
     def plan_width(self, width: float | None) -> None:
         if width is None:
             return
-        result = self.result
-        pcc: Any = (result[result.baseline] if isinstance(result, Comparison) else result).pcc
+        pcc: Any = baseline_of(self.result).pcc
         # The interval's end nearer one half needs more rows than the estimate does.
         cautious = 0.5 if pcc.lower is None else min(max(0.5, pcc.lower), pcc.upper)
         rows = rows_needed(width, cautious)

@@ -14,7 +14,7 @@ from bayes_pp.evaluation.metrics.metric import METRICS, Bounds, Link
 from bayes_pp.evaluation.metrics.paired import SURE
 from bayes_pp.evaluation.pooling.model import RandomEffects
 from bayes_pp.evaluation.results import wording
-from bayes_pp.evaluation.results.comparison import Comparison, Difference
+from bayes_pp.evaluation.results.comparison import Comparison, Difference, baseline_of
 from bayes_pp.evaluation.results.evaluation import Evaluation
 from bayes_pp.evaluation.results.result import CHAINS, Result
 from bayes_pp.evaluation.text import Section, TextTable, capitalised, count, percent
@@ -135,7 +135,7 @@ class MetaAnalysis(Result):
     @property
     def title(self) -> str:
         """What is pooled, in words."""
-        titles = {wording.title(self.metric, _baseline(each)) for each in self.results.values()}
+        titles = {wording.title(self.metric, baseline_of(each)) for each in self.results.values()}
         words = titles.pop() if len(titles) == 1 else METRICS[self.metric].title
         words += "" if self.label is None else f" of {self.label}"
         return f"{words}, {' - '.join(self.pair)}" if self.pair else words
@@ -287,7 +287,12 @@ class MetaAnalysis(Result):
             return " ".join(value.cells(self._sign)) if value.quantile else str(value)
 
         rows = [
-            (name, count(_baseline(self.results[name]).n_test), shown(own), shown(self.each[name]))
+            (
+                name,
+                count(baseline_of(self.results[name]).n_test),
+                shown(own),
+                shown(self.each[name]),
+            )
             for name, own in self.observed.items()
         ]
         rows += [
@@ -317,10 +322,6 @@ def _estimate(draws: Floats, kind: Any = "eti") -> Estimate:
 
 def _apart(one: Any, other: Any) -> bool:
     return one.upper < other.lower or other.upper < one.lower
-
-
-def _baseline(result: Evaluation | Comparison) -> Evaluation:
-    return result[result.baseline] if isinstance(result, Comparison) else result
 
 
 def most_complete(results: Mapping[Any, Any]) -> Any:

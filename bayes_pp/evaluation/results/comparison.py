@@ -607,6 +607,11 @@ def require_fitted(*results: Comparison) -> None:
         raise InputError(f"No rule could be fitted. {reasons}")
 
 
+def baseline_of(result: Evaluation | Comparison) -> Evaluation:
+    """A comparison's first rule, or the evaluation itself."""
+    return result[result.baseline] if isinstance(result, Comparison) else result
+
+
 def rules_of(result: Evaluation | Comparison, alone: str = "") -> dict[str, Evaluation]:
     """The rules of either kind of result, by name. A lone one is called `alone`."""
     return result.evaluations if isinstance(result, Comparison) else {alone: result}
